@@ -1,8 +1,6 @@
 // The body of each instruction set's loops. The file that includes it defines LOOPS, NAME, TARGET, LANES (floats in a
-// register) and dot_of_bytes.
+// register), SIEVE and dot_of_bytes.
 #include <float.h>
-#include <math.h>
-#include <string.h>
 
 #define INLINE TARGET static inline __attribute__((always_inline))
 #define DOUBLE_LANES (LANES / 2)
@@ -46,13 +44,6 @@ INLINE double clamp(double value, double low, double high) {
   return value < high ? value : high;
 }
 
-INLINE void prefetch(const void *start, size_t bytes) {
-  // The processor follows a long row by itself.
-  if (bytes > 512) bytes = 512;
-  for (size_t at = 0; at < bytes; at += 64) __builtin_prefetch((const char *)start + at);
-  __builtin_prefetch((const char *)start + bytes - 1);
-}
-
 TARGET static void exact_distances(size_t kind, const float *query, size_t width, const float *vectors, size_t count,
                                    double *into) {
   double query_squares = sum_in_doubles(query, query, width, false);
@@ -65,6 +56,31 @@ TARGET static void exact_distances(size_t kind, const float *query, size_t width
       double lengths = sqrt(query_squares * sum_in_doubles(vectors, vectors, width, false));
       into[index] = lengths > 0 ? clamp(1 - sum_in_doubles(query, vectors, width, false) / lengths, 0, 2) : 1;
     }
+  }
+}
+
+INLINE float sum_in_floats(const float *left, const float *right, size_t width, bool differences) {
+  floats sums[2] = {{0}};
+  size_t at = 0;
+  for (; at + 2 * LANES <= width; at += 2 * LANES) {
+    for (int chain = 0; chain < 2; chain++) {
+      floats a = *(const floats *)(left + at + chain * LANES), b = *(const floats *)(right + at + chain * LANES);
+      sums[chain] += differences ? (a - b) * (a - b) : a * b;
+    }
+  }
+  float lanes[LANES], rest = 0;
+  *(floats *)lanes = sums[0] + sums[1];
+  for (int half = LANES / 2; half > 0; half /= 2) {
+    for (int lane = 0; lane < half; lane++) lanes[lane] += lanes[lane + half];
+  }
+  for (; at < width; at++) rest += differences ? (left[at] - right[at]) * (left[at] - right[at]) : left[at] * right[at];
+  return lanes[0] + rest;
+}
+
+TARGET static void score_vectors(bool dot, const float *query, size_t width, const float *vectors, size_t count,
+                                 double *restrict into) {
+  for (size_t index = 0; index < count; index++, vectors += width) {
+    into[index] = dot ? 0 - sum_in_floats(query, vectors, width, false) : sum_in_floats(query, vectors, width, true);
   }
 }
 
@@ -171,24 +187,17 @@ INLINE float sum_of_entries(const uint8_t *code, const float *table, size_t part
   return (sums[0] + sums[1]) + (sums[2] + sums[3]);
 }
 
-TARGET static void score_hints(const uint8_t *hints, const float *table, size_t parts, const double *cell_scores,
-                               size_t cells, const uint32_t *slots, size_t count, double *into) {
-  size_t row_bytes = HINT_HEADER_BYTES + parts;
+TARGET static void score_hints(const hint_query *query, const uint32_t *slots, size_t count, double *restrict into) {
+  const uint8_t *hints = query->hints;
+  size_t row_bytes = HINT_HEADER_BYTES + query->parts;
   for (size_t index = 0; index < LOOKAHEAD && index < count; index++) {
     prefetch(hints + slots[index] * row_bytes, row_bytes);
   }
   for (size_t index = 0; index < count; index++) {
     if (index + LOOKAHEAD < count) prefetch(hints + slots[index + LOOKAHEAD] * row_bytes, row_bytes);
     const uint8_t *row = hints + slots[index] * row_bytes;
-    uint32_t head;
-    float length, bias;
-    memcpy(&head, row, 4);
-    memcpy(&bias, row + 4, 4);
-    size_t cell = head & 0xffff;
-    head &= 0xffff0000;
-    memcpy(&length, &head, 4);
-    double sum = sum_of_entries(row + HINT_HEADER_BYTES, table, parts);
-    into[index] = cell > 0 && cell <= cells ? cell_scores[cell - 1] + bias + length * sum : INFINITY;
+    hint_header header = header_of(query, row);
+    into[index] = header.fixed_score + header.length * sum_of_entries(row + HINT_HEADER_BYTES, query->table, query->parts);
   }
 }
 
@@ -273,5 +282,5 @@ TARGET static void row_distances(const int32_t *rows, size_t words, size_t from,
   else distances_of_width(rows, words, from, others, count, into);
 }
 
-const vector_loops LOOPS = {NAME,        exact_distances, place_vectors, nearest_centroids, fill_table,
-                            score_hints, add_codewords,   pack_rows,     row_distances};
+const vector_loops LOOPS = {NAME,        exact_distances, score_vectors, place_vectors, nearest_centroids, fill_table,
+                            score_hints, SIEVE,           add_codewords, pack_rows,     row_distances};

@@ -5,6 +5,7 @@
 #define NAME "avx2"
 #define TARGET __attribute__((target("avx2,fma")))
 #define LANES 8
+#define SIEVE avx2_sieve_hints
 
 #include "vector-bytes-x86.h"
 #include "vector-loops.h"

@@ -3,6 +3,7 @@
 #define LOOPS baseline_loops
 #define TARGET
 #define LANES 4
+#define SIEVE NULL
 
 #ifdef __aarch64__
 #include <arm_neon.h>

@@ -43,6 +43,20 @@ static napi_value exact_distances(napi_env env, napi_callback_info info) {
   return NULL;
 }
 
+static napi_value score_vectors(napi_env env, napi_callback_info info) {
+  arguments call = arguments_of(env, info);
+  size_t width, values, room;
+  bool dot = take_count(&call);
+  const float *query = take_array(&call, napi_float32_array, &width);
+  const float *vectors = take_array(&call, napi_float32_array, &values);
+  size_t count = take_count(&call);
+  double *into = take_array(&call, napi_float64_array, &room);
+  if (fits(&call, spans(count, width, width, values) && count <= room)) {
+    loops_of(env, info)->score_vectors(dot, query, width, vectors, count, into);
+  }
+  return NULL;
+}
+
 static napi_value place_vectors(napi_env env, napi_callback_info info) {
   arguments call = arguments_of(env, info);
   size_t values, width, room;
@@ -94,20 +108,82 @@ static napi_value fill_table(napi_env env, napi_callback_info info) {
   return NULL;
 }
 
+static napi_value count_value(napi_env env, size_t count) {
+  napi_value value = NULL;
+  napi_create_uint32(env, count, &value);
+  return value;
+}
+
+// The arguments with which both kernels of hints begin.
+static hint_query take_hint_query(arguments *call, uint32_t **slots, size_t *count) {
+  hint_query query;
+  size_t bytes, entries, listed;
+  query.hints = take_array(call, napi_uint8_array, &bytes);
+  query.table = take_array(call, napi_float32_array, &entries);
+  query.cell_scores = take_array(call, napi_float64_array, &query.cells);
+  query.parts = entries / CODEWORDS;
+  *slots = take_array(call, napi_uint32_array, &listed);
+  *count = take_count(call);
+  fits(call, *count <= listed && all_below(*slots, *count, bytes / (HINT_HEADER_BYTES + query.parts)));
+  return query;
+}
+
 static napi_value score_hints(napi_env env, napi_callback_info info) {
   arguments call = arguments_of(env, info);
-  size_t bytes, entries, cells, listed, room;
-  const uint8_t *hints = take_array(&call, napi_uint8_array, &bytes);
-  const float *table = take_array(&call, napi_float32_array, &entries);
-  const double *cell_scores = take_array(&call, napi_float64_array, &cells);
-  const uint32_t *slots = take_array(&call, napi_uint32_array, &listed);
-  size_t count = take_count(&call);
+  uint32_t *slots;
+  size_t count, room;
+  hint_query query = take_hint_query(&call, &slots, &count);
   double *into = take_array(&call, napi_float64_array, &room);
-  size_t parts = entries / CODEWORDS;
-  if (fits(&call, count <= listed && count <= room && all_below(slots, count, bytes / (HINT_HEADER_BYTES + parts)))) {
-    loops_of(env, info)->score_hints(hints, table, parts, cell_scores, cells, slots, count, into);
-  }
+  if (fits(&call, count <= room)) loops_of(env, info)->score_hints(&query, slots, count, into);
   return NULL;
+}
+
+static napi_value sieve_hints(napi_env env, napi_callback_info info) {
+  arguments call = arguments_of(env, info);
+  uint32_t *slots;
+  size_t count;
+  hint_query query = take_hint_query(&call, &slots, &count);
+  double bound = take_number(&call);
+  hint_sieve *sieve = loops_of(env, info)->sieve_hints;
+  if (call.failed) return NULL;
+  void *scratch = sieve ? malloc(query.parts * (sizeof(float) + CODEWORDS)) : NULL;
+  if (scratch) count = sieve(&query, slots, count, bound, scratch);
+  free(scratch);
+  return count_value(env, count);
+}
+
+// No branch depends on a single slot, since a filter would make it unpredictable. The flags are gathered first: where
+// speculative store bypass is off, as in many VMs, a store whose place waits on a cache miss holds up every later load.
+static size_t copy_allowed(const uint32_t *slots, size_t count, const uint8_t *allowed, uint32_t *into) {
+  uint8_t flags[256];
+  size_t kept = 0;
+  for (size_t first = 0; first < count; first += sizeof flags) {
+    size_t taken = count - first < sizeof flags ? count - first : sizeof flags;
+    for (size_t index = 0; index < taken; index++) flags[index] = allowed[slots[first + index]];
+    if (memchr(flags, 0, taken) == NULL) {
+      memmove(into + kept, slots + first, taken * sizeof *slots);
+      kept += taken;
+      continue;
+    }
+    for (size_t index = 0; index < taken; index++) {
+      into[kept] = slots[first + index];
+      kept += flags[index] != 0;
+    }
+  }
+  return kept;
+}
+
+static napi_value append_allowed(napi_env env, napi_callback_info info) {
+  arguments call = arguments_of(env, info);
+  size_t listed, flagged, room;
+  const uint32_t *slots = take_array(&call, napi_uint32_array, &listed);
+  size_t first = take_count(&call);
+  size_t count = take_count(&call);
+  const uint8_t *allowed = take_array(&call, napi_uint8_array, &flagged);
+  uint32_t *into = take_array(&call, napi_uint32_array, &room);
+  size_t at = take_count(&call);
+  if (!fits(&call, first + count <= listed && at + count <= room && all_below(slots + first, count, flagged))) return NULL;
+  return count_value(env, copy_allowed(slots + first, count, allowed, into + at));
 }
 
 static napi_value add_codewords(napi_env env, napi_callback_info info) {
@@ -181,10 +257,13 @@ static void append_kernels(napi_env env, napi_value list, const vector_loops *lo
     napi_callback function;
   } kernels[] = {
       {"exactDistances", exact_distances},
+      {"scoreVectors", score_vectors},
       {"placeVectors", place_vectors},
       {"nearestCentroids", nearest_centroids},
       {"fillTable", fill_table},
       {"scoreHints", score_hints},
+      {"sieveHints", sieve_hints},
+      {"appendAllowed", append_allowed},
       {"addCodewords", add_codewords},
       {"packRows", pack_rows},
       {"rowDistances", row_distances},

@@ -19,6 +19,7 @@ export type ErrorCode =
  * the host can read; `code` is safe to log.
  */
 export class OnyxError extends Error {
+  /** The same for every code. */
   override readonly name = 'OnyxError';
   /** Stable, for programs. */
   readonly code: ErrorCode;

@@ -42,6 +42,9 @@ export function targetOf(command: Command): Target {
   if (command.args.length === command.registeredArguments.length) {
     throw new UsageError('--url stands in for the database directory. Leave the directory out.');
   }
+  if (!(URL.canParse(url) && ['http:', 'https:'].includes(new URL(url).protocol))) {
+    throw new UsageError(`"${url}" is not a server's URL. Give one like http://127.0.0.1:6333.`);
+  }
   return { place: { url }, operand: first };
 }
 

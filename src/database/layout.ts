@@ -1,5 +1,5 @@
 import { OnyxError } from '../errors.js';
-import { hintRowBytes, type IndexShape, MAX_CELLS, pruningRowBytes, quantizerBytes } from '../search/shape.js';
+import { hintRowBytes, type IndexShape, MAX_CELLS, quantizerBytes } from '../search/shape.js';
 import { type ByteRange, type Column, rangeOf, rowBytes } from '../vault/columns.js';
 import { isCount, type ManifestEntry } from '../vault/manifest.js';
 import type { EntryDraft } from '../vault/snapshot.js';
@@ -48,7 +48,7 @@ export function geometryOf({ settings, index, slots }: Design): Pick<EntryDraft,
   const graph: Column[] = index
     ? [
         { name: 'edges', type: 'u32', length: index.degree },
-        bytes('pruningHint', pruningRowBytes(index)),
+        bytes('pruningHint', index.pruningHintBytes),
         bytes('hint', hintRowBytes(index)),
       ]
     : [];

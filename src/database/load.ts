@@ -5,12 +5,13 @@ import type { Oram } from '../oram/onyx-oram.js';
 import { GraphIndex } from '../search/graph-index.js';
 import { cellOf } from '../search/hint-codec.js';
 import type { IndexShape } from '../search/shape.js';
+import { sum } from '../sum.js';
 import type { Context, Report } from './context.js';
 import type { Entries } from './entries.js';
 import { emptyCatalog, type Generation, Scanner } from './generation.js';
 import type { Layout } from './layout.js';
 import { closeTrees, graphServing, type Serving } from './serving.js';
-import { planMemory, sum, TREE_NAMES, treeBlocks } from './tree-plan.js';
+import { planMemory, TREE_NAMES, treeBlocks } from './tree-plan.js';
 
 /** Beyond this, more memory for the shuffle saves little time. */
 const MOST_SHUFFLE_BYTES = 256 * 2 ** 20;

@@ -1,6 +1,7 @@
 import { sealedBytes } from '../crypto/sealed-stream.js';
 import { Catalog } from '../search/filter/catalog.js';
 import { indexStateBytes } from '../search/shape.js';
+import { sum } from '../sum.js';
 import { snapshotPlainBytes } from '../vault/snapshot.js';
 import { invalid, optionsOf, wholeNumber } from './arguments.js';
 import { DEFAULT_PARAMETERS, type Parameters } from './capacity.js';
@@ -9,7 +10,7 @@ import { DEFAULT_K, effortFor } from './effort.js';
 import { geometryOf, type Layout } from './layout.js';
 import { limits } from './limits.js';
 import { checkSettings, SETTING_KEYS } from './settings.js';
-import { accessesPerSearch, planMemory, sum } from './tree-plan.js';
+import { accessesPerSearch, planMemory } from './tree-plan.js';
 import type { Plan, PlanRequest } from './types.js';
 
 /** What a layout costs, with an empty log. The trees' bytes include their seal. */
@@ -17,7 +18,7 @@ export function costOf(layout: Layout, parameters: Parameters): Plan {
   const { index, capacity, slots, settings } = layout;
   const { budgetBytes, usedBytes, trees } = planMemory(layout, parameters);
   const effort = index ? effortFor(index, DEFAULT_K, settings.effort) : { candidates: 0, rerank: 0, beam: 0 };
-  const accesses = index ? accessesPerSearch(index, layout) : [];
+  const accesses = index ? accessesPerSearch(index, effort) : [];
   const perSearch = (measure: 'requests' | 'readBytes' | 'writeBytes'): number =>
     Math.round(sum(trees.map(({ perAccess }, tree) => accesses[tree] * perAccess[measure])));
   const sealedArrayBytes = index ? Catalog.bytesFor(slots, settings) + indexStateBytes(index) : 0;
@@ -35,7 +36,7 @@ export function costOf(layout: Layout, parameters: Parameters): Plan {
       requests: perSearch('requests'),
       readBytes: perSearch('readBytes'),
       writeBytes: perSearch('writeBytes'),
-      rounds: index ? Math.ceil(effort.candidates / effort.beam) + 2 : 0,
+      rounds: index ? Math.ceil(accesses[0] / effort.beam) + 2 : 0,
     },
   };
 }

@@ -113,7 +113,9 @@ export function admit(body: RecordBody, settings: Settings, position?: number): 
 }
 
 /** How much of `maxRecordBytes` a record takes: its id, text and metadata (as JSON), in UTF-8. A missing id counts as 0. */
-export function recordBytes({ id, text, metadata }: Omit<ImportRecord, 'vector'>): number {
+export function recordBytes(record: Omit<ImportRecord, 'vector'>): number {
+  if (typeof record !== 'object' || record === null) throw invalid(`Expected a record, but got ${quote(record)}.`);
+  const { id, text, metadata } = record;
   const owner = (): string => nameOf(String(id ?? ''));
   return bodyBytes({
     id: String(id ?? ''),

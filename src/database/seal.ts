@@ -6,11 +6,12 @@ import { assert, OnyxError } from '../errors.js';
 import { Oram } from '../oram/onyx-oram.js';
 import type { TreeShape } from '../oram/shape.js';
 import { GraphIndex } from '../search/graph-index.js';
+import { sum } from '../sum.js';
 import { secretOf } from '../vault/site.js';
 import type { Context } from './context.js';
 import { emptyCatalog, type Generation } from './generation.js';
 import { closeTrees, graphServing, type Serving } from './serving.js';
-import { planMemory, sum, TREE_NAMES } from './tree-plan.js';
+import { planMemory, TREE_NAMES } from './tree-plan.js';
 
 /** Raise it whenever the trees or the sealed arrays change their meaning. Older caches are then loaded afresh. */
 const CACHE_VERSION = 1;

@@ -78,7 +78,7 @@ export type Filter = Record<string, unknown>;
 
 /** How hard a search works. The host sees these numbers. */
 export interface Effort {
-  /** Graph nodes read (the paper's L). */
+  /** Graph nodes read (the paper's L). If `rerank` and `beam` are as large, their reads would change nothing, and are left out. */
   candidates: number;
   /** Full vectors read (the paper's L_prn). */
   rerank: number;
@@ -186,11 +186,17 @@ export type SettingChanges = {
 
 /** A collection's settings with the fixed defaults filled in. Those still absent are chosen as it grows. */
 export interface Settings extends CollectionSettings {
+  /** How distance is measured. */
   metric: Metric;
+  /** The most bytes of a record's id, text and metadata together. */
   maxRecordBytes: number;
+  /** The metadata fields that filters can use. */
   filterFields: Record<string, FieldType>;
+  /** The most values in one `tags` field. */
   maxTags: number;
+  /** Your own JSON about the collection. */
   properties: Metadata;
+  /** The most edges of a graph node. */
   degree: number;
 }
 

@@ -77,6 +77,14 @@ export const portableVectorKernels: VectorKernels = {
     }
   },
 
+  scoreVectors(isDot, query, vectors, count, into): void {
+    const width = query.length;
+    check(count * width <= vectors.length && count <= into.length);
+    for (let index = 0, at = 0; index < count; index++, at += width) {
+      into[index] = isDot ? 0 - dot(query, 0, vectors, at, width) : euclidean(query, vectors, at) ** 2;
+    }
+  },
+
   placeVectors(vectors, count, normalise, origin, scale, limit, into): void {
     const width = origin.length;
     check(count * width <= vectors.length && count * width <= into.length);
@@ -133,6 +141,20 @@ export const portableVectorKernels: VectorKernels = {
       for (let part = 0; part < parts; part++) sum += table[part * CODEWORDS + hints[at + HINT_HEADER_BYTES + part]];
       into[index] = cell > 0 && cell <= cellScores.length ? cellScores[cell - 1] + bias + length * sum : Infinity;
     }
+  },
+
+  sieveHints(hints, table, _cellScores, slots, count): number {
+    check(
+      allBelow(slots, count, Math.floor(hints.length / (HINT_HEADER_BYTES + Math.floor(table.length / CODEWORDS)))),
+    );
+    return count;
+  },
+
+  appendAllowed(slots, first, count, allowed, into, at): number {
+    check(at + count <= into.length && allBelow(slots.subarray(first), count, allowed.length));
+    let end = at;
+    for (let index = first; index < first + count; index++) if (allowed[slots[index]] > 0) into[end++] = slots[index];
+    return end - at;
   },
 
   addCodewords(codes, stride, parts, codebook, weights, vectors): void {

@@ -24,6 +24,8 @@ export interface VectorKernels {
     count: number,
     into: Float64Array,
   ): void;
+  /** Squared Euclidean distances, or minus dot products if `dot` is 1. Sums in single precision, which is faster. */
+  scoreVectors(dot: number, query: Float32Array, vectors: Float32Array, count: number, into: Float64Array): void;
   /** `into = (vector - origin) * scale`, cut to ±`limit`. If `normalise` is 1, vectors get length 1 first. */
   placeVectors(
     vectors: Float32Array,
@@ -57,6 +59,27 @@ export interface VectorKernels {
     count: number,
     into: Float64Array,
   ): void;
+  /**
+   * Drops some of the slots that `scoreHints` would score above `bound`, far faster than scoring them; or none, where
+   * there is no such way. The rest move to the front, in order, and it returns their number.
+   */
+  sieveHints(
+    hints: Uint8Array,
+    table: Float32Array,
+    cellScores: Float64Array,
+    slots: Uint32Array,
+    count: number,
+    bound: number,
+  ): number;
+  /** Copies the allowed ones among `count` slots to `into`, from `at` on, and returns how many. It needs room for all. */
+  appendAllowed(
+    slots: Uint32Array,
+    first: number,
+    count: number,
+    allowed: Uint8Array,
+    into: Uint32Array,
+    at: number,
+  ): number;
   /** Adds to each vector its weight times what its code stands for. Codes start `stride` bytes apart. */
   addCodewords(
     codes: Uint8Array,

@@ -73,16 +73,11 @@ type Tree = ReturnType<typeof treeOf>;
 
 /** The tree that stores the fewest slots among those that fit the memory, or else the one that needs the least. */
 export function planTree(request: TreeRequest): TreeShape {
-  const { blocks, blockBytes, arity = DEFAULT_ARITY, maxMemoryBytes = Number.POSITIVE_INFINITY } = request;
-  assert(Number.isInteger(blocks) && blocks >= 0 && blocks < 2 ** 31, 'a tree holds fewer than 2^31 blocks');
-  assert(Number.isInteger(blockBytes) && blockBytes > 0, 'a block has a size');
-  assert(Number.isInteger(arity) && arity >= 2, 'a tree branches');
-  const choices = request.bucketBlocks === undefined ? tightBuckets(blocks, arity) : [request.bucketBlocks];
-  const trees = choices.map((bucketBlocks) => treeOf(blocks, blockBytes, arity, bucketBlocks));
-  trees.sort((one, other) => storedSlots(one) - storedSlots(other));
+  const { blocks, blockBytes, maxMemoryBytes = Number.POSITIVE_INFINITY } = request;
+  const trees = treesFor(request);
   // Fewer levels are cached where the stash would outgrow one array.
   for (let cached = Math.min(Math.max(0, request.cachedLevels), 32); cached >= 0; cached--) {
-    const shapes = trees.flatMap((tree) => BUFFERINGS.map((each) => shapeOf(tree, cached, each))).filter(isAddressable);
+    const shapes = trees.flatMap((tree) => bufferedShapes(tree, cached));
     const fitting = shapes.find((shape) => shape.memoryBytes <= maxMemoryBytes);
     if (fitting) return fitting;
     if (shapes.length > 0) return shapes.reduce((one, other) => (other.memoryBytes < one.memoryBytes ? other : one));
@@ -91,9 +86,30 @@ export function planTree(request: TreeRequest): TreeShape {
   throw new OnyxError('TOO_LARGE', message);
 }
 
+/** The tightest tree of an arity, with every number of cached levels and every size of buffers. */
+export function tightestShapes(blocks: number, blockBytes: number, arity: number): TreeShape[] {
+  const [tree] = treesFor({ blocks, blockBytes, arity });
+  return Array.from({ length: tree.depth + 1 }, (_, cached) => bufferedShapes(tree, cached)).flat();
+}
+
 /** The most that the sectors which cover one slot can take. */
 export function slotSpanBytes(slotBytes: number, sectorBytes: number): number {
   return roundUp(slotBytes + sectorBytes - 1, sectorBytes);
+}
+
+/** From the one that stores the fewest slots. */
+function treesFor(request: Omit<TreeRequest, 'cachedLevels'>): Tree[] {
+  const { blocks, blockBytes, arity = DEFAULT_ARITY } = request;
+  assert(Number.isInteger(blocks) && blocks >= 0 && blocks < 2 ** 31, 'a tree holds fewer than 2^31 blocks');
+  assert(Number.isInteger(blockBytes) && blockBytes > 0, 'a block has a size');
+  assert(Number.isInteger(arity) && arity >= 2, 'a tree branches');
+  const choices = request.bucketBlocks === undefined ? tightBuckets(blocks, arity) : [request.bucketBlocks];
+  const trees = choices.map((bucketBlocks) => treeOf(blocks, blockBytes, arity, bucketBlocks));
+  return trees.sort((one, other) => storedSlots(one) - storedSlots(other));
+}
+
+function bufferedShapes(tree: Tree, cachedLevels: number): TreeShape[] {
+  return BUFFERINGS.map((buffering) => shapeOf(tree, cachedLevels, buffering)).filter(isAddressable);
 }
 
 function parametersOf(arity: number, bucketBlocks: number): BucketParameters {

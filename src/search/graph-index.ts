@@ -6,7 +6,16 @@ import { HintScorer } from './hint-scorer.js';
 import { HintTable } from './hint-table.js';
 import { type InsertPlan, InsertPlanner } from './insert.js';
 import { Quantizers } from './quantizers.js';
-import { type Effort, type IndexShape, insertAccesses, MAX_CELLS, pooledQueries, quantizerBytes } from './shape.js';
+import { scanCells } from './scan.js';
+import {
+  type Effort,
+  type IndexShape,
+  insertAccesses,
+  MAX_CELLS,
+  pooledQueries,
+  quantizerBytes,
+  traversalReads,
+} from './shape.js';
 
 /** Inserts whose walks share rounds. The event loop gets a turn after each such group. */
 const INSERT_GROUP = 8;
@@ -45,7 +54,7 @@ export class GraphIndex {
   }
 
   /**
-   * The nearest `k` allowed slots, or all of them if there are fewer, by exactly `candidates` traversal reads and
+   * The nearest `k` allowed slots, or all of them if there are fewer, by exactly `traversalReads` and
    * `rerank` refinement reads. `allowed` has one byte a slot.
    */
   async search(
@@ -57,8 +66,13 @@ export class GraphIndex {
     const { k, candidates, rerank, beam } = effort;
     assert(candidates >= rerank && rerank >= k && beam > 0, 'candidates >= rerank >= k, and the beam is not empty');
     const scorer = this.takeScorer(query);
-    const [visited] = await traverse(stores.traversal, [new Walk(scorer, allowed, candidates)], candidates, beam);
-    const survivors = prune(scorer, visited, rerank);
+    let survivors: Uint32Array;
+    if (traversalReads(this.shape, effort) === 0) {
+      survivors = scanCells(scorer, allowed, candidates).items;
+    } else {
+      const [visited] = await traverse(stores.traversal, [new Walk(scorer, allowed, candidates)], candidates, beam);
+      survivors = prune(scorer, visited, rerank);
+    }
     this.release(scorer);
     return refine(stores.refinement, this.shape.metric, query, survivors, effort);
   }
@@ -96,7 +110,7 @@ export class GraphIndex {
 
   private takeScorer(query: Float32Array, pool = this.idleScorers): HintScorer {
     assert(query.length === this.shape.dimensions, 'a vector has the dimensions of its index');
-    this.hints.ensureFiled();
+    assert(this.hints.filed, 'an index is prepared before it is used');
     const scorer = pool.pop() ?? new HintScorer(this.views, this.hints);
     scorer.setQuery(query);
     return scorer;

@@ -3,12 +3,14 @@
 import { bitsOfFloat, floatOfBits, partStart } from '../kernels/vector-layout.js';
 import type { VectorKernels } from '../kernels/vectors.js';
 import type { Quantizers } from './quantizers.js';
-import { CODEWORDS, HINT_HEADER_BYTES, hintRowBytes, pruningRowBytes } from './shape.js';
+import { CODEWORDS, HINT_HEADER_BYTES, hintRowBytes } from './shape.js';
 
 const LENGTH_OFFSET = 2;
 const BIAS_OFFSET = 4;
 /** Shorter residuals count as none. It keeps the quotients of a direction finite. */
 const LEAST_LENGTH = 2 ** -100;
+/** A code that needs more describes its direction too badly to be trusted further. */
+const MOST_STRETCH = 2;
 
 /**
  * Under cosine a zero vector is at distance 1 from every query, which is a squared distance of 2 between directions.
@@ -30,6 +32,11 @@ export function lengthOf(rows: Uint8Array, offset: number): number {
   return floatOfBits((rows[offset + LENGTH_OFFSET] << 16) | (rows[offset + LENGTH_OFFSET + 1] << 24));
 }
 
+/** To the nearest bfloat16. */
+function roundedLength(length: number): number {
+  return floatOfBits((bitsOfFloat(length) + 0x8000) & 0xffff0000);
+}
+
 /** Turns placed vectors, where they lie, into their directions from the nearest centres. */
 export function takeResiduals(
   quantizers: Quantizers,
@@ -48,7 +55,7 @@ export function takeResiduals(
       vectors[at + axis] -= centres[centreAt + axis];
       squares += vectors[at + axis] * vectors[at + axis];
     }
-    const length = floatOfBits((bitsOfFloat(Math.max(LEAST_LENGTH, Math.sqrt(squares))) + 0x8000) & 0xffff0000);
+    const length = roundedLength(Math.max(LEAST_LENGTH, Math.sqrt(squares)));
     const factor = 1 / length;
     for (let axis = 0; axis < dimensions; axis++) vectors[at + axis] *= factor;
     lengths[index] = length;
@@ -81,7 +88,7 @@ export function encodeHints(quantizers: Quantizers, vectors: Float32Array, count
   const { shape, kernels, traversalCodebook } = quantizers;
   const rowBytes = hintRowBytes(shape);
   const hintRows = new Uint8Array(count * rowBytes);
-  const pruningRows = new Uint8Array(count * pruningRowBytes(shape));
+  const pruningRows = new Uint8Array(count * shape.pruningHintBytes);
   const directions = new Float32Array(count * shape.dimensions);
   quantizers.place(vectors, count, directions);
   const { cells, lengths } = takeResiduals(quantizers, directions, count);
@@ -89,21 +96,18 @@ export function encodeHints(quantizers: Quantizers, vectors: Float32Array, count
 
   const codes = hintRows.subarray(HINT_HEADER_BYTES);
   quantize(kernels, directions, count, { codebook: traversalCodebook, parts: shape.hintBytes }, codes, rowBytes);
-  const residuals = new Float32Array(directions.length);
-  kernels.addCodewords(codes, rowBytes, shape.hintBytes, traversalCodebook, lengths, residuals);
+  const coded = new Float32Array(directions.length);
+  kernels.addCodewords(codes, rowBytes, shape.hintBytes, traversalCodebook, new Float32Array(count).fill(1), coded);
   const headers = new DataView(hintRows.buffer);
   for (let index = 0; index < count; index++) {
-    const bias = biasOf(quantizers, cells[index], residuals, index) + (lengths[index] < 0 ? ZERO_VECTOR_PENALTY : 0);
+    const { length, bias } = fitHint(quantizers, cells[index], lengths[index], directions, coded, index);
     headers.setUint16(index * rowBytes, cells[index] + 1, true);
-    headers.setUint16(index * rowBytes + LENGTH_OFFSET, bitsOfFloat(lengths[index]) >>> 16, true);
-    headers.setFloat32(index * rowBytes + BIAS_OFFSET, bias, true);
+    headers.setUint16(index * rowBytes + LENGTH_OFFSET, bitsOfFloat(length) >>> 16, true);
+    headers.setFloat32(index * rowBytes + BIAS_OFFSET, bias + (length < 0 ? ZERO_VECTOR_PENALTY : 0), true);
   }
 
-  if (quantizers.layered) {
-    kernels.addCodewords(codes, rowBytes, shape.hintBytes, traversalCodebook, lengths.fill(-1), directions);
-  }
   const pruningBook = { codebook: quantizers.pruningCodebook, parts: shape.pruningHintBytes };
-  quantize(kernels, directions, count, pruningBook, pruningRows, pruningRowBytes(shape));
+  quantize(kernels, directions, count, pruningBook, pruningRows, shape.pruningHintBytes);
   return { hintRows, pruningRows };
 }
 
@@ -152,17 +156,34 @@ function markZeroVectors(
 }
 
 /**
- * The part of a score that no query affects. |q - c - r|² = |q - c|² + (|r|² + 2 c·r) - 2 q·r, and the last term comes
+ * The length and bias of one hint. It leaves in `directions` what the pruning hint has to code.
+ *
+ * A code falls short of its direction, so the length is stretched until the hint's h reaches as far along the residual
+ * r as r does, as in RaBitQ. A score's error then comes only from the part of q - c across r, which is small for near
+ * queries. The bias is what no query affects in |q - c - r|² ≈ |q - c|² + (|r|² + 2 c·h) - 2 q·h, whose last term comes
  * from one table for all cells. The dot product has no such part.
  */
-function biasOf(quantizers: Quantizers, cell: number, residuals: Float32Array, index: number): number {
-  const { centres, shape } = quantizers;
+function fitHint(
+  { centres, shape, layered }: Quantizers,
+  cell: number,
+  residualLength: number,
+  directions: Float32Array,
+  coded: Float32Array,
+  index: number,
+): { length: number; bias: number } {
   const { dimensions } = shape;
-  if (shape.metric === 'dot') return 0;
-  let bias = 0;
+  const start = index * dimensions;
+  let squares = 0;
+  let along = 0;
+  let alongCentre = 0;
   for (let axis = 0; axis < dimensions; axis++) {
-    const residual = residuals[index * dimensions + axis];
-    bias += residual * (residual + 2 * centres[cell * dimensions + axis]);
+    squares += directions[start + axis] * directions[start + axis];
+    along += directions[start + axis] * coded[start + axis];
+    alongCentre += centres[cell * dimensions + axis] * coded[start + axis];
   }
-  return bias;
+  const stretch = along > 0 && squares > 0 ? Math.max(1 / MOST_STRETCH, Math.min(MOST_STRETCH, squares / along)) : 1;
+  const length = roundedLength(stretch * residualLength);
+  const [shrink, taken] = [residualLength / length, Number(layered)];
+  for (let at = start; at < start + dimensions; at++) directions[at] = shrink * directions[at] - taken * coded[at];
+  return { length, bias: shape.metric === 'dot' ? 0 : squares * residualLength ** 2 + 2 * length * alongCentre };
 }

@@ -1,6 +1,5 @@
 import { decodeHints, lengthOf, ZERO_VECTOR_PENALTY } from './hint-codec.js';
 import type { HintTable } from './hint-table.js';
-import { DISTANCE_KINDS } from './metric.js';
 import type { Quantizers } from './quantizers.js';
 import { CODEWORDS, centreCount, hintRowBytes, traversalBlockBytes } from './shape.js';
 
@@ -40,6 +39,11 @@ export class HintScorer {
     this.quantizers.kernels.scoreHints(this.hints.rows, this.table, this.cellScores, slots, count, into);
   }
 
+  /** Drops slots that cannot score below `bound`, and returns how many are left. */
+  sieve(slots: Uint32Array, count: number, bound: number): number {
+    return this.quantizers.kernels.sieveHints(this.hints.rows, this.table, this.cellScores, slots, count, bound);
+  }
+
   /** By the pruning hints in the slots' traversal blocks. */
   scoreFinely(slots: Uint32Array, blocks: Uint8Array): Float64Array {
     const { shape } = this.quantizers;
@@ -62,9 +66,6 @@ export class HintScorer {
 
   private scoreVectors(vectors: Float32Array, count: number, into: Float64Array): void {
     const { shape, kernels } = this.quantizers;
-    const isDot = shape.metric === 'dot';
-    kernels.exactDistances(isDot ? DISTANCE_KINDS.dot : DISTANCE_KINDS.l2, this.query, vectors, count, into);
-    if (isDot) return;
-    for (let index = 0; index < count; index++) into[index] *= into[index];
+    kernels.scoreVectors(Number(shape.metric === 'dot'), this.query, vectors, count, into);
   }
 }

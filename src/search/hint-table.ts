@@ -11,8 +11,9 @@ export class HintTable {
   readonly members: Uint32Array;
   /** Where each cell starts in `members`, and where the last ends. */
   readonly cellStarts: Uint32Array;
+  /** Whether `fileAll` has made the lists, which `set` then keeps up. */
+  filed = false;
   private readonly rowBytes: number;
-  private filed = false;
 
   constructor(shape: IndexShape) {
     this.rowBytes = hintRowBytes(shape);
@@ -56,10 +57,6 @@ export class HintTable {
       if (cell >= 0) members[next[cell]++] = slot;
     }
     this.filed = true;
-  }
-
-  ensureFiled(): void {
-    if (!this.filed) this.fileAll();
   }
 
   /** Order within a cell is free, so each later cell makes room by moving only its first member to its end. */

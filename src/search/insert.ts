@@ -6,7 +6,7 @@ import type { HintTable } from './hint-table.js';
 import { PackedVectors } from './packed-vectors.js';
 import type { Quantizers } from './quantizers.js';
 import { RobustPrune } from './robust-prune.js';
-import { hintRowBytes, type IndexShape, insertAccesses, pruningRowBytes, traversalBlockBytes } from './shape.js';
+import { hintRowBytes, type IndexShape, insertAccesses, traversalBlockBytes } from './shape.js';
 
 export interface InsertPlan {
   /** For each vector of the batch. A padding insert's row is zeros. */
@@ -72,7 +72,7 @@ export class InsertPlanner {
   encode(vectors: Float32Array, first: number): void {
     const { shape, plan } = this;
     const count = vectors.length / shape.dimensions;
-    const [rowBytes, pruningBytes] = [hintRowBytes(shape), pruningRowBytes(shape)];
+    const [rowBytes, pruningBytes] = [hintRowBytes(shape), shape.pruningHintBytes];
     const { hintRows, pruningRows } = encodeHints(this.quantizers, vectors, count);
     for (let index = 0; index < count; index++) {
       if (this.slots[first + index] === NO_BLOCK) continue;

@@ -2,10 +2,15 @@ import { Heap, type Ranking, Shortlist } from './heap.js';
 import type { HintScorer } from './hint-scorer.js';
 import { SCAN_CHUNK, scannedHints } from './shape.js';
 
+/** The sieve needs a tight bound, so chunks start this short and grow. */
+const FIRST_CHUNK = 256;
+const CHUNK_GROWTH = 3;
+/** The sixth best of every 16th cell has about a hundred before it, which is all that most scans visit. */
+const SAMPLE = { stride: 16, rank: 6 };
+
 // A scan never waits, so one set of arrays serves them all.
-const chunkSlots = new Uint32Array(2 * SCAN_CHUNK);
-const chunkScores = new Float64Array(2 * SCAN_CHUNK);
-const flags = new Uint8Array(SCAN_CHUNK);
+const chunkSlots = new Uint32Array(SCAN_CHUNK);
+const chunkScores = new Float64Array(SCAN_CHUNK);
 const cells = new Heap(1);
 
 /**
@@ -18,54 +23,50 @@ const cells = new Heap(1);
  */
 export function scanCells(scorer: HintScorer, allowed: Uint8Array, candidates: number): Ranking {
   const { members, cellStarts } = scorer.hints;
-  cells.size = 0;
-  for (let cell = 0; cell < scorer.cellScores.length; cell++) cells.push(cell, scorer.cellScores[cell]);
+  const { kernels } = scorer.quantizers;
   const best = new Shortlist(candidates);
   const share = scannedHints(candidates) / 4;
   let left = scannedHints(candidates);
-  let waiting = 0;
-  while (left > 0 && cells.size > 0) {
-    const cell = cells.pop();
+  let [chunk, waiting] = [FIRST_CHUNK, 0];
+  for (const cell of nearestFirst(scorer.cellScores)) {
     const end = cellStarts[cell + 1];
     const most = left < share ? left : members.length;
     let taken = 0;
-    for (let at = cellStarts[cell]; at < end && taken < most; at += SCAN_CHUNK) {
-      const found = appendAllowed(members, at, Math.min(SCAN_CHUNK, end - at), allowed, waiting);
-      const counted = Math.min(found, most - taken);
-      waiting += counted;
-      taken += counted;
-      if (waiting < SCAN_CHUNK) continue;
+    for (let at = cellStarts[cell]; at < end && taken < most; ) {
+      const count = Math.min(chunk - waiting, end - at);
+      const found = Math.min(most - taken, kernels.appendAllowed(members, at, count, allowed, chunkSlots, waiting));
+      at += count;
+      waiting += found;
+      taken += found;
+      // A chunk that is nearly full would take ever shorter runs of members.
+      if (waiting < chunk - FIRST_CHUNK / 2) continue;
       offerChunk(scorer, waiting, best);
-      waiting = 0;
+      [chunk, waiting] = [Math.min(SCAN_CHUNK, CHUNK_GROWTH * chunk), 0];
     }
     left -= Math.min(taken, share);
+    if (left <= 0) break;
   }
   offerChunk(scorer, waiting, best);
   return best.drain();
 }
 
-/**
- * Adds the allowed ones among `count` members to the chunk, and returns how many. It takes two loops and no branch: a
- * filter makes a branch unpredictable, and where speculative store bypass is off, as in many VMs, a store whose place
- * waits on a cache miss holds up every load after it.
- */
-function appendAllowed(
-  members: Uint32Array,
-  first: number,
-  count: number,
-  allowed: Uint8Array,
-  waiting: number,
-): number {
-  for (let index = 0; index < count; index++) flags[index] = allowed[members[first + index]];
-  let end = waiting;
-  for (let index = 0; index < count; index++) {
-    chunkSlots[end] = members[first + index];
-    end += +(flags[index] > 0);
+/** The far cells are sorted only if the scan gets to them. */
+function* nearestFirst(scores: Float64Array): Generator<number, void> {
+  const sampled = new Shortlist(SAMPLE.rank);
+  for (let cell = 0; cell < scores.length; cell += SAMPLE.stride) sampled.offer(cell, scores[cell]);
+  for (const near of [true, false]) {
+    queueCells(scores, sampled.bound, near);
+    while (cells.size > 0) yield cells.pop();
   }
-  return end - waiting;
 }
 
-function offerChunk(scorer: HintScorer, count: number, best: Shortlist): void {
+function queueCells(scores: Float64Array, border: number, near: boolean): void {
+  cells.size = 0;
+  for (let cell = 0; cell < scores.length; cell++) if (scores[cell] < border === near) cells.push(cell, scores[cell]);
+}
+
+function offerChunk(scorer: HintScorer, waiting: number, best: Shortlist): void {
+  const count = best.bound < Infinity ? scorer.sieve(chunkSlots, waiting, best.bound) : waiting;
   scorer.score(chunkSlots, count, chunkScores);
   for (let index = 0; index < count; index++) {
     if (chunkScores[index] < best.bound) best.offer(chunkSlots[index], chunkScores[index]);

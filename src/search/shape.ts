@@ -31,12 +31,14 @@ export const MAX_CELLS = 0xffff;
 export const HINT_HEADER_BYTES = 8;
 /** The start node and the exponent of the scale, which come before the quantizers' floats. */
 export const QUANTIZER_HEADER_BYTES = 8;
-/** Hints scored by one call of the kernel during a scan. */
-export const SCAN_CHUNK = 1024;
+/** The most hints that a scan hands to a kernel at once. */
+export const SCAN_CHUNK = 4096;
 const MOST_CANDIDATES = 65_536;
 
+/** Finer cells matter only once a scan covers a small share of the slots, and their centres take memory. */
 export function defaultCells(slots: number): number {
-  return Math.max(1, Math.min(MAX_CELLS, Math.round(2 * Math.sqrt(slots))));
+  const perRoot = Math.max(2, Math.min(4, slots / 100_000));
+  return Math.max(1, Math.min(MAX_CELLS, Math.round(perRoot * Math.sqrt(slots))));
 }
 
 /** A quarter of a byte a dimension up to 128 dimensions, falling towards an eighth: long vectors are more redundant. */
@@ -64,13 +66,9 @@ export function hintRowBytes(shape: IndexShape): number {
   return HINT_HEADER_BYTES + shape.hintBytes;
 }
 
-export function pruningRowBytes(shape: IndexShape): number {
-  return shape.pruningHintBytes;
-}
-
 /** A traversal block holds the edges, then the pruning row. */
 export function traversalBlockBytes(shape: IndexShape): number {
-  return 4 * shape.degree + pruningRowBytes(shape);
+  return 4 * shape.degree + shape.pruningHintBytes;
 }
 
 /** Queries whose tables an index keeps for reuse. A large index can afford enough that many callers make no garbage. */
@@ -87,13 +85,21 @@ export function indexStateBytes(shape: IndexShape): number {
 export function indexMemoryBytes(shape: IndexShape): number {
   const cellLists = 4 * shape.slots + 4 * (centreCount(shape) + 1);
   const query = 4 * CODEWORDS * shape.hintBytes + 8 * centreCount(shape) + 4 * shape.dimensions;
-  const scan = 25 * SCAN_CHUNK + 24 * centreCount(shape);
+  const scan = 12 * SCAN_CHUNK + 24 * centreCount(shape);
   return indexStateBytes(shape) + cellLists + pooledQueries(shape) * query + scan;
 }
 
 /** How many allowed hints a search scores in memory before its first read. */
 export function scannedHints(candidates: number): number {
   return 8192 + 64 * candidates;
+}
+
+/**
+ * A walk has two uses: its later rounds follow edges, and its pruning hints choose what to refine. After a scan, one of
+ * a single round whose nodes are all refined has neither, so it is left out.
+ */
+export function traversalReads({ cells }: IndexShape, { candidates, rerank, beam }: Effort): number {
+  return cells > 0 && beam >= candidates && rerank >= candidates ? 0 : candidates;
 }
 
 /** How many times more reads make up for hints that are smaller than usual. */

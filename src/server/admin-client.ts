@@ -17,10 +17,7 @@ export class AdminClient {
   readonly #apiKey: string | undefined;
 
   constructor({ url, apiKey }: AdminClientOptions) {
-    const base = URL.canParse(url) ? new URL(url) : undefined;
-    if (base === undefined || !['http:', 'https:'].includes(base.protocol)) {
-      throw new OnyxError('INVALID_ARGUMENT', `"${url}" is not a server's URL. Give one like http://127.0.0.1:6333.`);
-    }
+    const base = new URL(url);
     if (!base.pathname.endsWith('/')) base.pathname += '/';
     this.#base = base;
     this.#apiKey = apiKey;

@@ -22,6 +22,7 @@ test('while a server holds the lock, --url reaches it with the API key alone', a
 
   fails(1, /LOCKED.*--url/s, 'info data');
   fails(1, /key/i, `info --url ${url}`, { env: { ONYX_API_KEY: 'another' } });
+  fails(2, /not a server's URL/, 'info --url localhost:6333');
   fails(2, /Leave the directory out/, `info data notes --url ${url}`);
   const remote = { env: { ONYX_KEY_FILE: '', ONYX_API_KEY: apiKey } };
   ok(`configure --url ${url} notes --max-record-bytes 256`, remote);

@@ -22,6 +22,7 @@ describe.each(MODES)('in $mode mode', (mode) => {
     const { collection, vector } = await collectionIn(mode, { maxRecordBytes: 21 });
     const record = { id: 'é', vector: vector(), text: '😀'.repeat(3), metadata: { a: 1 } };
     expect(recordBytes(record)).toBe(21);
+    expect(() => recordBytes(undefined)).toThrow(/Expected a record/);
     await collection.upsert([record]);
     await expectRefusal(collection.upsert([{ ...record, id: 'éa' }]), 'TOO_LARGE', /"éa".*22 bytes.*21.*configure/);
     expect(await exported(collection)).toEqual([record]);

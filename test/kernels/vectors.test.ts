@@ -34,6 +34,11 @@ describe.each(availableVectorKernels().filter((set) => set !== twin))(
           kernels.exactDistances(kind, query, vectors, COUNT, into),
         );
       }
+      for (const dot of [0, 1]) {
+        compare(new Float64Array(COUNT), 1e-4, (kernels, into) =>
+          kernels.scoreVectors(dot, query, vectors, COUNT, into),
+        );
+      }
       for (const normalise of [0, 1]) {
         compare(new Float32Array(vectors.length), 1e-6, (kernels, into) =>
           kernels.placeVectors(vectors, COUNT, normalise, query, 2, 3, into),
@@ -111,15 +116,60 @@ describe.each(availableVectorKernels())('the $name kernels', (set) => {
     expect(Math.sqrt(packed[2])).toBeCloseTo(exact[2], 1);
   });
 
+  it.each([1, 7, 8, 15, 16, 25, 32, 114, 300])(
+    'sieve out no hint of %i bytes that scores within the bound',
+    (parts) => {
+      const [count, cellScores] = [301, Float64Array.of(1, 2, 3)];
+      const rows = bytes(count * (8 + parts));
+      const view = new DataView(rows.buffer);
+      for (let row = 0; row < count; row++) {
+        view.setFloat32(row * (8 + parts), 2 * random() - 0.5, true);
+        view.setUint16(row * (8 + parts), row % 5, true);
+        view.setFloat32(row * (8 + parts) + 4, random(), true);
+      }
+      const all = Uint32Array.from({ length: count }, (_, index) => count - 1 - index);
+      const sieved = (table) => {
+        const scores = new Float64Array(count);
+        set.scoreHints(rows, table, cellScores, all, count, scores);
+        const bound = scores.toSorted()[20];
+        const slots = all.slice();
+        const kept = slots.subarray(0, set.sieveHints(rows, table, cellScores, slots, count, bound));
+        const isNear = (slot) => scores[count - 1 - slot] <= bound;
+        expect(kept.filter(isNear)).toEqual(all.filter(isNear));
+        return kept.length;
+      };
+      const table = floats(256 * parts);
+      for (const offset of [1e3, 1e7]) sieved(table.map((entry) => entry + offset));
+      for (const factor of [0, 1e-30, 1e20]) sieved(table.map((entry) => entry * factor));
+      expect(sieved(table)).toBeLessThanOrEqual(set.name.startsWith('avx') && parts >= 8 ? 50 : count);
+    },
+  );
+
+  it.each([0, 0.5, 0.999, 1])('append the allowed slots in order, if their share is %d', (share) => {
+    const allowed = Uint8Array.from({ length: 5000 }, () => +(random() < share));
+    const slots = Uint32Array.from({ length: 1000 }, () => 5000 * random());
+    const into = new Uint32Array(903).fill(9, 0, 3);
+    const found = set.appendAllowed(slots, 50, 900, allowed, into, 3);
+    expect([...into.subarray(0, 3 + found)]).toEqual([
+      9,
+      9,
+      9,
+      ...slots.slice(50, 950).filter((slot) => allowed[slot]),
+    ]);
+  });
+
   const f32 = (length) => new Float32Array(length);
   const f64 = (length) => new Float64Array(length);
   // Each call fits exactly, so it must be refused when any of the listed arrays loses an element.
   it.each([
     ['exactDistances', [0, f32(4), f32(8), 2, f64(2)], [2, 4]],
+    ['scoreVectors', [0, f32(4), f32(8), 2, f64(2)], [2, 4]],
     ['placeVectors', [f32(8), 2, 0, f32(4), 1, 1, f32(8)], [0, 6]],
     ['nearestCentroids', [f32(9), 2, 5, 4, f32(4), new Uint32Array(2)], [0, 4, 5]],
     ['fillTable', [f32(4), f32(1024), 2, 1, f32(512)], [0, 1, 4]],
     ['scoreHints', [bytes(20), f32(512), f64(1), Uint32Array.of(0, 1), 2, f64(2)], [0, 3, 5]],
+    ['sieveHints', [bytes(32), f32(2048), f64(1), Uint32Array.of(1, 1), 2, 0], [0, 3]],
+    ['appendAllowed', [Uint32Array.of(0, 1, 2), 1, 2, bytes(3), new Uint32Array(3), 1], [0, 3, 4]],
     ['addCodewords', [bytes(5), 3, 2, f32(1024), f32(2), f32(8)], [0, 5]],
     ['packRows', [f32(8), 2, 4, 0, new Int32Array(30), 1], [0, 4]],
     ['rowDistances', [new Int32Array(20), 4, 0, Uint32Array.of(1), 1, f64(1)], [0, 3, 5]],

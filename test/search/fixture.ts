@@ -76,7 +76,7 @@ export class Fixture {
       await builder.build();
       const slots = this.liveSlots();
       const rows = await builder.encode(flatten(slots.map((slot) => this.vectorOf(slot))), slots.length);
-      const [edgeBytes, pruningBytes] = [4 * shape.degree, sizes.pruningRowBytes(shape)];
+      const [edgeBytes, pruningBytes] = [4 * shape.degree, shape.pruningHintBytes];
       this.index = new GraphIndex(shape);
       this.index.quantizers.set(builder.quantizers);
       for (const [at, slot] of slots.entries()) {

@@ -1,5 +1,5 @@
 import type { IoEvent } from '../../disk/traced-disk.js';
-import { sum } from '../tree-plan.js';
+import { sum } from '../../sum.js';
 import { linkage, mostLuckyGuesses, unevenness } from './statistics.js';
 import type { TreeTrace } from './tree-trace.js';
 import type { AuditCheck } from './types.js';

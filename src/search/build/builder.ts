@@ -3,7 +3,7 @@ import { assert } from '../../errors.js';
 import { vectorKernels } from '../../kernels/vectors.js';
 import type { HintRows } from '../hint-codec.js';
 import { Quantizers } from '../quantizers.js';
-import { hintRowBytes, type IndexShape, pruningRowBytes, quantizerBytes } from '../shape.js';
+import { hintRowBytes, type IndexShape, quantizerBytes } from '../shape.js';
 import { allocateDraft, DEAD, DraftGraph, draftBytes, LINKED, UNLINKED } from './draft-graph.js';
 import type { InsertionOrder } from './insertion-order.js';
 import { Intake } from './intake.js';
@@ -120,11 +120,11 @@ export class IndexBuilder {
   async encode(vectors: Float32Array, count: number): Promise<HintRows> {
     const { shape } = this.graph;
     const hintRows = new Uint8Array(count * hintRowBytes(shape));
-    const pruningRows = new Uint8Array(count * pruningRowBytes(shape));
+    const pruningRows = new Uint8Array(count * shape.pruningHintBytes);
     await this.share(0, count, 1, async (first, end) => {
       const rows = await this.pool.run('encode', vectors.slice(first * shape.dimensions, end * shape.dimensions));
       hintRows.set(rows.hintRows, first * hintRowBytes(shape));
-      pruningRows.set(rows.pruningRows, first * pruningRowBytes(shape));
+      pruningRows.set(rows.pruningRows, first * shape.pruningHintBytes);
     });
     return { hintRows, pruningRows };
   }

@@ -1,6 +1,6 @@
 import { encodeHints, type HintRows } from '../hint-codec.js';
 import { Quantizers } from '../quantizers.js';
-import { hintRowBytes, pruningRowBytes } from '../shape.js';
+import { hintRowBytes } from '../shape.js';
 import { DraftGraph, type DraftMemory } from './draft-graph.js';
 import { groupByNearness, type InsertionOrder, planInsertions } from './insertion-order.js';
 import { repair } from './repair.js';
@@ -66,12 +66,12 @@ export class BuildTasks {
     const { shape } = this.quantizers;
     const count = vectors.length / shape.dimensions;
     const hintRows = new Uint8Array(count * hintRowBytes(shape));
-    const pruningRows = new Uint8Array(count * pruningRowBytes(shape));
+    const pruningRows = new Uint8Array(count * shape.pruningHintBytes);
     for (let first = 0; first < count; first += ENCODED_AT_ONCE) {
       const rest = vectors.subarray(first * shape.dimensions);
       const rows = encodeHints(this.quantizers, rest, Math.min(ENCODED_AT_ONCE, count - first));
       hintRows.set(rows.hintRows, first * hintRowBytes(shape));
-      pruningRows.set(rows.pruningRows, first * pruningRowBytes(shape));
+      pruningRows.set(rows.pruningRows, first * shape.pruningHintBytes);
     }
     return { hintRows, pruningRows };
   }

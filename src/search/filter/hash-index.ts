@@ -1,7 +1,7 @@
 import { HASH_WORDS } from '../../crypto/keyed-hash.js';
 
 export const NOT_FOUND = -1;
-const TABLE_SLACK = 1.4;
+const TABLE_SLACK = 1.2;
 
 /** Finds the position at which a keyed hash was stored, with no object per entry. A position is set once. */
 export class HashIndex {
