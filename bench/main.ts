@@ -12,7 +12,15 @@ import { publish, report } from './report/report.js';
 import { ResultFile } from './results.js';
 import { buildHnsw, findEfforts, timeBaselines, timeEqualMemory, timePairs } from './steps/baselines.js';
 import { timeBlockSizes, timeOrams } from './steps/orams.js';
-import { importSets, measureResident, reimportSets, timeCrash, timeOurs, timeReplays } from './steps/ours.js';
+import {
+  importSets,
+  measureResident,
+  reimportSets,
+  timeCrash,
+  timeOurs,
+  timeReplays,
+  timeRivals,
+} from './steps/ours.js';
 import { timeLance, timeUsearch } from './steps/peers.js';
 import { type Bench, note, type Step } from './steps/step.js';
 
@@ -28,6 +36,7 @@ const STEPS: Record<string, Step> = {
   lancedb: timeLance,
   usearch: timeUsearch,
   ours: timeOurs,
+  rivals: timeRivals,
   resident: measureResident,
   replay: timeReplays,
   crash: timeCrash,

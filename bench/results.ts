@@ -4,6 +4,7 @@ import type { OramResult, ReplayResult } from './orams/time-oram.js';
 import type { CrashResult } from './ours/crash.js';
 import type { ImportResult } from './ours/import.js';
 import type { ResidentResult } from './ours/resident.js';
+import type { Turns } from './ours/side-by-side.js';
 import type { OurResult } from './ours/time-searches.js';
 import type { SearchSettings } from './searches/find-efforts.js';
 import type { SystemResult } from './searches/time-system.js';
@@ -23,6 +24,9 @@ interface Sections {
   ours: OurResult;
   /** set/peer, in seconds */
   builds: number;
+  /** set/rival */
+  turns: Turns;
+  /** set/heap */
   resident: ResidentResult;
   replays: ReplayResult;
   crashes: CrashResult;
@@ -41,7 +45,7 @@ export class ResultFile {
   read(): Results {
     const empty = { run: {}, sets: {}, imports: {}, orams: {}, efforts: {}, systems: {}, ours: {}, builds: {} };
     const stored = existsSync(this.path) ? JSON.parse(readFileSync(this.path, 'utf8')) : {};
-    return { ...empty, resident: {}, replays: {}, crashes: {}, ...stored };
+    return { ...empty, turns: {}, resident: {}, replays: {}, crashes: {}, ...stored };
   }
 
   save<Name extends keyof Sections>(section: Name, key: string, value: Sections[Name]): void {

@@ -13,6 +13,7 @@ export const jobs = {
   plannedTrees: async () => (await import('../ours/vault.js')).plannedTrees,
   findOurEfforts: async () => (await import('../ours/vault.js')).findOurEfforts,
   timeOurSearches: async () => (await import('../ours/time-searches.js')).timeOurSearches,
+  timeSideBySide: async () => (await import('../ours/side-by-side.js')).timeSideBySide,
   measureResident: async () => (await import('../ours/resident.js')).measureResident,
   searchAndAbandon: async () => (await import('../ours/crash.js')).searchAndAbandon,
   timeRecovery: async () => (await import('../ours/crash.js')).timeRecovery,

@@ -41,8 +41,16 @@ async function runUnder<Name extends keyof Jobs>(
   prefix: string[],
   name: Name,
   input: Input<Name>,
+  nodeFlags: string[] = [],
 ): Promise<Output<Name>> {
-  const [command, ...parameters] = [...prefix, process.execPath, childScript(), name, JSON.stringify(input)];
+  const [command, ...parameters] = [
+    ...prefix,
+    process.execPath,
+    ...nodeFlags,
+    childScript(),
+    name,
+    JSON.stringify(input),
+  ];
   const child = spawn(command, parameters, { stdio: ['ignore', 'inherit', 'inherit', 'ipc'] });
   let message: { result: Output<Name> } | undefined;
   child.on('message', (sent: typeof message) => {
@@ -59,8 +67,12 @@ export function run<Name extends keyof Jobs>(name: Name, input: Input<Name>): Pr
 }
 
 /** The same on one core, as the paper runs its searches. */
-export function runPinned<Name extends keyof Jobs>(name: Name, input: Input<Name>): Promise<Output<Name>> {
-  return runUnder(['taskset', '--cpu-list', pinnedCore()], name, input);
+export function runPinned<Name extends keyof Jobs>(
+  name: Name,
+  input: Input<Name>,
+  nodeFlags?: string[],
+): Promise<Output<Name>> {
+  return runUnder(['taskset', '--cpu-list', pinnedCore()], name, input, nodeFlags);
 }
 
 /** Runs work that is not timed, as much at once as there are cores, or as a few copies of a data set allow. */

@@ -1,4 +1,4 @@
-import { type Effort, open } from '../../dist/index.js';
+import { open } from '../../dist/index.js';
 import { loadQuestions, type PreparedSet } from '../data/prepared-set.js';
 import { peakResidentBytes, timeCallers } from '../measure/timing.js';
 import { COLLECTION, directoryOf, optionsOf } from './database.js';
@@ -7,16 +7,13 @@ export interface ResidentResult {
   /** Node with the library loaded and nothing open. */
   idleBytes: number;
   peakBytes: number;
+  perSecond: number;
   /** What the collection's arrays and buffers take, by its own count. */
   collectionBytes: number;
 }
 
-/** The memory of a fresh process that opens a cleanly closed database and serves eight callers. */
-export async function measureResident(job: {
-  set: PreparedSet;
-  effort: Effort;
-  seconds: number;
-}): Promise<ResidentResult> {
+/** The memory of a fresh process that opens a cleanly closed database and serves eight callers at the default effort. */
+export async function measureResident(job: { set: PreparedSet; seconds: number }): Promise<ResidentResult> {
   const { queries } = loadQuestions(job.set);
   const idleBytes = process.memoryUsage.rss();
   let loaded = false;
@@ -25,13 +22,11 @@ export async function measureResident(job: {
   };
   const database = await open(directoryOf(job.set), { ...optionsOf(job.set), onProgress });
   const collection = await database.collection(COLLECTION);
-  await timeCallers(
-    { operate: (index) => collection.search(queries[index % queries.length], job.effort) },
-    8,
-    job.seconds,
-  );
+  const operate = (index: number): Promise<unknown> => collection.search(queries[index % queries.length]);
+  const { perSecond } = await timeCallers({ operate }, 8, job.seconds);
   const result = {
     idleBytes,
+    perSecond,
     peakBytes: peakResidentBytes(),
     collectionBytes: (await collection.info()).memory.usedBytes,
   };

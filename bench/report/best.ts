@@ -2,6 +2,7 @@ import type { Point } from '../measure/curve.js';
 import { TARGET_RECALL } from '../measure/least-effort.js';
 import type { Timing } from '../measure/timing.js';
 import type { OramResult } from '../orams/time-oram.js';
+import type { Turns } from '../ours/side-by-side.js';
 import { leastBy, type Results, under } from '../results.js';
 import type { SystemResult } from '../searches/time-system.js';
 import { modelled } from './model.js';
@@ -18,6 +19,17 @@ export const EQUAL_MEMORY = 'Equal memory';
 export const COMPASS = 'Compass in a TEE';
 export const RIVALS = [COMPASS, 'Ring + DiskANN', 'Path + DiskANN'];
 export const PEERS = ['LanceDB', 'LanceDB on all cores', 'usearch'];
+
+/** Node's flags for each measure of resident memory. */
+export const HEAPS = { default: [], small: ['--max-semi-space-size=1'] };
+
+export function mean(values: number[]): number {
+  return values.reduce((total, value) => total + value, 0) / values.length;
+}
+
+export function gainIn(turns: Turns | undefined): number {
+  return turns ? mean(turns.ours) / mean(turns.theirs) : Number.NaN;
+}
 
 export function variantsOf(results: Results, set: string, name: string): SystemResult[] {
   if (name !== OURS) return under(results.systems, set, name);

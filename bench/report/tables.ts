@@ -9,6 +9,9 @@ import {
   EQUAL_MEMORY,
   fastestOf,
   fastestOram,
+  gainIn,
+  HEAPS,
+  mean,
   namesUnder,
   OURS,
   PAPER,
@@ -168,6 +171,26 @@ function equalMemory(results: Results): string {
   return table(['set', 'system', ...SYSTEM_HEADINGS], rows);
 }
 
+function turns(results: Results): string {
+  const rows = Object.entries(results.turns).map(([key, { ours, theirs }]) => {
+    const ratios = ours.map((perSecond, turn) => perSecond / theirs[turn]);
+    const range = `${figure(Math.min(...ratios))}–${times(Math.max(...ratios))}`;
+    return [...key.split('/'), mean(ours), mean(theirs), times(gainIn({ ours, theirs })), range];
+  });
+  return table(['set', 'rival', "Onyx's queries/s", "the rival's", 'ratio', 'in single turns'], rows);
+}
+
+function resident(results: Results): string {
+  const rows = Object.entries(HEAPS).flatMap(([heap, flags]): Cells[] => {
+    const result = results.resident[`${results.run.main}/${heap}`];
+    if (!result) return [];
+    const { idleBytes, collectionBytes, peakBytes, perSecond } = result;
+    const sizes = [idleBytes, collectionBytes, peakBytes - idleBytes - collectionBytes, peakBytes];
+    return [[`\`${['node', ...flags].join(' ')}\``, ...sizes.map((bytes) => bytes / 1e6), perSecond]];
+  });
+  return table(['started as', 'Node and the library, MB', 'the collection', 'the rest', 'peak', 'queries/s'], rows);
+}
+
 function defaults(results: Results): string {
   const rows = Object.entries(results.ours).flatMap(([set, { points, crowded }]) =>
     points
@@ -244,7 +267,7 @@ function peers(results: Results): string {
     const { system, point, timing } = run;
     const buildSeconds =
       name === OURS ? results.imports[main]?.seconds : results.builds[`${main}/${name.split(' ')[0]}`];
-    const residentBytes = name === OURS ? results.resident[main]?.peakBytes : system.memoryBytes;
+    const residentBytes = name === OURS ? results.resident[`${main}/default`]?.peakBytes : system.memoryBytes;
     const speeds = [timing.medianMs, timing.p99Ms, fastestOf(variants)?.timing.perSecond];
     return [
       [
@@ -323,7 +346,7 @@ export const TABLES: Record<string, (results: Results) => string> = {
   },
   targets: targetsTable,
   ...{ systems, compass, 'equal-memory': equalMemory, defaults, peers, costs, orams, replays },
-  ...{ 'plain-searches': plainSearches, pruning, imports, recovery },
+  ...{ 'plain-searches': plainSearches, pruning, imports, recovery, turns, resident },
   'search-profile': ({ ours, run }) => profileTable(ours[run.main]?.profile),
   'load-profile': ({ crashes, run }) => profileTable(crashes[run.main]?.profile),
 };

@@ -8,6 +8,8 @@ import {
   EQUAL_MEMORY,
   fastestOf,
   fastestOram,
+  gainIn,
+  HEAPS,
   OURS,
   PAPER,
   quickestOf,
@@ -111,13 +113,11 @@ function paperRows(results: Results): Row[] {
 
 function speedRows(results: Results): Row[] {
   const { main, tenth } = results.run;
-  const row = (measure: string, least: number, gain: Gain): Row => [
-    measure,
-    `${least}× or more`,
-    times(gain.measured),
-    times(gain.modelled),
-    verdict(gain.measured, gain.measured >= least),
-  ];
+  const row = (measure: string, least: number, set: string, rival: string): Row => {
+    const gain = gainIn(results.turns[`${set}/${rival}`]);
+    const model = gainOf(results, set, OURS, rival).modelled;
+    return [measure, `${least}× or more`, times(gain), times(model), verdict(gain, gain >= least)];
+  };
   const sets = Object.keys(results.sets).filter((set) => set !== tenth);
   const shares = under(results.replays, main).map(
     (replay) => (100 * replay.accessesPerSecond) / replay.replayedPerSecond,
@@ -125,14 +125,8 @@ function speedRows(results: Results): Row[] {
   const share = shares.length > 0 ? Math.min(...shares) : Number.NaN;
   const lance = ['LanceDB', 'LanceDB on all cores'].flatMap((name) => variantsOf(results, main, name));
   return [
-    ...sets.map((set) =>
-      row(
-        `Onyx, against the paper's configuration at equal memory: ${set}`,
-        3,
-        gainOf(results, set, OURS, EQUAL_MEMORY),
-      ),
-    ),
-    row('Onyx, against Compass in a TEE', 10, gainOf(results, main, OURS, COMPASS)),
+    ...sets.map((set) => row(`Onyx, against the paper's configuration at equal memory: ${set}`, 3, set, EQUAL_MEMORY)),
+    row('Onyx, against Compass in a TEE', 10, main, COMPASS),
     [
       'ORAM throughput, against a bare replay of its I/O',
       '60% or more',
@@ -157,10 +151,11 @@ function sizeRows(results: Results): Row[] {
   const { main, tenth } = results.run;
   const { resident, ours, imports, builds, crashes } = results;
   const growth = times(results.sets[main].count / results.sets[tenth].count);
-  const allowed = imports[main]?.workBytes + imports[main]?.budgetBytes + resident[main]?.idleBytes;
+  const allowed = imports[main]?.workBytes + imports[main]?.budgetBytes + resident[`${main}/default`]?.idleBytes;
   const peak = imports[main]?.peakResidentBytes ?? Number.NaN;
   return [
-    atMost('resident memory of the serving process', resident[main]?.peakBytes / 1e6, 170, ' MB'),
+    atMost('resident memory of the serving process', resident[`${main}/default`]?.peakBytes / 1e6, 170, ' MB'),
+    atMost(`the same under \`node ${HEAPS.small}\``, resident[`${main}/small`]?.peakBytes / 1e6, 170, ' MB'),
     atMost('disk: trees', ours[main]?.treeBytes / 1e9, 1.65, ' GB'),
     atMost('disk: everything', ours[main]?.diskBytes / 1e9, 2.6, ' GB'),
     atMost("import time, against usearch's build", imports[main]?.seconds / builds[`${main}/usearch`], 1, '×'),

@@ -10,9 +10,14 @@ import { loadCodes, loadCompass, loadVamana } from './indexes.js';
 import type { Search } from './search.js';
 import { DecoupledSearch, DiskAnn } from './vamana-search.js';
 
-export interface SystemJob extends SearchSettings {
-  set: PreparedSet;
+/** A baseline: a search on an ORAM. */
+export interface Variant {
+  choice: SearchChoice;
   oram: OramChoice;
+}
+
+export interface SystemJob extends Variant, SearchSettings {
+  set: PreparedSet;
   seconds: number;
 }
 
@@ -22,6 +27,14 @@ export interface SystemResult {
   memoryBytes: number;
   diskBytes: number;
   points: Point[];
+  /** Of a baseline. */
+  variant?: Variant;
+}
+
+interface LoadedSystem extends Omit<SystemResult, 'points'> {
+  workloadOf(effort: object): Workload;
+  /** Recall is measured on plain stores, so after all their evictions the ORAMs must still give the same answers. */
+  checkAnswers(effort: object): Promise<void>;
 }
 
 function loadSearch(set: PreparedSet, { kind, hintBytes, pruningBytes }: SearchChoice): Search<object> {
@@ -32,8 +45,12 @@ function loadSearch(set: PreparedSet, { kind, hintBytes, pruningBytes }: SearchC
   return new DecoupledSearch(index, pruningBytes > 0 ? loadCodes(set, pruningBytes) : undefined);
 }
 
-/** Loads a search's blocks into ORAMs, times it there, and deletes the trees. */
-export async function timeSystem({ set, choice, settings, oram, seconds }: SystemJob): Promise<SystemResult> {
+/** Loads a search's blocks into ORAMs, and deletes the trees after use. */
+export async function withSystem<Result>(
+  set: PreparedSet,
+  { choice, oram }: Variant,
+  use: (system: LoadedSystem) => Promise<Result>,
+): Promise<Result> {
   const { queries } = loadQuestions(set);
   const search = loadSearch(set, choice);
   const meter = new MeteredDisk();
@@ -45,35 +62,41 @@ export async function timeSystem({ set, choice, settings, oram, seconds }: Syste
     const stores = orams.map(({ store }) => store);
     const settle = (): Promise<unknown> => Promise.all(stores.map((store) => store.settle()));
     const isLazy = oram.kind === 'ring' && oram.lazyAccesses > 0;
-    const workloadOf = (effort: object): Workload => ({
-      meter,
-      settle,
-      async operate(index, answered) {
-        await search.search(stores, queries[index % queries.length], effort);
-        if (!isLazy) return;
-        answered();
-        await settle();
-      },
-    });
-    const [{ effort }] = settings;
-    await timeCallers(workloadOf(effort), 2, seconds);
-    const points = await timeSettings<object>(settings, workloadOf, seconds);
-    // Recall was measured on plain stores, so after all these evictions the ORAMs must still give the same answers.
-    for (const query of queries.slice(0, 2)) {
-      deepStrictEqual(
-        await search.search(stores, query, effort),
-        await search.search(search.sources.map(plainStore), query, effort),
-      );
-    }
     const hints = `${choice.hintBytes} B hints${choice.pruningBytes > 0 ? `, ${choice.pruningBytes} B pruning hints` : ''}`;
-    return {
+    return await use({
+      variant: { choice, oram },
       settings: [hints, ...new Set(orams.map((each) => each.settings))].join('; '),
       memoryBytes: orams.reduce((total, { clientBytes }) => total + clientBytes, search.memoryBytes),
       diskBytes: paths.reduce((total, path) => total + statSync(path).size, 0),
-      points,
-    };
+      workloadOf: (effort) => ({
+        meter,
+        settle,
+        async operate(index, answered) {
+          await search.search(stores, queries[index % queries.length], effort);
+          if (!isLazy) return;
+          answered();
+          await settle();
+        },
+      }),
+      async checkAnswers(effort) {
+        for (const query of queries.slice(0, 2)) {
+          const plainAnswer = await search.search(search.sources.map(plainStore), query, effort);
+          deepStrictEqual(await search.search(stores, query, effort), plainAnswer);
+        }
+      },
+    });
   } finally {
     await Promise.allSettled(orams.map(({ store }) => store.close()));
     for (const path of paths) rmSync(path, { force: true });
   }
+}
+
+export function timeSystem({ set, settings, seconds, ...variant }: SystemJob): Promise<SystemResult> {
+  return withSystem(set, variant, async ({ workloadOf, checkAnswers, ...description }) => {
+    const [{ effort }] = settings;
+    await timeCallers(workloadOf(effort), 2, seconds);
+    const points = await timeSettings<object>(settings, workloadOf, seconds);
+    await checkAnswers(effort);
+    return { ...description, points };
+  });
 }

@@ -4,10 +4,22 @@ import type { Effort } from '../../dist/index.js';
 import { fileOf, type PreparedSet } from '../data/prepared-set.js';
 import { inParallel, run, runPinned } from '../jobs/run.js';
 import type { Setting } from '../measure/curve.js';
-import { fastestOf, quickestOf } from '../report/best.js';
+import type { Pace } from '../ours/side-by-side.js';
+import {
+  COMPASS,
+  EQUAL_MEMORY,
+  fastestOf,
+  gainIn,
+  HEAPS,
+  OURS,
+  quickestOf,
+  type Run,
+  variantsOf,
+} from '../report/best.js';
 import { type Bench, note, type Step } from './step.js';
 
-const RESIDENT_RUNS = 4;
+/** Long enough for V8's young generation to grow as far as it will. */
+const RESIDENT_RUNS = 25;
 
 function allSets({ main, others, tenth }: Bench): PreparedSet[] {
   return [main, ...others, tenth];
@@ -50,12 +62,27 @@ export const timeOurs: Step = async (bench) => {
   }
 };
 
+/** Onyx at its fastest setting beside a rival at its own, for the ratios that have a target. */
+export const timeRivals: Step = async ({ main, others, results, seconds }) => {
+  const pairs = [...[main, ...others].map((set) => ({ set, rival: EQUAL_MEMORY })), { set: main, rival: COMPASS }];
+  const paceOf = ({ point, timing }: Run): Pace => ({ effort: point.effort, callers: timing.callers });
+  for (const { set, rival } of pairs) {
+    const [ours, theirs] = [OURS, rival].map((name) => fastestOf(variantsOf(results.read(), set.name, name)));
+    if (!ours || !theirs?.system.variant)
+      throw new Error('Run the steps "baselines", "equal-memory" and "ours" first.');
+    const job = { set, ours: paceOf(ours), theirs: { ...paceOf(theirs), ...theirs.system.variant }, seconds };
+    const turns = await runPinned('timeSideBySide', job);
+    results.save('turns', `${set.name}/${rival}`, turns);
+    note(`${set.name}: ${gainIn(turns).toFixed(2)} times the queries a second of ${rival}`);
+  }
+};
+
 export const measureResident: Step = async ({ main: set, results, seconds }) => {
-  const effort = results.read().ours[set.name]?.points[0].effort as Effort | undefined;
-  if (!effort) throw new Error(`Onyx's effort on ${set.name} is not known yet. Run the step "ours" first.`);
-  const result = await runPinned('measureResident', { set, effort, seconds: RESIDENT_RUNS * seconds });
-  results.save('resident', set.name, result);
-  note(`${set.name}: at most ${Math.round(result.peakBytes / 1e6)} MB resident`);
+  for (const [heap, flags] of Object.entries(HEAPS)) {
+    const result = await runPinned('measureResident', { set, seconds: RESIDENT_RUNS * seconds }, flags);
+    results.save('resident', `${set.name}/${heap}`, result);
+    note(`${set.name}: at most ${Math.round(result.peakBytes / 1e6)} MB resident, with the ${heap} heap`);
+  }
 };
 
 /** The two trees that carry a search's bytes, in the shapes that the planner gives them. */

@@ -23,10 +23,10 @@ const cells = new Heap(1);
  */
 export function scanCells(scorer: HintScorer, allowed: Uint8Array, candidates: number): Ranking {
   const { members, cellStarts } = scorer.hints;
-  const { kernels } = scorer.quantizers;
+  const { kernels, shape } = scorer.quantizers;
   const best = new Shortlist(candidates);
-  const share = scannedHints(candidates) / 4;
-  let left = scannedHints(candidates);
+  let left = scannedHints(shape, candidates);
+  const share = Math.ceil(left / 4);
   let [chunk, waiting] = [FIRST_CHUNK, 0];
   for (const cell of nearestFirst(scorer.cellScores)) {
     const end = cellStarts[cell + 1];

@@ -89,9 +89,9 @@ export function indexMemoryBytes(shape: IndexShape): number {
   return indexStateBytes(shape) + cellLists + pooledQueries(shape) * query + scan;
 }
 
-/** How many allowed hints a search scores in memory before its first read. */
-export function scannedHints(candidates: number): number {
-  return 8192 + 64 * candidates;
+/** How many allowed hints a search scores in memory before its first read. A low effort on few slots needs fewer. */
+export function scannedHints({ slots }: IndexShape, candidates: number): number {
+  return Math.min(8192, Math.max(Math.ceil(slots / 16), 192 * candidates)) + 64 * candidates;
 }
 
 /**
