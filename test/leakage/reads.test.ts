@@ -37,6 +37,15 @@ testPairs([
     },
   },
   {
+    name: 'the same two filters, at an effort that needs no walk',
+    leak: leaks.stoppingEarly,
+    leakModes,
+    async run({ notes, world }) {
+      const options = { filter: allOrNone(world), candidates: 12, rerank: 12, beam: 12 };
+      expect(await notes.search(vectorOf(1), options)).toHaveLength([10, 0][world]);
+    },
+  },
+  {
     name: 'gets that hit and gets that miss',
     leak: leaks.skippingPadding,
     leakModes,

@@ -6,7 +6,6 @@ import { bucketParameters } from '../../src/oram/parameters.js';
 import { planTree } from '../../src/oram/shape.js';
 import { seededRandom } from '../support/fixtures.js';
 
-const ARITY = 8;
 const BLOCK_BYTES = 4;
 const ACCESSES = 400_000;
 /** The paper chooses S so that this share of a bucket's rewrites come early. */
@@ -33,10 +32,10 @@ function diskInMemory(fileBytes: number) {
   return { ...nodeDisk, openBlocks: async () => file };
 }
 
-/** A tree of 512 leaves, as full as Theorem 3 allows. */
-async function fullTree(bucketBlocks: number, cachedLevels: number, force = {}) {
-  const blocks = Math.floor(bucketParameters(ARITY, bucketBlocks).meanLoad * ARITY ** 3);
-  const shape = { ...planTree({ blocks, blockBytes: BLOCK_BYTES, bucketBlocks, cachedLevels }), ...force };
+/** A tree with three levels below its root, as full as Theorem 3 allows. */
+async function fullTree({ arity, bucketBlocks }, cachedLevels: number, force = {}) {
+  const blocks = Math.floor(bucketParameters(arity, bucketBlocks).meanLoad * arity ** 3);
+  const shape = { ...planTree({ blocks, blockBytes: BLOCK_BYTES, arity, bucketBlocks, cachedLevels }), ...force };
   const place = { disk: diskInMemory(shape.fileBytes), path: 'tree', spillPath: 'spill' };
   const random = seededRandom(`${bucketBlocks} ${cachedLevels}`);
   const loader = await TreeLoader.start({ ...place, shape, random, workBytes: 2 ** 30 });
@@ -53,8 +52,8 @@ async function fullTree(bucketBlocks: number, cachedLevels: number, force = {}) 
 }
 
 /** The stash's size just after each eviction, which is what the theorem bounds. */
-async function stashSizes(bucketBlocks: number, accesses: number, force = {}) {
-  const { oram, shape, read } = await fullTree(bucketBlocks, 0, force);
+async function stashSizes(tree, accesses: number, force = {}) {
+  const { oram, shape, read } = await fullTree(tree, 0, force);
   const sizes = [];
   for (let done = 0; done < accesses; done += shape.evictionPeriod) {
     await read(shape.evictionPeriod);
@@ -66,34 +65,40 @@ async function stashSizes(bucketBlocks: number, accesses: number, force = {}) {
 }
 
 /** Theorem 3: P[stash > size] is at most this. */
-function theoremBound(bucketBlocks: number, size: number) {
-  const { meanLoad } = bucketParameters(ARITY, bucketBlocks);
-  const q = bucketBlocks * Math.log(bucketBlocks / meanLoad) + meanLoad - bucketBlocks - 1 - Math.log(ARITY);
+function theoremBound({ arity, bucketBlocks }, size: number) {
+  const { meanLoad } = bucketParameters(arity, bucketBlocks);
+  const q = bucketBlocks * Math.log(bucketBlocks / meanLoad) + meanLoad - bucketBlocks - 1 - Math.log(arity);
   return (meanLoad / bucketBlocks) ** size / (1 - Math.exp(-q));
 }
 
 const largestOf = (sizes) => sizes.reduce((most, size) => Math.max(most, size));
 
-function breaksTheorem(bucketBlocks: number, sizes: number[]) {
+function breaksTheorem(tree, sizes: number[]) {
   const shareAbove = (bound) => sizes.filter((size) => size > bound).length / sizes.length;
   const bounds = Array.from({ length: largestOf(sizes) }, (_, bound) => bound);
-  return bounds.some((bound) => shareAbove(bound) > theoremBound(bucketBlocks, bound));
+  return bounds.some((bound) => shareAbove(bound) > theoremBound(tree, bound));
 }
 
-test.each([32, 128, 256])("with Z = %i the stash keeps to Theorem 3's bound", async (bucketBlocks) => {
-  const sizes = await stashSizes(bucketBlocks, ACCESSES);
-  const { stashBound } = bucketParameters(ARITY, bucketBlocks);
-  const largest = largestOf(sizes);
-  console.log(`Z ${bucketBlocks}: after ${sizes.length} evictions the stash held at most ${largest} of ${stashBound}.`);
-  expect(breaksTheorem(bucketBlocks, sizes)).toBe(false);
+test.each([
+  { arity: 8, bucketBlocks: 32 },
+  { arity: 8, bucketBlocks: 128 },
+  { arity: 8, bucketBlocks: 256 },
+  { arity: 5, bucketBlocks: 256 },
+  { arity: 16, bucketBlocks: 128 },
+])("with d = $arity and Z = $bucketBlocks the stash keeps to Theorem 3's bound", async (tree) => {
+  const sizes = await stashSizes(tree, ACCESSES);
+  const { stashBound } = bucketParameters(tree.arity, tree.bucketBlocks);
+  console.log(`After ${sizes.length} evictions the stash held at most ${largestOf(sizes)} of ${stashBound}.`);
+  expect(breaksTheorem(tree, sizes)).toBe(false);
 });
 
 test('a tree that evicts half as often breaks that bound', async () => {
-  expect(breaksTheorem(32, await stashSizes(32, 40_000, { evictionPeriod: 10, dummySlots: 14 }))).toBe(true);
+  const tree = { arity: 8, bucketBlocks: 32 };
+  expect(breaksTheorem(tree, await stashSizes(tree, 40_000, { evictionPeriod: 10, dummySlots: 14 }))).toBe(true);
 });
 
-async function runInBatches(bucketBlocks: number, cachedLevels: number, accesses: number, force = {}) {
-  const { oram, shape, read } = await fullTree(bucketBlocks, cachedLevels, force);
+async function runInBatches(tree, cachedLevels: number, accesses: number, force = {}) {
+  const { oram, shape, read } = await fullTree(tree, cachedLevels, force);
   for (let done = 0; done < accesses; done += 4000) await read(4000);
   const { earlyReshuffles, evictions, stashHighWater } = oram.counters;
   const rewrites = evictions * (shape.depth + 1 - cachedLevels);
@@ -104,16 +109,22 @@ async function runInBatches(bucketBlocks: number, cachedLevels: number, accesses
 const mostReshuffles = (rewrites) => RESHUFFLE_RATE * rewrites + 3 * Math.sqrt(RESHUFFLE_RATE * rewrites);
 
 test.each([
-  [128, 0],
-  [128, 1],
-  [128, 2],
-  [256, 1],
+  [8, 128, 0],
+  [8, 128, 1],
+  [8, 128, 2],
+  [8, 256, 1],
+  [5, 512, 2],
+  [12, 256, 3],
 ])(
-  "with Z = %i, %i cached levels and the longest batches, reshuffles keep to the paper's rate",
-  async (size, cached) => {
-    const { shape, earlyReshuffles, rewrites, stashHighWater } = await runInBatches(size, cached, 2 * ACCESSES);
+  "with d = %i, Z = %i, %i cached levels and the longest batches, reshuffles keep to the paper's rate",
+  async (arity, bucketBlocks, cached) => {
+    const { shape, earlyReshuffles, rewrites, stashHighWater } = await runInBatches(
+      { arity, bucketBlocks },
+      cached,
+      2 * ACCESSES,
+    );
     console.log(
-      `Z ${size}, ${cached} cached: ${earlyReshuffles} early reshuffles to ${rewrites} rewrites ` +
+      `${earlyReshuffles} early reshuffles to ${rewrites} rewrites ` +
         `(${((100 * earlyReshuffles) / rewrites).toFixed(3)}%); memory held at most ${stashHighWater} blocks of ${shape.stashBlocks}.`,
     );
     expect(earlyReshuffles).toBeLessThanOrEqual(mostReshuffles(rewrites));
@@ -122,6 +133,9 @@ test.each([
 );
 
 test('a tree with too few dummies breaks that rate', async () => {
-  const { earlyReshuffles, rewrites } = await runInBatches(128, 1, 40_000, { dummySlots: 36, batchAccesses: 36 });
+  const { earlyReshuffles, rewrites } = await runInBatches({ arity: 8, bucketBlocks: 128 }, 1, 40_000, {
+    dummySlots: 36,
+    batchAccesses: 36,
+  });
   expect(earlyReshuffles).toBeGreaterThan(mostReshuffles(rewrites));
 });

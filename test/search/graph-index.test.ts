@@ -49,6 +49,21 @@ describe.each([
     }
   });
 
+  it('leaves out a walk only if it could not change the answer', async () => {
+    const search = async (effort, allowed) => {
+      [fixture.traversal.rounds, fixture.refinement.rounds] = [[], []];
+      const { slots } = await fixture.index.search(fixture, queries[0], { k: 3, ...effort }, allowed);
+      return { slots, rounds: [fixture.traversal.rounds, fixture.refinement.rounds] };
+    };
+    for (const allowed of [only(1), only(300), only(5000)]) {
+      const whole = await search({ candidates: 12, rerank: 12, beam: 12 }, allowed);
+      const pruned = await search({ candidates: 12, rerank: 11, beam: 12 }, allowed);
+      expect(whole).toEqual({ slots: pruned.slots, rounds: [shape.cells > 0 ? [] : [12], [12]] });
+      expect(pruned.rounds).toEqual([[12], [11]]);
+      expect((await search({ candidates: 12, rerank: 12, beam: 8 }, allowed)).rounds).toEqual([[8, 4], [12]]);
+    }
+  });
+
   it('answers searches in flight as it does one by one, and after a restore', async () => {
     const alone = [];
     for (const query of queries) alone.push(await fixture.search(query));
@@ -93,6 +108,16 @@ it('finds records inserted into an index that was trained on none', async () => 
   const fixture = await Fixture.build(shapeOf(32, 'cosine', 400), []);
   await fixture.insert(range(0, 400), randomVectors(400, 32, 5));
   expect(await fixture.recall(randomVectors(30, 32, 6))).toBeGreaterThan(0.9);
+});
+
+it("estimates a vector's distance from itself as nearly 0, however coarse its code", async () => {
+  const vectors = randomVectors(1000, 32, 1);
+  const { index } = await Fixture.build(shapeOf(32, 'l2', 1000, { hintBytes: 4 }), vectors);
+  const scores = new Float64Array(2);
+  for (const slot of range(0, 50)) {
+    index.takeScorer(vectors[slot]).score(Uint32Array.of(slot, slot + 1), 2, scores);
+    expect(Math.abs(scores[0])).toBeLessThan(0.02 * scores[1]);
+  }
 });
 
 it('fits the small budgets', () => {
