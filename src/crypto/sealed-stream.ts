@@ -1,8 +1,8 @@
 import type { DiskFile } from '../disk/disk.js';
 import { inBackground, readFully, writeFully } from '../disk/transfer.js';
 import { OnyxError } from '../errors.js';
+import { slotCipher, TAG_BYTES } from '../kernels/slot-cipher.js';
 import type { ByteSink, ByteSource } from './byte-stream.js';
-import { openChunk, sealChunk, TAG_BYTES } from './chunk.js';
 
 const SEALED_CHUNK_BYTES = 256 * 1024;
 const PLAIN_CHUNK_BYTES = SEALED_CHUNK_BYTES - TAG_BYTES;
@@ -19,9 +19,11 @@ export function sealedBytes(plainBytes: number): number {
   return plainBytes + Math.ceil(plainBytes / PLAIN_CHUNK_BYTES) * TAG_BYTES;
 }
 
+/** Like the reader, it ciphers in place and takes turns with two buffers, so that a long stream makes no garbage. */
 export class SealedWriter implements ByteSink {
   private readonly place: StreamPlace;
-  private readonly plain = new Uint8Array(PLAIN_CHUNK_BYTES);
+  private readonly cipher = slotCipher();
+  private readonly buffers: Uint8Array[] = [];
   private filled = 0;
   private chunks = 0;
   private writing: Promise<void> | undefined;
@@ -33,7 +35,7 @@ export class SealedWriter implements ByteSink {
   async write(bytes: Uint8Array): Promise<void> {
     for (let done = 0; done < bytes.length; ) {
       const part = bytes.subarray(done, done + PLAIN_CHUNK_BYTES - this.filled);
-      this.plain.set(part, this.filled);
+      this.filling.set(part, this.filled);
       this.filled += part.length;
       done += part.length;
       if (this.filled === PLAIN_CHUNK_BYTES) await this.flush();
@@ -48,10 +50,16 @@ export class SealedWriter implements ByteSink {
     return totalBytes;
   }
 
+  private get filling(): Uint8Array {
+    this.buffers[this.chunks % 2] ??= new Uint8Array(SEALED_CHUNK_BYTES);
+    return this.buffers[this.chunks % 2];
+  }
+
   private async flush(): Promise<void> {
     const { file, key, offset } = this.place;
+    const sealed = this.filling.subarray(0, this.filled + TAG_BYTES);
     const number = this.chunks++;
-    const sealed = sealChunk(key, number, this.plain.subarray(0, this.filled));
+    this.cipher.sealSlots(key, number, sealed, 1, this.filled);
     this.filled = 0;
     await this.writing;
     this.writing = inBackground(writeFully(file, sealed, offset + number * SEALED_CHUNK_BYTES));
@@ -62,7 +70,8 @@ export class SealedWriter implements ByteSink {
 export class SealedReader implements ByteSource {
   private readonly place: StreamPlace;
   private readonly totalBytes: number;
-  private readonly sealed: Uint8Array;
+  private readonly cipher = slotCipher();
+  private readonly buffers: Uint8Array[] = [];
   private plain: Uint8Array = new Uint8Array(0);
   private chunks = 0;
   private reading: Promise<Uint8Array | undefined> | undefined;
@@ -70,7 +79,6 @@ export class SealedReader implements ByteSource {
   constructor(place: StreamPlace, plainBytes: number) {
     this.place = place;
     this.totalBytes = sealedBytes(plainBytes);
-    this.sealed = new Uint8Array(Math.min(SEALED_CHUNK_BYTES, this.totalBytes));
   }
 
   async read(into: Uint8Array): Promise<void> {
@@ -86,19 +94,20 @@ export class SealedReader implements ByteSource {
   private async nextChunk(): Promise<Uint8Array> {
     const number = this.chunks++;
     const sealed = await (this.reading ?? this.fetch(number));
-    const plain = sealed && openChunk(this.place.key, number, sealed);
-    if (!plain) {
+    if (!sealed || !this.cipher.openSlots(this.place.key, number, sealed, 1, sealed.length - TAG_BYTES)) {
       const fault = sealed ? 'is damaged' : 'is cut short';
       throw new OnyxError('CORRUPT', `${this.place.path} ${fault} in chunk ${number}. Restore it from a backup.`);
     }
     this.reading = inBackground(this.fetch(number + 1));
-    return plain;
+    return sealed.subarray(0, -TAG_BYTES);
   }
 
   private async fetch(number: number): Promise<Uint8Array | undefined> {
     const start = number * SEALED_CHUNK_BYTES;
     if (start >= this.totalBytes) return undefined;
-    const sealed = this.sealed.subarray(0, Math.min(SEALED_CHUNK_BYTES, this.totalBytes - start));
+    const length = Math.min(SEALED_CHUNK_BYTES, this.totalBytes - start);
+    this.buffers[number % 2] ??= new Uint8Array(length);
+    const sealed = this.buffers[number % 2].subarray(0, length);
     return (await readFully(this.place.file, sealed, this.place.offset + start)) ? sealed : undefined;
   }
 }

@@ -6,7 +6,6 @@ import { Pacer } from '../pacer.js';
 import { MANIFEST_COPIES } from '../vault/manifest-copies.js';
 import type { Collection } from './api.js';
 import { deletingFilter, flag, invalid, listOf, optionsOf, readingFilter, wholeNumber } from './arguments.js';
-import { audit } from './audit/audit.js';
 import type { AuditOptions, AuditResult } from './audit/types.js';
 import type { Calls } from './calls.js';
 import { checkEffort, DEFAULT_K, EFFORT_KEYS } from './effort.js';
@@ -164,7 +163,7 @@ export class OpenCollection implements Collection {
   }
 
   audit(options: AuditOptions = {}): Promise<AuditResult> {
-    return this.#call(() => audit(this.#engine, options));
+    return this.#call(async () => (await import('./audit/audit.js')).audit(this.#engine, options));
   }
 
   #newVector(): Float32Array {

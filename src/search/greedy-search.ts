@@ -98,18 +98,19 @@ export async function traverse(store: BlockStore, walks: Walk[], candidates: num
   const kept = walks.map(() => new Uint8Array(candidates * blockBytes));
   for (let done = 0; done < candidates; done += beam) {
     const width = Math.min(beam, candidates - done);
-    const keptBefore = walks.map((walk) => walk.visited.length);
-    const addresses = new Uint32Array(walks.length * width);
-    for (let at = 0; at < addresses.length; at++) addresses[at] = walks[Math.floor(at / width)].takeNext();
-    const blocks = new Uint8Array(addresses.length * blockBytes);
-    await store.read(addresses, blocks);
-    const view = new DataView(blocks.buffer);
+    const starts = walks.map((walk) => walk.visited.length * blockBytes);
+    // Padding comes last in a round, so the next round's blocks take its place.
+    await Promise.all(
+      walks.map((walk, index) => {
+        const addresses = new Uint32Array(width);
+        for (let at = 0; at < width; at++) addresses[at] = walk.takeNext();
+        return store.read(addresses, kept[index].subarray(starts[index]));
+      }),
+    );
+    if (done + width === candidates) break;
     walks.forEach((walk, index) => {
-      const start = index * width * blockBytes;
-      const end = start + (walk.visited.length - keptBefore[index]) * blockBytes;
-      kept[index].set(blocks.subarray(start, end), keptBefore[index] * blockBytes);
-      if (done + width === candidates) return;
-      for (let offset = start; offset < end; offset += blockBytes) walk.expand(view, offset);
+      const view = new DataView(kept[index].buffer);
+      for (let at = starts[index]; at < walk.visited.length * blockBytes; at += blockBytes) walk.expand(view, at);
     });
   }
   return walks.map((walk, index) => ({ slots: Uint32Array.from(walk.visited), blocks: kept[index] }));

@@ -5,6 +5,8 @@ import { CODEWORDS, centreCount, hintRowBytes, traversalBlockBytes } from './sha
 
 /** Bounds the floats that are decoded at once, whatever the effort. */
 const DECODED_VALUES = 1 << 13;
+// Scoring never waits, so one array serves all scorers.
+let decoded = new Float32Array(0);
 
 /**
  * Estimates distances from one query by the hints. Scores are squared distances in the hint space, or minus dot
@@ -50,13 +52,13 @@ export class HintScorer {
     const stride = traversalBlockBytes(shape);
     const scores = new Float64Array(slots.length);
     const chunk = Math.ceil(DECODED_VALUES / shape.dimensions);
-    const vectors = new Float32Array(Math.min(chunk, slots.length) * shape.dimensions);
+    if (decoded.length < chunk * shape.dimensions) decoded = new Float32Array(chunk * shape.dimensions);
     for (let first = 0; first < slots.length; first += chunk) {
       const count = Math.min(chunk, slots.length - first);
       const hintRows = this.hints.gather(slots.subarray(first, first + count));
       const rows = blocks.subarray(first * stride + 4 * shape.degree);
-      decodeHints(this.quantizers, hintRows, count, vectors, { rows, stride });
-      this.scoreVectors(vectors, count, scores.subarray(first));
+      decodeHints(this.quantizers, hintRows, count, decoded, { rows, stride });
+      this.scoreVectors(decoded, count, scores.subarray(first));
       for (let index = 0; index < count; index++) {
         if (lengthOf(hintRows, index * hintRowBytes(shape)) < 0) scores[first + index] += ZERO_VECTOR_PENALTY;
       }

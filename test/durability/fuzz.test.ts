@@ -1,6 +1,7 @@
 import { afterAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import * as chunk from '../../src/crypto/chunk.js';
 import { OnyxError } from '../../src/errors.js';
+import { slotCipher } from '../../src/kernels/slot-cipher.js';
 import * as changes from '../../src/vault/changes.js';
 import { seededRandom } from '../support/fixtures.js';
 import { mutatedBytes, mutatedJson, pick } from './mutation.js';
@@ -71,16 +72,29 @@ async function exercise(disk, random) {
  * chunk, which changes alike each time that it is read.
  */
 async function behindAuthentication(random, isTarget, mutate, disk = furnished.afterKill()) {
-  const { openChunk } = chunk;
+  const [{ openChunk }, { openSlots }] = [chunk, slotCipher()];
   const seed = random.below(2 ** 31);
-  const spy = vi.spyOn(chunk, 'openChunk').mockImplementation((key, number, sealed, bound) => {
-    const plain = openChunk(key, number, sealed, bound);
-    return plain && isTarget(sealed, bound) ? mutate(seededRandom(seed), plain) : plain;
-  });
+  let changed = false;
+  const change = (plain) => {
+    changed = true;
+    return mutate(seededRandom(seed), plain);
+  };
+  const spies = [
+    vi.spyOn(chunk, 'openChunk').mockImplementation((key, number, sealed, bound) => {
+      const plain = openChunk(key, number, sealed, bound);
+      return plain && isTarget(sealed) ? change(plain) : plain;
+    }),
+    // A stream's chunks are opened in place.
+    vi.spyOn(slotCipher(), 'openSlots').mockImplementation((key, first, bytes, count, plainBytes) => {
+      const genuine = openSlots(key, first, bytes, count, plainBytes);
+      if (genuine && count === 1 && isTarget(bytes)) bytes.set(change(bytes.subarray(0, plainBytes)));
+      return genuine;
+    }),
+  ];
   try {
-    return await exercise(disk, random);
+    return (await exercise(disk, random)) && changed;
   } finally {
-    spy.mockRestore();
+    for (const spy of spies) spy.mockRestore();
   }
 }
 

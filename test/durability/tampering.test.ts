@@ -1,5 +1,4 @@
-import { afterAll, describe, expect, test, vi } from 'vitest';
-import * as chunk from '../../src/crypto/chunk.js';
+import { afterAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { OnyxError } from '../../src/errors.js';
 import { slotCipher } from '../../src/kernels/slot-cipher.js';
 import { seededRandom } from '../support/fixtures.js';
@@ -179,23 +178,22 @@ describe('the check catches', () => {
     return [{ name: 'flips', files: [[path, bytes.map((byte, at) => (isFlipped(at) ? byte ^ 1 : byte))]] }];
   };
 
-  test('a snapshot whose tags go unchecked', async ({ onTestFinished }) => {
-    const { openChunk, sealChunk, TAG_BYTES } = chunk;
-    // GCM's key stream is the same in both directions.
-    const unchecked = (key, number, sealed, bound) =>
-      openChunk(key, number, sealed, bound) ?? sealChunk(key, number, sealed).subarray(0, -2 * TAG_BYTES);
-    onTestFinished(() => vi.restoreAllMocks());
-    vi.spyOn(chunk, 'openChunk').mockImplementation(unchecked);
-    const inFirstVector = flipsOf('snapshot', (at) => at === 9);
-    await expect(tamperWithAll(inFirstVector, false)).rejects.toThrow(/flips: expected/);
-  });
-
-  test('a tree whose tags go unchecked', async ({ onTestFinished }) => {
+  function ignoreTags() {
     onTestFinished(() => vi.restoreAllMocks());
     for (const method of ['openSlots', 'openScatteredSlots']) {
       const original = slotCipher()[method];
       vi.spyOn(slotCipher(), method).mockImplementation((...parameters) => original(...parameters) || true);
     }
+  }
+
+  test('a snapshot whose tags go unchecked', async () => {
+    ignoreTags();
+    const inFirstVector = flipsOf('snapshot', (at) => at === 9);
+    await expect(tamperWithAll(inFirstVector, false)).rejects.toThrow(/flips: expected/);
+  });
+
+  test('a tree whose tags go unchecked', async () => {
+    ignoreTags();
     // A bucket here is one page of slots, each an address of 4 bytes, a vector of 16 and a tag of 16.
     const inEveryVector = flipsOf('refinement', (at) => (at % PAGE) % 36 === 5);
     await expect(tamperWithAll(inEveryVector, false)).rejects.toThrow(/flips/);

@@ -41,7 +41,7 @@ testStatistic(
   leaks.noRemapping,
   async () => {
     const { database, notes, events } = await enter('graph', 0);
-    for (const _ of range(20)) await notes.search(vectorOf(1), { candidates: 16, rerank: 16 });
+    for (const _ of range(20)) await notes.search(vectorOf(1), { candidates: 16, rerank: 16, beam: 8 });
     await database.close();
     return TREE_NAMES.flatMap((name) => {
       const leaves = leavesIn(events, name);

@@ -5,7 +5,7 @@ import { diskWith, exercise, expectSameBlocks, interceptedDisk, loadTree, readBl
 
 afterEach(() => vi.unstubAllEnvs());
 
-const trees = [2, 5, 8, 12].flatMap((arity) => [0, 1, 2].map((cachedLevels) => ({ arity, cachedLevels })));
+const trees = [2, 5, 8, 10].flatMap((arity) => [0, 1, 2].map((cachedLevels) => ({ arity, cachedLevels })));
 
 test.each(trees)('acts as a plain map with d = $arity and $cachedLevels levels cached', async (setup) => {
   const { oram, model, shape } = await loadTree({ ...setup, blocks: 1100 });

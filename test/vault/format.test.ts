@@ -96,7 +96,10 @@ test.each(['l2', 'cosine', 'dot'])('hints under %s decode as docs/format.md says
     [centre, coarse, plus(coarse, length, decoded(column(slot, 'pruningHint'), pruningBook))].forEach((guess, step) => {
       errors[step] += dot(plus(guess, -1, placed), plus(guess, -1, placed));
     });
-    expect(hint.readFloatLE(4)).toBeCloseTo(metric === 'dot' ? 0 : dot(residual, plus(residual, 2, centre)), 3);
+    const exact = plus(placed, -1, centre);
+    const bias = metric === 'dot' ? 0 : dot(exact, exact) + 2 * dot(centre, residual);
+    expect(hint.readFloatLE(4)).toBeCloseTo(bias, 3);
+    expect(Math.abs(dot(plus(residual, -1, exact), exact))).toBeLessThan(0.01 * dot(exact, exact) + 1e-9);
     const edges = new Uint32Array(Uint8Array.from(column(slot, 'edges')).buffer).filter((edge) => edge !== 0xffffffff);
     expect(edges.length > 0 && edges.every((edge) => edge < records.length)).toBe(true);
   }
