@@ -53,8 +53,19 @@ function defaultBudget(layout: Layout, index: IndexShape, residentBytes: number,
   return Math.ceil(Math.max(share, 1.1 * (residentBytes + memoryOf(plainest))));
 }
 
-/** Spends what the hints and the catalog leave of the budget on the trees that save a search the most I/O. */
+/** Planning takes milliseconds, and `info` may be called for every request. A layout never changes once made. */
+const plans = new WeakMap<Layout, { parameters: Parameters; plan: MemoryPlan }>();
+
 export function planMemory(layout: Layout, parameters: Parameters): MemoryPlan {
+  const known = plans.get(layout);
+  if (known?.parameters === parameters) return known.plan;
+  const plan = spendMemory(layout, parameters);
+  plans.set(layout, { parameters, plan });
+  return plan;
+}
+
+/** Spends what the hints and the catalog leave of the budget on the trees that save a search the most I/O. */
+function spendMemory(layout: Layout, parameters: Parameters): MemoryPlan {
   const { slots, settings, index } = layout;
   const catalogBytes = Catalog.bytesFor(slots, settings);
   if (!index) {
