@@ -125,9 +125,11 @@ INLINE void sum_group(const uint8_t *const *rows, const uint8_t *const *next_row
 }
 
 // A short group repeats the last row.
-INLINE void find_rows(const hint_query *query, const uint32_t *slots, size_t first, size_t count, const uint8_t **rows) {
+INLINE void find_rows(const hint_query *query, const uint32_t *slots, size_t first, size_t count,
+                      const uint8_t **rows) {
+  size_t row_bytes = HINT_HEADER_BYTES + query->parts;
   for (size_t row = 0; row < GROUP; row++) {
-    rows[row] = query->hints + slots[first + row < count ? first + row : count - 1] * (HINT_HEADER_BYTES + query->parts);
+    rows[row] = query->hints + slots[first + row < count ? first + row : count - 1] * row_bytes;
   }
 }
 

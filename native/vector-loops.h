@@ -197,7 +197,8 @@ TARGET static void score_hints(const hint_query *query, const uint32_t *slots, s
     if (index + LOOKAHEAD < count) prefetch(hints + slots[index + LOOKAHEAD] * row_bytes, row_bytes);
     const uint8_t *row = hints + slots[index] * row_bytes;
     hint_header header = header_of(query, row);
-    into[index] = header.fixed_score + header.length * sum_of_entries(row + HINT_HEADER_BYTES, query->table, query->parts);
+    double sum = sum_of_entries(row + HINT_HEADER_BYTES, query->table, query->parts);
+    into[index] = header.fixed_score + header.length * sum;
   }
 }
 

@@ -182,7 +182,8 @@ static napi_value append_allowed(napi_env env, napi_callback_info info) {
   const uint8_t *allowed = take_array(&call, napi_uint8_array, &flagged);
   uint32_t *into = take_array(&call, napi_uint32_array, &room);
   size_t at = take_count(&call);
-  if (!fits(&call, first + count <= listed && at + count <= room && all_below(slots + first, count, flagged))) return NULL;
+  bool listed_all = first + count <= listed && at + count <= room;
+  if (!fits(&call, listed_all && all_below(slots + first, count, flagged))) return NULL;
   return count_value(env, copy_allowed(slots + first, count, allowed, into + at));
 }
 

@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { randomFillSync } from 'node:crypto';
 import { rmSync, statSync } from 'node:fs';
 import { addRequest, blockRequests } from '../../dist/disk/block-requests.js';
@@ -36,6 +37,7 @@ export interface ReplayResult {
 /** The ring holds this many, so a replay that keeps more waiting leaves the device no pause. */
 const REPLAY_REQUESTS_IN_FLIGHT = 256;
 const REPLAY_BEAM = 16;
+const REPLAY_TURNS = 12;
 
 function randomReads({ store }: LoadedOram, blocks: number, accesses: number, meter: MeteredDisk): Workload {
   return {
@@ -100,25 +102,34 @@ async function replay(path: string, trace: Trace): Promise<number> {
   return seconds;
 }
 
-/** The ORAM's throughput under eight callers with a round's accesses each, and that of its bare I/O trace. */
+/**
+ * The ORAM's throughput under eight callers with a round's accesses each, and that of its bare I/O trace. They take
+ * turns, so that a disk whose speed drifts treats both alike. A replay destroys its file, so it gets a copy.
+ */
 export function timeReplay(job: OramJob): Promise<ReplayResult> {
+  const copyPath = `${job.path}-copy`;
   return withOram(job, async (oram, meter) => {
+    execFileSync('dd', [`if=${job.path}`, `of=${copyPath}`, 'bs=4M', 'iflag=direct', 'oflag=direct', 'status=none']);
     const workload = randomReads(oram, job.blocks, REPLAY_BEAM, meter);
-    await timeCallers(workload, 8, job.seconds);
-    const { perSecond } = await timeCallers(workload, 8, job.seconds);
+    await timeCallers(workload, 8, 2 * job.seconds);
     const trace: Trace = [];
     meter.onBatch = (isWrite, { buffer, count, fileOffsets, bufferOffsets, lengths }): void => {
       const requests = blockRequests(buffer, count);
       for (let at = 0; at < count; at++) addRequest(requests, fileOffsets[at], bufferOffsets[at], lengths[at]);
       trace.push({ isWrite, requests });
     };
-    const { operations } = await timeCallers(workload, 8, job.seconds);
-    const replayedPerSecond = (REPLAY_BEAM * operations) / (await replay(job.path, trace));
+    const totals = { accesses: 0, seconds: 0, replaySeconds: 0 };
+    for (let turn = 0; turn < REPLAY_TURNS; turn++) {
+      const { operations, perSecond } = await timeCallers(workload, 8, job.seconds / 2);
+      totals.accesses += REPLAY_BEAM * operations;
+      totals.seconds += operations / perSecond;
+      totals.replaySeconds += await replay(copyPath, trace.splice(0));
+    }
     return {
       settings: oram.settings,
       blockBytes: job.blockBytes,
-      accessesPerSecond: REPLAY_BEAM * perSecond,
-      replayedPerSecond,
+      accessesPerSecond: totals.accesses / totals.seconds,
+      replayedPerSecond: totals.accesses / totals.replaySeconds,
     };
-  });
+  }).finally(() => rmSync(copyPath, { force: true }));
 }

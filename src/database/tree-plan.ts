@@ -40,8 +40,8 @@ function memoryOf(trees: TreeShape[]): number {
 }
 
 /**
- * A fifth of the plain vectors at 128 dimensions and a tenth at 768, plus the filter columns and what does not grow with
- * the records; and always enough to work.
+ * Nearly a fifth of the plain vectors at 128 dimensions and a tenth at 768, plus the filter columns and what does not
+ * grow with the records; and always enough to work.
  */
 function defaultBudget(layout: Layout, index: IndexShape, residentBytes: number, plainest: TreeShape[]): number {
   const { slots, settings } = layout;
