@@ -30,6 +30,8 @@ export interface OramResult {
 export interface ReplayResult {
   settings: string;
   blockBytes: number;
+  /** For one access. */
+  cpuMs: number;
   accessesPerSecond: number;
   replayedPerSecond: number;
 }
@@ -118,9 +120,10 @@ export function timeReplay(job: OramJob): Promise<ReplayResult> {
       for (let at = 0; at < count; at++) addRequest(requests, fileOffsets[at], bufferOffsets[at], lengths[at]);
       trace.push({ isWrite, requests });
     };
-    const totals = { accesses: 0, seconds: 0, replaySeconds: 0 };
+    const totals = { accesses: 0, cpuMs: 0, seconds: 0, replaySeconds: 0 };
     for (let turn = 0; turn < REPLAY_TURNS; turn++) {
-      const { operations, perSecond } = await timeCallers(workload, 8, job.seconds / 2);
+      const { operations, perSecond, cpuMs } = await timeCallers(workload, 8, job.seconds / 2);
+      totals.cpuMs += operations * cpuMs;
       totals.accesses += REPLAY_BEAM * operations;
       totals.seconds += operations / perSecond;
       totals.replaySeconds += await replay(copyPath, trace.splice(0));
@@ -128,6 +131,7 @@ export function timeReplay(job: OramJob): Promise<ReplayResult> {
     return {
       settings: oram.settings,
       blockBytes: job.blockBytes,
+      cpuMs: totals.cpuMs / totals.accesses,
       accessesPerSecond: totals.accesses / totals.seconds,
       replayedPerSecond: totals.accesses / totals.replaySeconds,
     };

@@ -314,11 +314,11 @@ function imports(results: Results): string {
 }
 
 function replays({ replays: all }: Results): string {
-  const rows = Object.entries(all).map(([key, { settings, blockBytes, accessesPerSecond, replayedPerSecond }]) => [
-    ...[key.split('/')[1], blockBytes, settings, accessesPerSecond, replayedPerSecond],
+  const rows = Object.entries(all).map(([key, { settings, blockBytes, cpuMs, accessesPerSecond, replayedPerSecond }]) => [
+    ...[key.split('/')[1], blockBytes, settings, 1000 * cpuMs, accessesPerSecond, replayedPerSecond],
     `${Math.round((100 * accessesPerSecond) / replayedPerSecond)}%`,
   ]);
-  return table(['tree', 'block, B', 'shape', 'accesses/s', 'replayed', 'share'], rows);
+  return table(['tree', 'block, B', 'shape', 'CPU, µs', 'accesses/s', 'replayed', 'share'], rows);
 }
 
 function recovery({ crashes }: Results): string {
@@ -348,5 +348,7 @@ export const TABLES: Record<string, (results: Results) => string> = {
   ...{ systems, compass, 'equal-memory': equalMemory, defaults, peers, costs, orams, replays },
   ...{ 'plain-searches': plainSearches, pruning, imports, recovery, turns, resident },
   'search-profile': ({ ours, run }) => profileTable(ours[run.main]?.profile),
+  'long-profile': ({ ours, sets }) =>
+    profileTable(ours[leastBy(Object.values(sets), ({ dimensions }) => -dimensions)?.name ?? '']?.profile),
   'load-profile': ({ crashes, run }) => profileTable(crashes[run.main]?.profile),
 };
