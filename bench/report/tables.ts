@@ -314,10 +314,12 @@ function imports(results: Results): string {
 }
 
 function replays({ replays: all }: Results): string {
-  const rows = Object.entries(all).map(([key, { settings, blockBytes, cpuMs, accessesPerSecond, replayedPerSecond }]) => [
-    ...[key.split('/')[1], blockBytes, settings, 1000 * cpuMs, accessesPerSecond, replayedPerSecond],
-    `${Math.round((100 * accessesPerSecond) / replayedPerSecond)}%`,
-  ]);
+  const rows = Object.entries(all).map(
+    ([key, { settings, blockBytes, cpuMs, accessesPerSecond, replayedPerSecond }]) => [
+      ...[key.split('/')[1], blockBytes, settings, 1000 * cpuMs, accessesPerSecond, replayedPerSecond],
+      `${Math.round((100 * accessesPerSecond) / replayedPerSecond)}%`,
+    ],
+  );
   return table(['tree', 'block, B', 'shape', 'CPU, µs', 'accesses/s', 'replayed', 'share'], rows);
 }
 
