@@ -1,9 +1,16 @@
 import { QdrantVectorStore } from '@langchain/qdrant';
 import { QdrantClient } from '@qdrant/js-client-rest';
-import { expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import { defaultOptions } from '../../src/server/options.js';
 import { idsOf, line, testServer } from './test-server.js';
 import { embeddings } from './word-vectors.js';
+
+// This client hands `fetch` a connection pool from undici 6, which Node 26 refuses before any request is sent.
+if (Number.parseInt(process.versions.node, 10) >= 26) {
+  const { fetch } = globalThis;
+  beforeAll(() => void vi.stubGlobal('fetch', (url, options) => fetch(url, { ...options, dispatcher: undefined })));
+  afterAll(() => vi.unstubAllGlobals());
+}
 
 test('@qdrant/js-client-rest works unchanged', async () => {
   const { url } = await testServer({ apiKey: 'key' });
