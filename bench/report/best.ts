@@ -1,3 +1,4 @@
+import { sum } from '../../dist/sum.js';
 import type { Point } from '../measure/curve.js';
 import { TARGET_RECALL } from '../measure/least-effort.js';
 import type { Timing } from '../measure/timing.js';
@@ -24,7 +25,7 @@ export const PEERS = ['LanceDB', 'LanceDB on all cores', 'usearch'];
 export const HEAPS = { default: [], small: ['--max-semi-space-size=1'] };
 
 export function mean(values: number[]): number {
-  return values.reduce((total, value) => total + value, 0) / values.length;
+  return sum(values) / values.length;
 }
 
 export function gainIn(turns: Turns | undefined): number {

@@ -18,7 +18,7 @@ import {
 } from '../report/best.js';
 import { type Bench, note, type Step } from './step.js';
 
-/** Long enough for V8's young generation to grow as far as it will. */
+/** V8's young generation grows while a process runs, so a short run would understate the peak. */
 const RESIDENT_RUNS = 25;
 
 function allSets({ main, others, tenth }: Bench): PreparedSet[] {
