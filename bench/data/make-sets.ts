@@ -5,7 +5,7 @@ import { basename, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { gunzipSync } from 'node:zlib';
 import { writeRecords } from '../../dist/formats/index.js';
-import { seededRandom, shuffle } from '../../dist/search/build/seeded-random.js';
+import { seededRandom, shuffle } from '../../dist/search/training/seeded-random.js';
 import { standardFiles } from './data-set.js';
 
 type Vectors = ArrayLike<number>[];

@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Collection, type Filter, generateKey, type Metric, type NewRecord, open } from '../../dist/index.js';
-import { nearestExactly } from '../../dist/search/exact.js';
+import { nearestExactly } from '../../dist/search/exact/nearest.js';
 import { type Matrix, row } from '../data/data-set.js';
 
 export const K = 10;

@@ -2,11 +2,11 @@
 // thinned only when it would overflow. Distances are those of Onyx's own build, on vectors of 8 bits a dimension.
 import type { Metric } from '../../dist/index.js';
 import { NO_BLOCK } from '../../dist/oram/block-store.js';
-import { Intake } from '../../dist/search/build/intake.js';
-import { seededRandom, shuffle } from '../../dist/search/build/seeded-random.js';
+import { Intake } from '../../dist/search/graph/build/intake.js';
+import { PackedVectors } from '../../dist/search/graph/packed-vectors.js';
+import type { IndexShape } from '../../dist/search/graph/shape.js';
 import { Heap, lowestOf, type Ranking, Shortlist } from '../../dist/search/heap.js';
-import { PackedVectors } from '../../dist/search/packed-vectors.js';
-import type { IndexShape } from '../../dist/search/shape.js';
+import { seededRandom, shuffle } from '../../dist/search/training/seeded-random.js';
 import { type Matrix, row } from '../data/matrix.js';
 
 export interface HnswGraph {

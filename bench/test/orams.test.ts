@@ -8,7 +8,7 @@ import type { Disk } from '../../dist/disk/disk.js';
 import { nodeDisk } from '../../dist/disk/node-disk.js';
 import { type IoEvent, tracedDisk } from '../../dist/disk/traced-disk.js';
 import { MemoryStore, NO_BLOCK } from '../../dist/oram/block-store.js';
-import { seededRandom } from '../../dist/search/build/seeded-random.js';
+import { seededRandom } from '../../dist/search/training/seeded-random.js';
 import type { BatchedOram } from '../orams/batched-oram.js';
 import { joinedColumns } from '../orams/block-source.js';
 import { loadOram, type OramChoice } from '../orams/load-oram.js';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { NO_BLOCK } from '../../dist/oram/block-store.js';
-import { seededRandom } from '../../dist/search/build/seeded-random.js';
+import { seededRandom } from '../../dist/search/training/seeded-random.js';
 import { type Matrix, row, rows } from '../data/matrix.js';
 import { exactNearest } from '../data/prepare.js';
 import { recallOf } from '../data/prepared-set.js';

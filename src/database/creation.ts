@@ -1,5 +1,5 @@
 import { KEY_BYTES } from '../crypto/keys.js';
-import { quantizerBytes } from '../search/shape.js';
+import { quantizerBytes } from '../search/graph/shape.js';
 import { entriesPerBatch, writeSnapshot } from '../vault/snapshot.js';
 import type { Context } from './context.js';
 import { checkFitsWhenFull, chooseLayout } from './design.js';

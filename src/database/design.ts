@@ -1,8 +1,8 @@
 import { OnyxError } from '../errors.js';
 import { MAX_BUFFER_BYTES } from '../oram/shape.js';
-import { buildMemoryBytes } from '../search/build/builder.js';
 import { Catalog } from '../search/filter/catalog.js';
-import { defaultCells, defaultHintBytes, defaultPruningHintBytes, type IndexShape } from '../search/shape.js';
+import { buildMemoryBytes } from '../search/graph/build/builder.js';
+import { defaultCells, defaultHintBytes, defaultPruningHintBytes, type IndexShape } from '../search/graph/shape.js';
 import { invalid } from './arguments.js';
 import { type Parameters, rungFor, slotsFor } from './capacity.js';
 import { type Design, type Layout, layoutOf } from './layout.js';

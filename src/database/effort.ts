@@ -1,4 +1,4 @@
-import { defaultEffort, type IndexShape } from '../search/shape.js';
+import { defaultEffort, type IndexShape } from '../search/graph/shape.js';
 import { wholeNumber } from './arguments.js';
 import { limits } from './limits.js';
 import type { Effort } from './types.js';

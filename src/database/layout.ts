@@ -1,5 +1,5 @@
 import { OnyxError } from '../errors.js';
-import { hintRowBytes, type IndexShape, MAX_CELLS, quantizerBytes } from '../search/shape.js';
+import { hintRowBytes, type IndexShape, MAX_CELLS, quantizerBytes } from '../search/graph/shape.js';
 import { type ByteRange, type Column, rangeOf, rowBytes } from '../vault/columns.js';
 import { isCount, type ManifestEntry } from '../vault/manifest.js';
 import type { EntryDraft } from '../vault/snapshot.js';

@@ -1,6 +1,6 @@
 import { sealedBytes } from '../crypto/sealed-stream.js';
 import { Catalog } from '../search/filter/catalog.js';
-import { indexStateBytes } from '../search/shape.js';
+import { indexStateBytes } from '../search/graph/shape.js';
 import { sum } from '../sum.js';
 import { snapshotPlainBytes } from '../vault/snapshot.js';
 import { invalid, optionsOf, wholeNumber } from './arguments.js';

@@ -1,10 +1,10 @@
 import { bytesOf } from '../crypto/byte-stream.js';
 import { HASH_WORDS } from '../crypto/keyed-hash.js';
 import { type BlockStore, NO_BLOCK } from '../oram/block-store.js';
-import { nearestExactly } from '../search/exact.js';
+import { nearestExactly } from '../search/exact/nearest.js';
 import type { Condition } from '../search/filter/condition.js';
 import { slotsAfter } from '../search/filter/paging.js';
-import type { Hits } from '../search/greedy-search.js';
+import type { Hits } from '../search/graph/greedy-search.js';
 import { effortFor } from './effort.js';
 import { joined, StoredBody } from './record-codec.js';
 import type { Serving } from './serving.js';

@@ -5,7 +5,7 @@ import { readFully, withFile, writeFully } from '../disk/transfer.js';
 import { assert, OnyxError } from '../errors.js';
 import { Oram } from '../oram/onyx-oram.js';
 import type { TreeShape } from '../oram/shape.js';
-import { GraphIndex } from '../search/graph-index.js';
+import { GraphIndex } from '../search/graph/graph-index.js';
 import { sum } from '../sum.js';
 import { secretOf } from '../vault/site.js';
 import type { Context } from './context.js';

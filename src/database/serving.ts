@@ -1,7 +1,7 @@
 import type { BlockStore } from '../oram/block-store.js';
 import type { Oram } from '../oram/onyx-oram.js';
 import type { Catalog } from '../search/filter/catalog.js';
-import type { GraphIndex } from '../search/graph-index.js';
+import type { GraphIndex } from '../search/graph/graph-index.js';
 import type { Layout } from './layout.js';
 
 interface Stores {

@@ -7,7 +7,7 @@ import {
   indexMemoryBytes,
   quantizerBytes,
   traversalReads,
-} from '../search/shape.js';
+} from '../search/graph/shape.js';
 import { sum } from '../sum.js';
 import type { ByteRange } from '../vault/columns.js';
 import type { Parameters } from './capacity.js';

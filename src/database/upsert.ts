@@ -1,7 +1,7 @@
 import { bytesOf } from '../crypto/byte-stream.js';
 import { HASH_WORDS } from '../crypto/keyed-hash.js';
 import { type BlockStore, NO_BLOCK } from '../oram/block-store.js';
-import type { GraphIndex } from '../search/graph-index.js';
+import type { GraphIndex } from '../search/graph/graph-index.js';
 import { bitmapOf, type RowGroup } from '../vault/changes.js';
 import { type ByteRange, EntryState } from '../vault/columns.js';
 import type { Commit } from './commit.js';

@@ -4,7 +4,7 @@ export interface Ranking {
   scores: Float64Array;
 }
 
-/** A binary heap of numbered items that gives up the lowest score first. */
+/** A binary heap of numbered items that gives up the lowest score first, and of equal scores the lowest item. */
 export class Heap {
   size = 0;
   private items: Uint32Array;
@@ -19,13 +19,17 @@ export class Heap {
     return this.scores[0];
   }
 
+  get lowestItem(): number {
+    return this.items[0];
+  }
+
   push(item: number, score: number): void {
     if (this.size === this.items.length) this.grow();
     const { items, scores } = this;
     let at = this.size++;
     while (at > 0) {
       const parent = (at - 1) >> 1;
-      if (scores[parent] <= score) break;
+      if (scores[parent] < score || (scores[parent] === score && items[parent] < item)) break;
       items[at] = items[parent];
       scores[at] = scores[parent];
       at = parent;
@@ -45,8 +49,11 @@ export class Heap {
     const { items, scores, size } = this;
     let at = 0;
     for (let child = 1; child < size; child = 2 * at + 1) {
-      if (child + 1 < size) child += +(scores[child + 1] < scores[child]);
-      if (scores[child] >= score) break;
+      if (child + 1 < size) {
+        const tied = scores[child + 1] === scores[child];
+        child += tied ? +(items[child + 1] < items[child]) : +(scores[child + 1] < scores[child]);
+      }
+      if (scores[child] > score || (scores[child] === score && items[child] > item)) break;
       items[at] = items[child];
       scores[at] = scores[child];
       at = child;
@@ -64,12 +71,19 @@ export class Heap {
   }
 }
 
-/** Keeps the `capacity` lowest scores among those offered. */
+function mirrored(item: number): number {
+  return ~item >>> 0;
+}
+
+/**
+ * Keeps the `capacity` lowest scores among those offered. Of equal scores the lower item wins, whatever the order in
+ * which they came, so a shorter list is always the front of a longer one.
+ */
 export class Shortlist {
-  /** Only a score below this gets in. */
+  /** No score above this gets in. */
   bound: number;
   private readonly capacity: number;
-  /** Scores are negated, so that the worst is on top. */
+  /** Scores are negated and items mirrored, so that the worst is on top. */
   private readonly heap: Heap;
 
   constructor(capacity: number) {
@@ -78,11 +92,16 @@ export class Shortlist {
     this.bound = capacity > 0 ? Infinity : -Infinity;
   }
 
+  accepts(item: number, score: number): boolean {
+    if (score !== this.bound) return score < this.bound;
+    return this.heap.size === this.capacity && this.capacity > 0 && item < mirrored(this.heap.lowestItem);
+  }
+
   offer(item: number, score: number): void {
-    if (!(score < this.bound)) return;
+    if (!this.accepts(item, score)) return;
     const { heap } = this;
-    if (heap.size < this.capacity) heap.push(item, -score);
-    else heap.replaceLowest(item, -score);
+    if (heap.size < this.capacity) heap.push(mirrored(item), -score);
+    else heap.replaceLowest(mirrored(item), -score);
     if (heap.size === this.capacity) this.bound = -heap.lowestScore;
   }
 
@@ -98,7 +117,7 @@ export class Shortlist {
     const count = this.heap.size;
     for (let rank = count - 1; rank >= 0; rank--) {
       ranking.scores[rank] = -this.heap.lowestScore;
-      ranking.items[rank] = this.heap.pop();
+      ranking.items[rank] = mirrored(this.heap.pop());
     }
     if (count > 0) this.bound = Infinity;
     return count;

@@ -2,7 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { packedRowWords } from '../../src/kernels/vector-layout.js';
 import { availableVectorKernels } from '../../src/kernels/vectors.js';
 import { portableVectorKernels as twin } from '../../src/kernels/vectors-portable.js';
-import { seededRandom } from '../../src/search/build/seeded-random.js';
+import { seededRandom } from '../../src/search/training/seeded-random.js';
 
 const random = seededRandom(7);
 const floats = (length) => Float32Array.from({ length }, () => 2 * random() - 1);

@@ -1,5 +1,5 @@
 import { type BlockStore, MemoryStore, NO_BLOCK } from '../../oram/block-store.js';
-import type { GraphIndex } from '../../search/graph-index.js';
+import type { GraphIndex } from '../../search/graph/graph-index.js';
 import type { Engine } from '../engine.js';
 import { Scanner } from '../generation.js';
 import type { Serving } from '../serving.js';

@@ -1,5 +1,5 @@
 import { NO_BLOCK } from '../../oram/block-store.js';
-import type { IndexBuilder } from '../../search/build/builder.js';
+import type { IndexBuilder } from '../../search/graph/build/builder.js';
 import { EntryState } from '../../vault/columns.js';
 import { forEachRow, rowVector } from './incoming.js';
 import type { Merge } from './merge.js';

@@ -1,7 +1,7 @@
 import type { OnyxError } from '../../errors.js';
 import { NO_BLOCK } from '../../oram/block-store.js';
-import { IndexBuilder } from '../../search/build/builder.js';
 import type { Catalog } from '../../search/filter/catalog.js';
+import { IndexBuilder } from '../../search/graph/build/builder.js';
 import { writeSnapshot } from '../../vault/snapshot.js';
 import { type Context, type Report, stoppable } from '../context.js';
 import { checkWorkMemory, chooseLayout, leastWorkBytes, sameQuantizers } from '../design.js';

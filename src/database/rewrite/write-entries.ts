@@ -1,6 +1,6 @@
 import { type ByteSink, bytesOf } from '../../crypto/byte-stream.js';
 import { inBackground } from '../../disk/transfer.js';
-import type { IndexBuilder } from '../../search/build/builder.js';
+import type { IndexBuilder } from '../../search/graph/build/builder.js';
 import { EntryState } from '../../vault/columns.js';
 import { entriesPerBatch } from '../../vault/snapshot.js';
 import type { Report } from '../context.js';

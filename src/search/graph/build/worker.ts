@@ -1,7 +1,7 @@
 // The entry of a build's worker threads. An error ends the thread, and the pool reports it.
 import { parentPort, workerData } from 'node:worker_threads';
+import type { TaskRequest, WorkerReport } from '../../training/worker-pool.js';
 import { BuildTasks, type WorkerSetup } from './tasks.js';
-import type { TaskRequest, WorkerReport } from './worker-pool.js';
 
 function report(message: WorkerReport): void {
   parentPort?.postMessage(message);

@@ -1,15 +1,15 @@
 import { availableParallelism } from 'node:os';
-import { assert } from '../../errors.js';
-import { vectorKernels } from '../../kernels/vectors.js';
+import { assert } from '../../../errors.js';
+import { vectorKernels } from '../../../kernels/vectors.js';
+import { Sample } from '../../training/sample.js';
+import { WorkerPool } from '../../training/worker-pool.js';
 import type { HintRows } from '../hint-codec.js';
 import { Quantizers } from '../quantizers.js';
 import { hintRowBytes, type IndexShape, quantizerBytes } from '../shape.js';
 import { allocateDraft, DEAD, DraftGraph, draftBytes, LINKED, UNLINKED } from './draft-graph.js';
 import type { InsertionOrder } from './insertion-order.js';
 import { Intake } from './intake.js';
-import { Sample } from './sample.js';
 import { ORIGIN_POINTS, sampleSizes, TRAINING_STEPS } from './training.js';
-import { WorkerPool } from './worker-pool.js';
 
 export interface BuildOptions {
   shape: IndexShape;

@@ -1,7 +1,7 @@
 // A hint describes a vector of the hint space as `centre + length * direction`, with the direction product-quantized.
 // Since the length is kept apart, one codebook serves tight cells and loose ones, and short vectors and long ones.
-import { bitsOfFloat, floatOfBits, partStart } from '../kernels/vector-layout.js';
-import type { VectorKernels } from '../kernels/vectors.js';
+import { bitsOfFloat, floatOfBits, partStart } from '../../kernels/vector-layout.js';
+import type { VectorKernels } from '../../kernels/vectors.js';
 import type { Quantizers } from './quantizers.js';
 import { CODEWORDS, HINT_HEADER_BYTES, hintRowBytes } from './shape.js';
 

@@ -1,5 +1,5 @@
-import { assert } from '../errors.js';
-import { vectorKernels } from '../kernels/vectors.js';
+import { assert } from '../../errors.js';
+import { vectorKernels } from '../../kernels/vectors.js';
 import { cellOf } from './hint-codec.js';
 import { centreCount, hintRowBytes, type IndexShape } from './shape.js';
 

@@ -1,6 +1,6 @@
 import { afterEach, describe, expect, it, vi } from 'vitest';
-import { buildMemoryBytes, IndexBuilder } from '../../../src/search/build/builder.js';
-import { Fixture, randomVectors, shapeOf } from '../fixture.js';
+import { buildMemoryBytes, IndexBuilder } from '../../../src/search/graph/build/builder.js';
+import { Fixture, randomVectors, shapeOf } from './fixture.js';
 
 afterEach(() => vi.unstubAllEnvs());
 const mapped = (vectors, change) => vectors.map((vector, slot) => vector.map((value) => change(value, slot)));

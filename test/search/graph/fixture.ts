@@ -1,9 +1,9 @@
-import { MemoryStore, NO_BLOCK } from '../../src/oram/block-store.js';
-import { IndexBuilder } from '../../src/search/build/builder.js';
-import { seededRandom } from '../../src/search/build/seeded-random.js';
-import { nearestExactly } from '../../src/search/exact.js';
-import { GraphIndex } from '../../src/search/graph-index.js';
-import * as sizes from '../../src/search/shape.js';
+import { MemoryStore, NO_BLOCK } from '../../../src/oram/block-store.js';
+import { nearestExactly } from '../../../src/search/exact/nearest.js';
+import { IndexBuilder } from '../../../src/search/graph/build/builder.js';
+import { GraphIndex } from '../../../src/search/graph/graph-index.js';
+import * as sizes from '../../../src/search/graph/shape.js';
+import { seededRandom } from '../../../src/search/training/seeded-random.js';
 
 export function shapeOf(dimensions, metric, slots, overrides = {}) {
   const hints = {

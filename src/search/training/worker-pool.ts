@@ -1,7 +1,7 @@
 import { createRequire } from 'node:module';
 import { Worker } from 'node:worker_threads';
 import { OnyxError } from '../../errors.js';
-import type { BuildTasks, WorkerSetup } from './tasks.js';
+import type { BuildTasks, WorkerSetup } from '../graph/build/tasks.js';
 
 type TaskName = keyof BuildTasks;
 

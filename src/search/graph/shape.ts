@@ -1,4 +1,4 @@
-import type { Metric } from './metric.js';
+import type { Metric } from '../metric.js';
 
 /** The public settings of an index. Every size and every count of reads follows from these alone. */
 export interface IndexShape {

@@ -1,5 +1,5 @@
-import { LARGEST_FLOAT } from '../../kernels/vector-layout.js';
-import { vectorKernels } from '../../kernels/vectors.js';
+import { LARGEST_FLOAT } from '../../../kernels/vector-layout.js';
+import { vectorKernels } from '../../../kernels/vectors.js';
 import type { PackedVectors } from '../packed-vectors.js';
 import type { IndexShape } from '../shape.js';
 import { findOrigin, ORIGIN_POINTS } from './training.js';

@@ -1,5 +1,5 @@
-import { packedRowWords } from '../kernels/vector-layout.js';
-import { vectorKernels } from '../kernels/vectors.js';
+import { packedRowWords } from '../../kernels/vector-layout.js';
+import { vectorKernels } from '../../kernels/vectors.js';
 import type { IndexShape } from './shape.js';
 
 /**

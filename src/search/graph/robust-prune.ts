@@ -1,4 +1,4 @@
-import { type Ranking, Shortlist } from './heap.js';
+import { type Ranking, Shortlist } from '../heap.js';
 import type { PackedVectors } from './packed-vectors.js';
 
 /** DiskANN's slack, which it applies to squared distances, as here. */

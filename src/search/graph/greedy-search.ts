@@ -1,9 +1,9 @@
 // Algorithm 1 of the paper: traverse, prune, refine. Each phase reads a number of blocks that the effort alone fixes.
 // A phase that runs out of nodes pads its reads: stopping early would show how many records match.
-import { type BlockStore, NO_BLOCK } from '../oram/block-store.js';
-import { Heap, lowestOf, Shortlist } from './heap.js';
+import { type BlockStore, NO_BLOCK } from '../../oram/block-store.js';
+import { Heap, lowestOf, Shortlist } from '../heap.js';
+import { exactDistances, type Metric } from '../metric.js';
 import type { HintScorer } from './hint-scorer.js';
-import { exactDistances, type Metric } from './metric.js';
 import { scanCells } from './scan.js';
 
 export interface Hits {

@@ -1,6 +1,6 @@
-import { NO_BLOCK } from '../../oram/block-store.js';
+import { NO_BLOCK } from '../../../oram/block-store.js';
+import { seededRandom, shuffle } from '../../training/seeded-random.js';
 import { DEAD, type DraftGraph, LINKED, UNLINKED } from './draft-graph.js';
-import { seededRandom, shuffle } from './seeded-random.js';
 
 /** How many nodes stand for the data when the medoid is sought. */
 const MEDOID_SAMPLE = 64;

@@ -1,4 +1,4 @@
-import { NO_BLOCK } from '../../oram/block-store.js';
+import { NO_BLOCK } from '../../../oram/block-store.js';
 import { PackedVectors } from '../packed-vectors.js';
 import { RobustPrune } from '../robust-prune.js';
 import type { IndexShape } from '../shape.js';

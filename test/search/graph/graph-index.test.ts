@@ -1,8 +1,8 @@
 import { afterAll, beforeAll, describe, expect, it, vi } from 'vitest';
-import { NO_BLOCK } from '../../src/oram/block-store.js';
-import { nearestExactly } from '../../src/search/exact.js';
-import { GraphIndex } from '../../src/search/graph-index.js';
-import { indexMemoryBytes, insertAccesses } from '../../src/search/shape.js';
+import { NO_BLOCK } from '../../../src/oram/block-store.js';
+import { nearestExactly } from '../../../src/search/exact/nearest.js';
+import { GraphIndex } from '../../../src/search/graph/graph-index.js';
+import { indexMemoryBytes, insertAccesses } from '../../../src/search/graph/shape.js';
 import { Fixture, randomVectors, shapeOf } from './fixture.js';
 
 const range = (first, count) => Array.from({ length: count }, (_, index) => first + index);

@@ -1,6 +1,6 @@
-import { NO_BLOCK } from '../oram/block-store.js';
+import { NO_BLOCK } from '../../oram/block-store.js';
+import { lowestOf } from '../heap.js';
 import type { Visited } from './greedy-search.js';
-import { lowestOf } from './heap.js';
 import { decodeHints, encodeHints } from './hint-codec.js';
 import type { HintTable } from './hint-table.js';
 import { PackedVectors } from './packed-vectors.js';

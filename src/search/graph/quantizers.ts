@@ -1,5 +1,5 @@
-import { assert } from '../errors.js';
-import { type VectorKernels, vectorKernels } from '../kernels/vectors.js';
+import { assert } from '../../errors.js';
+import { type VectorKernels, vectorKernels } from '../../kernels/vectors.js';
 import { CODEWORDS, centreCount, type IndexShape, QUANTIZER_HEADER_BYTES, quantizerBytes } from './shape.js';
 
 /** No coordinate of the hint space is larger, so that sums of squares stay finite in float32. */

@@ -1,4 +1,4 @@
-import { Heap, type Ranking, Shortlist } from './heap.js';
+import { Heap, type Ranking, Shortlist } from '../heap.js';
 import type { HintScorer } from './hint-scorer.js';
 import { SCAN_CHUNK, scannedHints } from './shape.js';
 

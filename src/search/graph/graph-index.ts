@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { assert } from '../errors.js';
-import type { BlockStore } from '../oram/block-store.js';
+import { assert } from '../../errors.js';
+import type { BlockStore } from '../../oram/block-store.js';
 import { type Hits, prune, refine, traverse, Walk } from './greedy-search.js';
 import { HintScorer } from './hint-scorer.js';
 import { HintTable } from './hint-table.js';
