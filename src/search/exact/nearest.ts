@@ -1,5 +1,5 @@
-import { Shortlist } from './heap.js';
-import { exactDistances, type Metric } from './metric.js';
+import { Shortlist } from '../heap.js';
+import { exactDistances, type Metric } from '../metric.js';
 
 /**
  * The `k` nearest allowed slots, by measuring every vector. `allowed` has one byte a slot. Slots that are not allowed
