@@ -14,16 +14,7 @@ import { type IndexShape, traversalReads } from '../../dist/search/graph/shape.j
 import { WriteBrake } from '../../dist/vault/custody.js';
 import { openVault } from '../../dist/vault/open-vault.js';
 import { saveArrays } from '../data/array-file.js';
-import { fileOf, K, loadQuestions, type PreparedSet, recallOf } from '../data/prepared-set.js';
-import type { Setting } from '../measure/curve.js';
-import {
-  accessCost,
-  CURVE_RECALLS,
-  cheapestReads,
-  leastPassing,
-  type Reads,
-  TARGET_RECALL,
-} from '../measure/least-effort.js';
+import { fileOf, K, type PreparedSet } from '../data/prepared-set.js';
 import { directoryOf, optionsOf } from './database.js';
 
 interface Unpacked {
@@ -34,9 +25,11 @@ interface Unpacked {
   rows: Uint32Array;
 }
 
-const BEAMS = [8, 16, 32];
-const MOST_CANDIDATES = 1500;
-const MOST_UNWALKED = 80;
+export interface PlainIndex {
+  traversalReads(effort: Effort): number;
+  /** The rows of the data set that a search finds. */
+  search(query: Float32Array, effort: Effort): Promise<Uint32Array>;
+}
 
 async function withScanner<Result>(set: PreparedSet, use: (scanner: Scanner) => Promise<Result>): Promise<Result> {
   const { key, anchor } = optionsOf(set);
@@ -102,48 +95,12 @@ export function plannedTrees(set: PreparedSet): Promise<TreeShape[]> {
   return withScanner(set, async ({ layout }) => planMemory(layout, DEFAULT_PARAMETERS).trees);
 }
 
-function nameOf({ candidates, rerank, beam }: Effort): string {
-  return [candidates, rerank, beam].join('/');
-}
-
-/** The cheapest effort with no walk and for each beam at the target recall, from the cheapest; and then those of the curve. */
-export async function findOurEfforts(job: { set: PreparedSet; withCurve: boolean }): Promise<Setting<Effort>[]> {
-  const questions = loadQuestions(job.set);
-  const [traversalCost, refinementCost] = (await plannedTrees(job.set)).map(({ perAccess }) => accessCost(perAccess));
-  const { index, stores, live, rows } = await withScanner(job.set, unpack);
-  const costOf = (effort: Effort): number =>
-    traversalReads(index.shape, effort) * traversalCost + effort.rerank * refinementCost;
-  const recalls = new Map<string, number>();
-  const recallAt = async (effort: Effort): Promise<number> => {
-    const name = nameOf(effort);
-    const search = async (query: Float32Array): Promise<Uint32Array> =>
-      (await index.search(stores, query, { ...effort, k: K }, live)).slots.map((slot) => rows[slot]);
-    recalls.set(name, recalls.get(name) ?? (await recallOf(questions, search)));
-    return recalls.get(name) as number;
+/** The graph index of an imported set, in plain memory, where a search takes no requests. */
+export async function plainIndex(set: PreparedSet): Promise<PlainIndex> {
+  const { index, stores, live, rows } = await withScanner(set, unpack);
+  return {
+    traversalReads: (effort) => traversalReads(index.shape, effort),
+    search: async (query, effort) =>
+      (await index.search(stores, query, { ...effort, k: K }, live)).slots.map((slot) => rows[slot]),
   };
-  const settingOf = async (target: number, effort: Effort | undefined): Promise<Setting<Effort>[]> =>
-    effort ? [{ target, effort, recall: await recallAt(effort) }] : [];
-  const walking = async (target: number, widest: number): Promise<Setting<Effort>[]> => {
-    const effortOf = (reads: Reads): Effort => ({ ...reads, beam: Math.min(widest, reads.candidates) });
-    const reaches = async (reads: Reads): Promise<boolean> => (await recallAt(effortOf(reads))) >= target;
-    const walkCost = ({ candidates, rerank }: Reads): number => candidates * traversalCost + rerank * refinementCost;
-    const reads = await cheapestReads(reaches, walkCost, { mostCandidates: MOST_CANDIDATES, growth: 1.08 });
-    return settingOf(target, reads && effortOf(reads));
-  };
-  const scanning = async (target: number): Promise<Setting<Effort>[]> => {
-    const effortOf = (rerank: number): Effort => ({ candidates: rerank, rerank, beam: rerank });
-    const rerank = await leastPassing(K, MOST_UNWALKED, async (each) => (await recallAt(effortOf(each))) >= target);
-    return settingOf(target, rerank === undefined ? undefined : effortOf(rerank));
-  };
-  const cheapestFirst = (found: Setting<Effort>[]): Setting<Effort>[] =>
-    [...new Map(found.map((setting) => [nameOf(setting.effort), setting])).values()].sort(
-      (one, other) => costOf(one.effort) - costOf(other.effort) || other.effort.beam - one.effort.beam,
-    );
-  const found = await scanning(TARGET_RECALL);
-  for (const beam of BEAMS) found.push(...(await walking(TARGET_RECALL, beam)));
-  const settings = cheapestFirst(found);
-  for (const target of job.withCurve ? CURVE_RECALLS : []) {
-    settings.push(...cheapestFirst([...(await scanning(target)), ...(await walking(target, 16))]).slice(0, 1));
-  }
-  return settings;
 }
