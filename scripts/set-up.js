@@ -3,6 +3,7 @@ import { spawnSync } from 'node:child_process';
 import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { builtAddon, compileAddon, reportNoAddon, root } from './addon.js';
+import { copyH5wasm } from './copy-h5wasm.js';
 
 function readJson(...path) {
   const file = join(root, ...path);
@@ -44,6 +45,7 @@ function buildTypeScript() {
   chmodSync(join(root, 'dist', 'cli', 'main.js'), 0o755);
   // The compiler leaves the output of deleted sources behind, where it would end up in the package.
   for (const output of readdirSync(join(root, 'dist'), { recursive: true })) {
+    if (output.startsWith('h5wasm')) continue;
     const source = output.replace(/\.(js|d\.ts)$/, '.ts');
     if (source !== output && !existsSync(join(root, 'src', source))) rmSync(join(root, 'dist', output));
   }
@@ -52,3 +54,4 @@ function buildTypeScript() {
 installDependencies();
 buildAddon();
 buildTypeScript();
+copyH5wasm();

@@ -10,30 +10,10 @@ export interface Column {
 const gap = '  ';
 const leastCutWidth = 12;
 
-const wide =
-  /[\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}\p{Script=Hangul}\p{Emoji_Presentation}\uff01-\uff60]/u;
-const zeroWidth = /[\p{Mn}\p{Me}\p{Cf}]/u;
-
-function widthOf(text: string): number {
-  let width = 0;
-  for (const character of text) width += zeroWidth.test(character) ? 0 : wide.test(character) ? 2 : 1;
-  return width;
-}
-
-function pad(text: string, width: number, align?: 'right'): string {
-  const padding = ' '.repeat(width - widthOf(text));
-  return align === 'right' ? padding + text : text + padding;
-}
-
-/** Cuts text that is wider than `width`, and shows that it did. */
-export function shorten(text: string, width: number): string {
-  if (widthOf(text) <= width) return text;
-  let kept = '';
-  for (const character of text) {
-    if (widthOf(kept + character) >= width) break;
-    kept += character;
-  }
-  return `${kept}…`;
+/** Keeps a line of a message to `length` characters. It lines up with nothing, so display widths do not matter. */
+export function shorten(text: string, length: number): string {
+  const characters = Array.from(text);
+  return characters.length <= length ? text : `${characters.slice(0, length - 1).join('')}…`;
 }
 
 /** Narrows the widest columns that may be cut until the table fits the terminal. A pipe gets everything. */
@@ -50,6 +30,7 @@ function fitTerminal(columns: (Column & { width: number })[]): void {
 
 /** Prints aligned columns, leaving out those that are empty in every row. Cells may hold stored text. */
 export async function printTable(columns: Column[], rows: string[][]): Promise<void> {
+  const { pad, cutToWidth, widthOf } = await import('./display-width.js');
   const cells = rows.map((row) => row.map(printable));
   const shown = columns
     .map((column, index) => ({
@@ -61,7 +42,7 @@ export async function printTable(columns: Column[], rows: string[][]): Promise<v
   fitTerminal(shown);
   const layOut = (row: string[]): string =>
     shown
-      .map(({ index, width, align }) => pad(shorten(row[index], width), width, align))
+      .map(({ index, width, align }) => pad(cutToWidth(row[index], width), width, align))
       .join(gap)
       .trimEnd();
   const heading = styled('bold', layOut(columns.map(({ title }) => title)), process.stdout);

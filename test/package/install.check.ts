@@ -1,4 +1,5 @@
-import { type SpawnSyncOptions, spawnSync } from 'node:child_process';
+import { type SpawnSyncOptions, spawn, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
 import { chmodSync, cpSync, existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
@@ -41,11 +42,16 @@ function job(project, [command, ...args] = [process.execPath, 'import.mjs'], opt
   return { ...JSON.parse(stdout), stderr };
 }
 
-function expectWorkingCommand(project) {
-  const onyx = (line) =>
-    run(project, join(project, 'node_modules', '.bin', 'onyx'), line.split(' '), {
+const commandIn =
+  (project, cwd = project) =>
+  (line, input?) =>
+    run(cwd, join(project, 'node_modules', '.bin', 'onyx'), line.split(' '), {
       env: { ONYX_KEY_FILE: 'onyx.key' },
+      input,
     });
+
+function expectWorkingCommand(project) {
+  const onyx = commandIn(project);
   onyx('keygen onyx.key');
   onyx('import data rows rows.fbin --metric l2 --degree 16');
   expect(JSON.parse(onyx('search data rows --like 7 --json').stdout)).toHaveLength(10);
@@ -72,7 +78,52 @@ describe('installed from the tarball with --ignore-scripts', () => {
     project = install('tarball', tarball, '--ignore-scripts');
   });
 
+  test('it takes less than 45 MB of disk, with its dependencies', () => {
+    const kibibytes = Number.parseInt(run(project, 'du', ['-sk', 'node_modules']).stdout, 10);
+    expect(1024 * kibibytes).toBeLessThan(45e6);
+  });
+
+  test("importing the library loads none of the readers', the server's or the command's packages", () => {
+    const { stderr } = run(project, process.execPath, ['loaded.mjs']);
+    expect(stderr).toContain('onyx-ann/dist/index.js');
+    expect(stderr).not.toMatch(/onyx-ann\/dist\/(formats|h5wasm|server|cli)\//);
+    const packages = new Set(stderr.match(/(?<=node_modules\/)[^/]+/g));
+    expect([...packages].filter((name) => !/^(onyx-ann|node-gyp-build)$/.test(name))).toEqual([]);
+  });
+
   test('the command runs on the prebuilt addon', () => expectWorkingCommand(project));
+
+  test('every command that loads a package late finds it', async () => {
+    const cwd = mkdtempSync(join(project, 'commands-'));
+    const onyx = commandIn(project, cwd);
+    onyx('keygen onyx.key');
+    const fixture = (name) => join(root, 'test', 'formats', 'fixtures', name);
+    const names = ['records.h5', 'records.npz', 'zstd.parquet', 'pandas.csv.gz'];
+    for (const name of names) cpSync(fixture(name), join(cwd, name));
+    expect(onyx(`import data notes ${names.join(' ')}`).stdout).toContain('Imported');
+    expect(onyx('import data notes', readFileSync(fixture('records.h5'))).stdout).toContain('Imported 12 records');
+    expect(onyx('export data notes notes.parquet').stderr).toContain('Exported 12 records');
+    onyx('audit data notes');
+    expect(readFileSync(join(cwd, 'onyx-audit.html'), 'utf8')).toContain('<svg');
+
+    const server = spawn(join(project, 'node_modules', '.bin', 'onyx'), ['serve', 'data', '--port', '0'], {
+      cwd,
+      env: { ...userEnv, ONYX_KEY_FILE: 'onyx.key' },
+    });
+    const ended = once(server, 'exit');
+    try {
+      const url = await new Promise((resolve, reject) => {
+        const listen = (text) => /http:\/\/127\.0\.0\.1:\d+/.exec(text)?.forEach(resolve);
+        server.stdout.on('data', listen);
+        server.stderr.on('data', listen);
+        ended.then(() => reject(new Error('The server ended before it listened.')));
+      });
+      for (const route of ['healthz', 'metrics']) expect((await fetch(`${url}/${route}`)).status).toBe(200);
+    } finally {
+      server.kill();
+      await ended;
+    }
+  });
 
   test.each([process.execPath, ...otherNodes])('the library runs by import and by require, on %s', (node) => {
     expect(job(project, [node, 'import.mjs'])).toMatchObject({ ...worked, kernels: 'native', stderr: '' });

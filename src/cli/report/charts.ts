@@ -1,93 +1,61 @@
-import { BarChart, ScatterChart } from 'echarts/charts';
-import { GridComponent, MarkLineComponent } from 'echarts/components';
-import { type EChartsCoreOption, init, use } from 'echarts/core';
-import { SVGRenderer } from 'echarts/renderers';
+/**
+ * The audit page's two kinds of chart, as inline SVG. Only numbers and our own wording go into them, so nothing here
+ * needs escaping. Positions are in the units of each chart's `viewBox`, and the page scales it.
+ */
 import type { AuditResult, AuditTrace } from '../../index.js';
 import { formatBytes } from '../units.js';
 import { formatShare } from './wording.js';
 
-use([BarChart, ScatterChart, GridComponent, MarkLineComponent, SVGRenderer]);
-
 export const colours = { plain: '#c8501e', onyx: '#176b87', ink: '#1b2430', faint: '#626d7a', line: '#dde2e8' };
-const textStyle = { fontFamily: 'system-ui, sans-serif', color: colours.faint };
-const bareAxis = { axisLine: { show: false }, axisTick: { show: false }, splitLine: { show: false } };
 
-function render(width: number, height: number, option: EChartsCoreOption): string {
-  const chart = init(null, null, { renderer: 'svg', ssr: true, width, height });
-  chart.setOption({ animation: false, textStyle, ...option });
-  const svg = chart.renderToSVGString();
-  chart.dispose();
-  return svg;
+function svg(width: number, height: number, description: string, parts: string[]): string {
+  return `<svg viewBox="0 0 ${width} ${height}" role="img" aria-label="${description}">${parts.join('')}</svg>`;
 }
 
-function searchLabel(searches: number): string {
-  return searches === 0 ? 'time →' : `${searches} searches`;
+function label(x: number, y: number, anchor: 'start' | 'middle' | 'end', text: string, style: string): string {
+  return `<text x="${x}" y="${y}" text-anchor="${anchor}" dominant-baseline="central" ${style}>${text}</text>`;
 }
 
 /** One dot for each read: time runs to the right, and the file upwards. */
 export function offsetsChart({ store, fileBytes, offsets }: AuditTrace): string {
-  const data = offsets.flatMap((reads, search) => reads.map((offset, read) => [search + read / reads.length, offset]));
-  const axisLabel = { color: colours.faint, fontSize: 11 };
-  return render(460, 150, {
-    grid: { left: 56, right: 2, top: 7, bottom: 22, show: true, borderColor: colours.line, outerBoundsMode: 'none' },
-    xAxis: {
-      ...bareAxis,
-      max: offsets.length,
-      interval: offsets.length / 2,
-      axisLabel: { ...axisLabel, alignMinLabel: 'left', alignMaxLabel: 'right', formatter: searchLabel },
-    },
-    yAxis: {
-      ...bareAxis,
-      max: fileBytes,
-      interval: fileBytes / 2,
-      axisLabel: { ...axisLabel, formatter: formatBytes },
-    },
-    series: [
-      {
-        type: 'scatter',
-        data,
-        large: true,
-        largeThreshold: 1,
-        symbolSize: 2.4,
-        itemStyle: { color: colours[store], opacity: 1 },
-      },
-    ],
-  });
+  const [left, top, width, height] = [56, 7, 402, 121];
+  const x = (searches: number): number => left + (width * searches) / offsets.length;
+  const y = (offset: number): number => top + height * (1 - offset / fileBytes);
+  // A stroke of no length with round ends is a dot, and one path of them is far smaller than as many circles.
+  const dots = offsets.flatMap((reads, search) =>
+    reads.map((offset, read) => `M${x(search + read / reads.length).toFixed(1)} ${y(offset).toFixed(1)}h0`),
+  );
+  const small = `font-size="11" fill="${colours.faint}"`;
+  const below = top + height + 13;
+  const half = Math.floor(offsets.length / 2);
+  return svg(460, 150, 'Where in the file each search read', [
+    `<rect x="${left}" y="${top}" width="${width}" height="${height}" fill="none" stroke="${colours.line}"/>`,
+    `<path d="${dots.join('')}" stroke="${colours[store]}" stroke-width="2.4" stroke-linecap="round"/>`,
+    ...[0, fileBytes / 2, fileBytes].map((offset) => label(left - 8, y(offset), 'end', formatBytes(offset), small)),
+    label(left, below, 'start', 'time →', small),
+    label(x(half), below, 'middle', `${half} searches`, small),
+    label(left + width, below, 'end', `${offsets.length} searches`, small),
+  ]);
 }
 
-export function observerChart({ guesses, chance, onyx, plain }: AuditResult['observer']): string {
+/** A bar for each store's share of right guesses, and a dashed line where chance would put it. */
+export function observerChart(observer: AuditResult['observer']): string {
+  const { guesses, chance } = observer;
+  const [left, width, height] = [96, 780, 22];
+  const bold = `font-size="14" font-weight="600" fill="${colours.ink}"`;
+  const bar = (store: AuditTrace['store'], title: string, top: number): string[] => [
+    label(left - 8, top + height / 2, 'end', title, bold),
+    `<rect x="${left}" y="${top}" width="${width}" height="${height}" fill="#f0f3f6"/>`,
+    `<rect x="${left}" y="${top}" width="${width * observer[store]}" height="${height}" fill="${colours[store]}"/>`,
+    label(left + width + 8, top + height / 2, 'start', formatShare(observer[store]), bold),
+  ];
   const twoDeviations = 2 * Math.sqrt((chance * (1 - chance)) / guesses);
   const luck = `chance: ${formatShare(chance)}, give or take ${formatShare(twoDeviations)} in ${guesses} guesses`;
-  const label = { color: colours.ink, fontSize: 14, fontWeight: 600 };
-  return render(940, 92, {
-    grid: { left: 96, right: 64, top: 2, bottom: 24, outerBoundsMode: 'none' },
-    xAxis: { show: false, max: 1 },
-    yAxis: { ...bareAxis, type: 'category', inverse: true, data: ['Plain store', 'Onyx'], axisLabel: label },
-    series: [
-      {
-        type: 'bar',
-        silent: true,
-        barWidth: 22,
-        showBackground: true,
-        backgroundStyle: { color: '#f0f3f6' },
-        data: [
-          { value: plain, itemStyle: { color: colours.plain } },
-          { value: onyx, itemStyle: { color: colours.onyx } },
-        ],
-        label: {
-          ...label,
-          show: true,
-          position: [788, 5],
-          formatter: ({ value }: { value: number }): string => formatShare(value),
-        },
-        markLine: {
-          symbol: 'none',
-          precision: 4,
-          lineStyle: { color: colours.ink, type: 'dashed' },
-          label: { color: colours.faint, formatter: luck },
-          data: [{ xAxis: chance }],
-        },
-      },
-    ],
-  });
+  const chanceAt = left + width * chance;
+  return svg(940, 92, 'How often the observer named the query', [
+    ...bar('plain', 'Plain store', 7),
+    ...bar('onyx', 'Onyx', 40),
+    `<path d="M${chanceAt} 2V68" stroke="${colours.ink}" stroke-dasharray="4 2"/>`,
+    label(chanceAt, 80, 'middle', luck, `font-size="12" fill="${colours.faint}"`),
+  ]);
 }

@@ -64,7 +64,9 @@ export async function openHdf5(input: Input): Promise<Hdf5Contents> {
 
 /** h5wasm's Node build reads the disk. Its browser build has a file system in memory, which keeps a pipe off the disk. */
 async function openFile(input: Input): Promise<OpenFile> {
-  const library: Library = await import(`${import.meta.resolve(input.path ? 'h5wasm/node' : 'h5wasm')}?${failures}`);
+  const library: Library = await import(
+    `${import.meta.resolve(input.path ? '#h5wasm/disk' : '#h5wasm/memory')}?${failures}`
+  );
   const module = await library.ready;
   module.activate_throwing_error_handler();
   const path = input.path ? resolve(input.path) : `/${randomUUID()}`;
