@@ -14,6 +14,8 @@
 typedef struct {
   napi_env env;
   napi_value values[MAX_ARGUMENTS];
+  // Those of the kernel set whose function was called, if any.
+  void *loops;
   size_t next;
   bool failed;
 } arguments;
@@ -30,8 +32,17 @@ bool require(arguments *call, bool holds, const char *message);
 
 void export_function(napi_env env, napi_value exports, const char *name, napi_callback function);
 
+typedef struct {
+  const char *name;
+  napi_callback function;
+} kernel;
+
+// Appends to `list` an object with this `name`, and the `kernels` up to the first NULL. Their calls come with `loops`.
+void append_kernel_set(napi_env env, napi_value list, const char *name, const kernel *kernels, const void *loops);
+
 void export_blocks(napi_env env, napi_value exports);
 void export_cipher(napi_env env, napi_value exports);
+void export_codecs(napi_env env, napi_value exports);
 void export_ring(napi_env env, napi_value exports);
 void export_vectors(napi_env env, napi_value exports);
 

@@ -9,11 +9,7 @@
 // Keeps the dot product of two packed rows within 32 bits.
 #define MAX_PACKED_DIMENSIONS 65536
 
-static const vector_loops *loops_of(napi_env env, napi_callback_info info) {
-  void *loops = NULL;
-  napi_get_cb_info(env, info, NULL, NULL, NULL, &loops);
-  return loops;
-}
+static const vector_loops *loops_of(const arguments *call) { return call->loops; }
 
 static bool fits(arguments *call, bool holds) {
   return require(call, holds, "a vector kernel was given sizes that do not fit its arrays");
@@ -38,7 +34,7 @@ static napi_value exact_distances(napi_env env, napi_callback_info info) {
   size_t count = take_count(&call);
   double *into = take_array(&call, napi_float64_array, &room);
   if (fits(&call, kind <= COSINE && spans(count, width, width, values) && count <= room)) {
-    loops_of(env, info)->exact_distances(kind, query, width, vectors, count, into);
+    loops_of(&call)->exact_distances(kind, query, width, vectors, count, into);
   }
   return NULL;
 }
@@ -52,7 +48,7 @@ static napi_value score_vectors(napi_env env, napi_callback_info info) {
   size_t count = take_count(&call);
   double *into = take_array(&call, napi_float64_array, &room);
   if (fits(&call, spans(count, width, width, values) && count <= room)) {
-    loops_of(env, info)->score_vectors(dot, query, width, vectors, count, into);
+    loops_of(&call)->score_vectors(dot, query, width, vectors, count, into);
   }
   return NULL;
 }
@@ -68,7 +64,7 @@ static napi_value place_vectors(napi_env env, napi_callback_info info) {
   double limit = take_number(&call);
   float *into = take_array(&call, napi_float32_array, &room);
   if (fits(&call, spans(count, width, width, values) && spans(count, width, width, room))) {
-    loops_of(env, info)->place_vectors(vectors, count, normalise, origin, width, scale, limit, into);
+    loops_of(&call)->place_vectors(vectors, count, normalise, origin, width, scale, limit, into);
   }
   return NULL;
 }
@@ -89,7 +85,7 @@ static napi_value nearest_centroids(napi_env env, napi_callback_info info) {
   void *scratch = NULL;
   bool allocated = posix_memalign(&scratch, 64, (centroid_count + MAX_TILE_POINTS * width) * sizeof(float)) == 0;
   if (!require(&call, allocated, "out of memory")) return NULL;
-  loops_of(env, info)->nearest_centroids(points, count, stride, width, centroids, centroid_count, scratch, into);
+  loops_of(&call)->nearest_centroids(points, count, stride, width, centroids, centroid_count, scratch, into);
   free(scratch);
   return NULL;
 }
@@ -103,7 +99,7 @@ static napi_value fill_table(napi_env env, napi_callback_info info) {
   double factor = take_number(&call);
   float *into = take_array(&call, napi_float32_array, &room);
   if (fits(&call, parts > 0 && parts <= dimensions && values == CODEWORDS * dimensions && CODEWORDS * parts <= room)) {
-    loops_of(env, info)->fill_table(query, dimensions, codebook, parts, factor, into);
+    loops_of(&call)->fill_table(query, dimensions, codebook, parts, factor, into);
   }
   return NULL;
 }
@@ -134,7 +130,7 @@ static napi_value score_hints(napi_env env, napi_callback_info info) {
   size_t count, room;
   hint_query query = take_hint_query(&call, &slots, &count);
   double *into = take_array(&call, napi_float64_array, &room);
-  if (fits(&call, count <= room)) loops_of(env, info)->score_hints(&query, slots, count, into);
+  if (fits(&call, count <= room)) loops_of(&call)->score_hints(&query, slots, count, into);
   return NULL;
 }
 
@@ -144,8 +140,8 @@ static napi_value sieve_hints(napi_env env, napi_callback_info info) {
   size_t count;
   hint_query query = take_hint_query(&call, &slots, &count);
   double bound = take_number(&call);
-  hint_sieve *sieve = loops_of(env, info)->sieve_hints;
   if (call.failed) return NULL;
+  hint_sieve *sieve = loops_of(&call)->sieve_hints;
   void *scratch = sieve ? malloc(query.parts * (sizeof(float) + CODEWORDS)) : NULL;
   if (scratch) count = sieve(&query, slots, count, bound, scratch);
   free(scratch);
@@ -199,7 +195,7 @@ static napi_value add_codewords(napi_env env, napi_callback_info info) {
   size_t dimensions = values / CODEWORDS;
   if (fits(&call, parts > 0 && parts <= dimensions && spans(count, stride, parts, bytes) &&
                       spans(count, dimensions, dimensions, room))) {
-    loops_of(env, info)->add_codewords(codes, stride, parts, codebook, dimensions, weights, count, vectors);
+    loops_of(&call)->add_codewords(codes, stride, parts, codebook, dimensions, weights, count, vectors);
   }
   return NULL;
 }
@@ -215,7 +211,7 @@ static napi_value pack_rows(napi_env env, napi_callback_info info) {
   size_t first = take_count(&call), words = packed_row_words(dimensions);
   if (fits(&call, dimensions > 0 && dimensions <= MAX_PACKED_DIMENSIONS && count * dimensions <= values &&
                       first + count <= room / words)) {
-    loops_of(env, info)->pack_rows(vectors, count, dimensions, invert, rows + first * words);
+    loops_of(&call)->pack_rows(vectors, count, dimensions, invert, rows + first * words);
   }
   return NULL;
 }
@@ -232,7 +228,7 @@ static napi_value row_distances(napi_env env, napi_callback_info info) {
   size_t words = packed_row_words(dimensions), row_count = length / words;
   if (fits(&call, dimensions > 0 && dimensions <= MAX_PACKED_DIMENSIONS && from < row_count && count <= listed &&
                       count <= room && all_below(others, count, row_count))) {
-    loops_of(env, info)->row_distances(rows, words, from, others, count, into);
+    loops_of(&call)->row_distances(rows, words, from, others, count, into);
   }
   return NULL;
 }
@@ -253,10 +249,7 @@ static napi_value prefer_large_pages(napi_env env, napi_callback_info info) {
 }
 
 static void append_kernels(napi_env env, napi_value list, const vector_loops *loops) {
-  static const struct {
-    const char *name;
-    napi_callback function;
-  } kernels[] = {
+  static const kernel kernels[] = {
       {"exactDistances", exact_distances},
       {"scoreVectors", score_vectors},
       {"placeVectors", place_vectors},
@@ -269,18 +262,9 @@ static void append_kernels(napi_env env, napi_value list, const vector_loops *lo
       {"packRows", pack_rows},
       {"rowDistances", row_distances},
       {"preferLargePages", prefer_large_pages},
+      {NULL, NULL},
   };
-  napi_value set, value;
-  uint32_t length;
-  if (napi_create_object(env, &set) != napi_ok || napi_get_array_length(env, list, &length) != napi_ok) return;
-  if (napi_create_string_utf8(env, loops->name, NAPI_AUTO_LENGTH, &value) != napi_ok) return;
-  napi_set_named_property(env, set, "name", value);
-  for (size_t index = 0; index < sizeof kernels / sizeof *kernels; index++) {
-    const char *name = kernels[index].name;
-    if (napi_create_function(env, name, NAPI_AUTO_LENGTH, kernels[index].function, (void *)loops, &value)) return;
-    napi_set_named_property(env, set, name, value);
-  }
-  napi_set_element(env, list, length, set);
+  append_kernel_set(env, list, loops->name, kernels, loops);
 }
 
 void export_vectors(napi_env env, napi_value exports) {

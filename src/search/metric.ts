@@ -2,7 +2,7 @@ import { type DistanceKind, vectorKernels } from '../kernels/vectors.js';
 
 export type Metric = 'cosine' | 'l2' | 'dot';
 
-const DISTANCE_KINDS: Readonly<Record<Metric, DistanceKind>> = { l2: 0, dot: 1, cosine: 2 };
+export const DISTANCE_KINDS: Readonly<Record<Metric, DistanceKind>> = { l2: 0, dot: 1, cosine: 2 };
 
 /**
  * The public distances from `query` to the first `count` of `vectors`: Euclidean, 1 - cosine (in 0..2, and 1 for a zero

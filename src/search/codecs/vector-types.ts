@@ -1,8 +1,10 @@
 import type { VectorCodec } from './codec.js';
+import { float16Codec } from './float16.js';
 import { float32Codec } from './float32.js';
+import { int8Codec } from './int8.js';
 
 /** Every way to store a vector, by the name that settings give it. */
-const CODECS = { float32: float32Codec };
+const CODECS = { float32: float32Codec, float16: float16Codec, int8: int8Codec };
 
 export type VectorType = keyof typeof CODECS;
 
