@@ -3,7 +3,7 @@
 arguments arguments_of(napi_env env, napi_callback_info info) {
   arguments call = {.env = env};
   size_t count = MAX_ARGUMENTS;
-  call.failed = napi_get_cb_info(env, info, &count, call.values, NULL, &call.loops) != napi_ok;
+  call.failed = napi_get_cb_info(env, info, &count, call.values, NULL, &call.data) != napi_ok;
   return call;
 }
 
@@ -50,14 +50,14 @@ void export_function(napi_env env, napi_value exports, const char *name, napi_ca
   }
 }
 
-void append_kernel_set(napi_env env, napi_value list, const char *name, const kernel *kernels, const void *loops) {
+void append_kernel_set(napi_env env, napi_value list, const char *name, const kernel *kernels, const void *data) {
   napi_value set, value;
   uint32_t length;
   if (napi_create_object(env, &set) != napi_ok || napi_get_array_length(env, list, &length) != napi_ok) return;
   if (napi_create_string_utf8(env, name, NAPI_AUTO_LENGTH, &value) != napi_ok) return;
   napi_set_named_property(env, set, "name", value);
   for (const kernel *each = kernels; each->name != NULL; each++) {
-    if (napi_create_function(env, each->name, NAPI_AUTO_LENGTH, each->function, (void *)loops, &value)) return;
+    if (napi_create_function(env, each->name, NAPI_AUTO_LENGTH, each->function, (void *)data, &value)) return;
     napi_set_named_property(env, set, each->name, value);
   }
   napi_set_element(env, list, length, set);
@@ -67,6 +67,7 @@ NAPI_MODULE_INIT() {
   export_blocks(env, exports);
   export_cipher(env, exports);
   export_codecs(env, exports);
+  export_deflate(env, exports);
   export_ring(env, exports);
   export_vectors(env, exports);
   return exports;

@@ -14,8 +14,8 @@
 typedef struct {
   napi_env env;
   napi_value values[MAX_ARGUMENTS];
-  // Those of the kernel set whose function was called, if any.
-  void *loops;
+  // What was given to append_kernel_set, for a function of such a set.
+  void *data;
   size_t next;
   bool failed;
 } arguments;
@@ -37,12 +37,13 @@ typedef struct {
   napi_callback function;
 } kernel;
 
-// Appends to `list` an object with this `name`, and the `kernels` up to the first NULL. Their calls come with `loops`.
-void append_kernel_set(napi_env env, napi_value list, const char *name, const kernel *kernels, const void *loops);
+// Appends to `list` an object with this `name`, and the `kernels` up to the first NULL. Their calls come with `data`.
+void append_kernel_set(napi_env env, napi_value list, const char *name, const kernel *kernels, const void *data);
 
 void export_blocks(napi_env env, napi_value exports);
 void export_cipher(napi_env env, napi_value exports);
 void export_codecs(napi_env env, napi_value exports);
+void export_deflate(napi_env env, napi_value exports);
 void export_ring(napi_env env, napi_value exports);
 void export_vectors(napi_env env, napi_value exports);
 

@@ -31,7 +31,7 @@ static void decode_each(const codec_loops *loops, size_t type, const uint8_t *st
 
 static napi_value encode(napi_env env, napi_callback_info info) {
   arguments call = arguments_of(env, info);
-  const codec_loops *loops = call.loops;
+  const codec_loops *loops = call.data;
   size_t width, room, type = take_type(&call);
   const float *vector = take_array(&call, napi_float32_array, &width);
   uint8_t *into = take_array(&call, napi_uint8_array, &room);
@@ -47,7 +47,7 @@ static napi_value decode(napi_env env, napi_callback_info info) {
   size_t count = take_count(&call);
   float *into = take_array(&call, napi_float32_array, &room);
   if (fits(&call, width > 0 && count <= bytes / stored_bytes(type, width) && count <= room / width)) {
-    decode_each(call.loops, type, stored, width, count, into);
+    decode_each(call.data, type, stored, width, count, into);
   }
   return NULL;
 }
@@ -55,7 +55,7 @@ static napi_value decode(napi_env env, napi_callback_info info) {
 // Measures with the loop for float32, so a distance is, to the last bit, that of the decoded vector.
 static napi_value distances(napi_env env, napi_callback_info info) {
   arguments call = arguments_of(env, info);
-  const codec_loops *loops = call.loops;
+  const codec_loops *loops = call.data;
   size_t width, bytes, room, type = take_type(&call), kind = take_count(&call);
   const float *query = take_array(&call, napi_float32_array, &width);
   const uint8_t *stored = take_array(&call, napi_uint8_array, &bytes);

@@ -9,7 +9,7 @@
 // Keeps the dot product of two packed rows within 32 bits.
 #define MAX_PACKED_DIMENSIONS 65536
 
-static const vector_loops *loops_of(const arguments *call) { return call->loops; }
+static const vector_loops *loops_of(const arguments *call) { return call->data; }
 
 static bool fits(arguments *call, bool holds) {
   return require(call, holds, "a vector kernel was given sizes that do not fit its arrays");
