@@ -18,6 +18,8 @@
 // Also the most requests in flight, so that neither queue can overflow.
 #define RING_ENTRIES 256
 #define ENTRIES_BYTES (RING_ENTRIES * sizeof(struct io_uring_sqe))
+// The waits double from 1 ms, so a kernel that takes nothing for two seconds fails the batch.
+#define MOST_RETRIES 11
 #define END_OF_FILE (-1)
 #define MAX_FILE_OFFSET 9007199254740991.0
 
@@ -47,6 +49,8 @@ typedef struct {
   napi_async_context context;
   napi_async_cleanup_hook_handle cleanup;
   uv_poll_t poll;
+  uv_timer_t retry;
+  unsigned retries;
   int descriptor;
   struct io_uring_params layout;
   uint8_t *queues;
@@ -77,39 +81,69 @@ static void end_request(ring *self, request *ended, int status) {
   self->last_ended = owner;
 }
 
-static void submit_waiting(ring *self) {
+static void put_back(ring *self, request *refused) {
+  if (self->first_waiting == NULL) self->last_waiting = refused;
+  refused->next = self->first_waiting;
+  self->first_waiting = refused;
+}
+
+// Moves waiting requests to the submission queue, from `tail` on, while there is room. Returns the new tail.
+static unsigned fill_queue(ring *self, unsigned tail) {
+  for (unsigned room = RING_ENTRIES - self->in_flight; self->first_waiting && room > 0; room--, tail++) {
+    request *next = self->first_waiting;
+    self->first_waiting = next->next;
+    self->entries[tail % RING_ENTRIES] = (struct io_uring_sqe){
+        .opcode = next->batch->operation,
+        .flags = next->flags,
+        .fd = next->batch->descriptor,
+        .off = next->file_offset,
+        .addr = (uintptr_t)next->bytes,
+        .len = next->length,
+        .user_data = (uintptr_t)next,
+    };
+  }
+  return tail;
+}
+
+// Offers the kernel what is waiting. Returns 0 if it took some, and otherwise its reason.
+static int submit_once(ring *self) {
   unsigned *shared_tail = field(self, self->layout.sq_off.tail);
+  unsigned head = *shared_tail, tail = fill_queue(self, head);
+  __atomic_store_n(shared_tail, tail, __ATOMIC_RELEASE);
+  long taken = syscall(SYS_io_uring_enter, self->descriptor, tail - head, 0, 0, NULL, 0);
+  int refusal = taken > 0 ? 0 : taken < 0 ? errno : EAGAIN;
+  if (taken > 0) {
+    head += taken;
+    self->in_flight += taken;
+  }
+  // The kernel reads the queue only inside that call, so what it left can be taken back, in its order.
+  __atomic_store_n(shared_tail, head, __ATOMIC_RELEASE);
+  while (tail != head) put_back(self, (request *)(uintptr_t)self->entries[--tail % RING_ENTRIES].user_data);
+  return refusal;
+}
+
+static void fail_waiting(ring *self, int status) {
+  for (request *each = self->first_waiting; each; each = each->next) end_request(self, each, status);
+  self->first_waiting = NULL;
+}
+
+static void on_retry(uv_timer_t *timer);
+
+// For EAGAIN and EBUSY, io_uring_enter(2) says to wait for some completions and try again. Every completion leads back
+// here; where none is due, a timer does. The device has seen nothing of a refused request, so a retry shows it nothing.
+static void submit_waiting(ring *self) {
   while (self->first_waiting && self->in_flight < RING_ENTRIES) {
-    unsigned head = *shared_tail, tail = head;
-    for (; self->first_waiting && self->in_flight + (tail - head) < RING_ENTRIES; tail++) {
-      request *next = self->first_waiting;
-      self->first_waiting = next->next;
-      self->entries[tail % RING_ENTRIES] = (struct io_uring_sqe){
-          .opcode = next->batch->operation,
-          .flags = next->flags,
-          .fd = next->batch->descriptor,
-          .off = next->file_offset,
-          .addr = (uintptr_t)next->bytes,
-          .len = next->length,
-          .user_data = (uintptr_t)next,
-      };
+    int refusal = submit_once(self);
+    if (refusal == 0) self->retries = 0;
+    if (refusal == 0 || refusal == EINTR) continue;
+    bool may_pass = refusal == EAGAIN || refusal == EBUSY || refusal == ENOMEM;
+    if (may_pass && (self->in_flight > 0 || uv_is_active((uv_handle_t *)&self->retry))) return;
+    if (may_pass && self->retries < MOST_RETRIES) {
+      uv_timer_start(&self->retry, on_retry, 1u << self->retries++, 0);
+      return;
     }
-    __atomic_store_n(shared_tail, tail, __ATOMIC_RELEASE);
-    while (head != tail) {
-      long taken = syscall(SYS_io_uring_enter, self->descriptor, tail - head, 0, 0, NULL, 0);
-      if (taken < 0 && errno == EINTR) continue;
-      if (taken > 0) {
-        head += taken;
-        self->in_flight += taken;
-        continue;
-      }
-      // The kernel reads the queue only inside that call, so what it refused can be taken back.
-      int status = taken < 0 ? errno : EAGAIN;
-      __atomic_store_n(shared_tail, head, __ATOMIC_RELEASE);
-      while (tail != head) {
-        end_request(self, (request *)(uintptr_t)self->entries[--tail % RING_ENTRIES].user_data, status);
-      }
-    }
+    self->retries = 0;
+    fail_waiting(self, refusal);
   }
 }
 
@@ -185,6 +219,8 @@ static void on_readable(uv_poll_t *poll, int status, int events) {
   advance(poll->data);
 }
 
+static void on_retry(uv_timer_t *timer) { advance(timer->data); }
+
 static void free_ring(ring *self) {
   if (self->queues != MAP_FAILED) munmap(self->queues, self->queue_bytes);
   if (self->entries != MAP_FAILED) munmap(self->entries, ENTRIES_BYTES);
@@ -192,10 +228,15 @@ static void free_ring(ring *self) {
   free(self);
 }
 
-static void on_closed(uv_handle_t *poll) {
-  ring *self = poll->data;
+static void on_timer_closed(uv_handle_t *timer) {
+  ring *self = timer->data;
   napi_remove_async_cleanup_hook(self->cleanup);
   free_ring(self);
+}
+
+static void on_poll_closed(uv_handle_t *poll) {
+  ring *self = poll->data;
+  uv_close((uv_handle_t *)&self->retry, on_timer_closed);
 }
 
 // A worker may be ended in mid-batch. Its memory is about to be freed, so wait until the kernel is done with it.
@@ -206,14 +247,15 @@ static void on_thread_exit(napi_async_cleanup_hook_handle handle, void *data) {
     syscall(SYS_io_uring_enter, self->descriptor, 0, 1, IORING_ENTER_GETEVENTS, NULL, 0);
     reap(self);
   }
-  for (request *each = self->first_waiting; each; each = each->next) end_request(self, each, ECANCELED);
+  uv_timer_stop(&self->retry);
+  fail_waiting(self, ECANCELED);
   while (self->first_ended) {
     batch *ended = self->first_ended;
     self->first_ended = ended->next;
     free_batch(self->env, ended);
   }
   napi_async_destroy(self->env, self->context);
-  uv_close((uv_handle_t *)&self->poll, on_closed);
+  uv_close((uv_handle_t *)&self->poll, on_poll_closed);
 }
 
 static bool map_queues(ring *self) {
@@ -254,7 +296,8 @@ static napi_value create_ring(napi_env env, napi_callback_info info) {
     return NULL;
   }
   self->env = env;
-  self->poll.data = self;
+  uv_timer_init(loop, &self->retry);
+  self->poll.data = self->retry.data = self;
   napi_add_async_cleanup_hook(env, on_thread_exit, self, &self->cleanup);
   uv_unref((uv_handle_t *)&self->poll);
   return uv_poll_start(&self->poll, UV_READABLE, on_readable) == 0 ? handle : NULL;

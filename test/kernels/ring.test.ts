@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
+import { constants } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { Worker } from 'node:worker_threads';
@@ -27,7 +28,35 @@ function scriptWithRing(body: string) {
     ${body}`;
 }
 
+/** Reads 600 separate bytes from a kernel that refuses `refusals` of every `period` submissions. */
+function readDespite(refusal: number, refusals: number, period: number) {
+  const library = join(scratchDirectory(), 'refusing-kernel.so');
+  const source = fileURLToPath(new URL('refusing-kernel.c', import.meta.url));
+  execFileSync('cc', ['-shared', '-fPIC', '-o', library, source, '-ldl']);
+  const script = scriptWithRing(`
+    const offsets = Uint32Array.from({ length: 600 }, (_, index) => index);
+    addon.submitBatch(ring, descriptor, 0, buffer, 600, Float64Array.from(offsets), offsets, offsets.map(() => 1),
+      (status) => console.log(JSON.stringify({ status, read: buffer.filter((byte) => byte === 7).length })));`);
+  const LD_PRELOAD = `${process.env.LD_PRELOAD ?? ''} ${library}`;
+  const env = { ...process.env, LD_PRELOAD, REFUSAL: `${refusal}`, REFUSALS: `${refusals}`, PERIOD: `${period}` };
+  return JSON.parse(execFileSync(process.execPath, ['-e', script], { env, encoding: 'utf8', timeout: 60_000 }));
+}
+
+const { EAGAIN, EBADF, EBUSY, EINTR, ENOMEM } = constants.errno;
+
 describe.skipIf(!ring)('the ring', () => {
+  test.each(Object.entries({ EAGAIN, EBUSY, EINTR, ENOMEM, 'a count of zero': 0 }))(
+    'outlasts %s and short submissions, with requests in flight and with none',
+    (_name, refusal) => {
+      expect(readDespite(refusal, 3, 10)).toEqual({ status: 0, read: 600 });
+    },
+  );
+
+  test('gives up on a kernel that never takes a request, and at once on an error that will not pass', () => {
+    expect(readDespite(EAGAIN, 1, 1)).toEqual({ status: EAGAIN, read: 0 });
+    expect(readDespite(EBADF, 1, 1000)).toEqual({ status: EBADF, read: 0 });
+  });
+
   test('keeps a process alive for its batches, and no longer', () => {
     const script = scriptWithRing('read(1000, (status) => read(1, () => console.log(status, buffer[9])));');
     expect(execFileSync(process.execPath, ['-e', script], { encoding: 'utf8', timeout: 60_000 })).toBe('0 7\n');
