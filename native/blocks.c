@@ -1,7 +1,10 @@
-// Copies batches of blocks, and finds what direct I/O needs them aligned to.
+// Memory for blocks: copies in batches, pages fit for direct I/O, and handing freed memory back to the system.
+// src/kernels/block-copier.ts and ring.ts describe the functions.
 #ifdef __linux__
 #define _GNU_SOURCE
 #include <fcntl.h>
+#include <malloc.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 #endif
@@ -41,13 +44,60 @@ static napi_value count_value(napi_env env, uint32_t count) {
   return value;
 }
 
-static napi_value aligned_start(napi_env env, napi_callback_info info) {
+#ifdef __linux__
+
+static void unmap_pages(napi_env env, void *pages, void *bytes) {
+  (void)env;
+  munmap(pages, (size_t)bytes);
+}
+
+// open(2) forbids direct I/O on private memory while the process forks, as Node does for every child, unless the
+// memory is marked MADV_DONTFORK. That mark must not outlive the buffer, so the pages cannot come from malloc.
+static napi_value map_pages(napi_env env, napi_callback_info info) {
   arguments call = arguments_of(env, info);
-  size_t length;
-  uintptr_t address = (uintptr_t)take_array(&call, napi_uint8_array, &length);
-  size_t alignment = take_count(&call);
-  if (!require(&call, alignment > 0 && alignment <= length, "the array is shorter than its alignment")) return NULL;
-  return count_value(env, (alignment - address % alignment) % alignment);
+  size_t bytes = take_count(&call);
+  if (!require(&call, bytes > 0, "a mapping is empty")) return NULL;
+  void *pages = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (!require(&call, pages != MAP_FAILED, "out of memory")) return NULL;
+  // Only a wish. Huge pages take fewer faults to fill, and less work to pin for a request.
+  madvise(pages, bytes, MADV_HUGEPAGE);
+  napi_value buffer;
+  if (madvise(pages, bytes, MADV_DONTFORK) != 0 ||
+      napi_create_external_arraybuffer(env, pages, bytes, unmap_pages, (void *)bytes, &buffer) != napi_ok) {
+    munmap(pages, bytes);
+    return NULL;
+  }
+  return buffer;
+}
+
+static napi_value discard_pages(napi_env env, napi_callback_info info) {
+  arguments call = arguments_of(env, info);
+  size_t bytes;
+  uintptr_t start = (uintptr_t)take_array(&call, napi_uint8_array, &bytes), page = sysconf(_SC_PAGESIZE);
+  uintptr_t first = (start + page - 1) / page * page, end = (start + bytes) / page * page;
+  if (first < end) madvise((void *)first, end - first, MADV_DONTNEED);
+  return NULL;
+}
+
+#else
+
+static napi_value map_pages(napi_env env, napi_callback_info info) {
+  (void)env;
+  (void)info;
+  return NULL;
+}
+
+#define discard_pages map_pages
+
+#endif
+
+static napi_value trim_heap(napi_env env, napi_callback_info info) {
+  (void)env;
+  (void)info;
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
+  return NULL;
 }
 
 static napi_value direct_alignment(napi_env env, napi_callback_info info) {
@@ -69,6 +119,8 @@ static napi_value direct_alignment(napi_env env, napi_callback_info info) {
 
 void export_blocks(napi_env env, napi_value exports) {
   export_function(env, exports, "copyBlocks", copy_blocks);
-  export_function(env, exports, "alignedStart", aligned_start);
+  export_function(env, exports, "mapPages", map_pages);
+  export_function(env, exports, "discardPages", discard_pages);
+  export_function(env, exports, "trimHeap", trim_heap);
   export_function(env, exports, "directAlignment", direct_alignment);
 }

@@ -6,6 +6,7 @@ import { MAX_ALIGNMENT_BYTES, SECTOR_BYTES } from './block-requests.js';
 import { type BlockTransfer, NOTHING_MOVED, ringTransfer, threadTransfer } from './block-transfer.js';
 import type { BlockAccess, BlockFile, BlockRequests } from './disk.js';
 import { ioError } from './io-error.js';
+import { allocatePages, hasMappedPages } from './memory.js';
 import { closeHandle, openHandle } from './open-handle.js';
 
 /**
@@ -20,14 +21,14 @@ export async function openBlockFile(
   const kernels = ioKernels();
   const flags = constants.O_RDWR | (mode === 'create' ? constants.O_CREAT | constants.O_TRUNC : 0);
   try {
-    // Only the addon can find aligned memory.
+    // Only the addon has memory that is fit for direct I/O, so the portable back end never asks for it.
     const direct = kernels && atMost.direct !== false ? await openDirect(kernels, path, flags) : undefined;
     const handle = direct?.handle ?? (await openHandle(path, flags));
     const ring = kernels && atMost.io !== 'threads' ? threadRing(kernels) : undefined;
     const transfer = kernels && ring ? ringTransfer(kernels, ring, handle.fd) : threadTransfer(handle.fd);
     const alignmentBytes = Math.max(SECTOR_BYTES, direct?.alignmentBytes ?? 0, atMost.alignmentBytes ?? 0);
     const access: BlockAccess = { io: ring ? 'io_uring' : 'threads', direct: direct !== undefined, alignmentBytes };
-    return new OpenBlockFile(path, handle, access, transfer, kernels);
+    return new OpenBlockFile(path, handle, access, transfer);
   } catch (cause) {
     throw ioError(cause, 'open', path);
   }
@@ -38,7 +39,7 @@ async function openDirect(
   path: string,
   flags: number,
 ): Promise<{ handle: FileHandle; alignmentBytes: number } | undefined> {
-  if (constants.O_DIRECT === undefined) return undefined;
+  if (constants.O_DIRECT === undefined || !hasMappedPages(kernels)) return undefined;
   const handle = await openHandle(path, flags | constants.O_DIRECT).catch((failure: NodeJS.ErrnoException) => {
     if (failure.code !== 'EINVAL') throw failure;
   });
@@ -60,14 +61,10 @@ class OpenBlockFile implements BlockFile {
     private readonly handle: FileHandle,
     readonly access: BlockAccess,
     private readonly transfer: BlockTransfer,
-    private readonly kernels: IoKernels | undefined,
   ) {}
 
   allocate(bytes: number): Uint8Array {
-    if (!this.kernels) return new Uint8Array(bytes);
-    const padded = new Uint8Array(bytes + MAX_ALIGNMENT_BYTES);
-    const start = this.kernels.alignedStart(padded, MAX_ALIGNMENT_BYTES);
-    return padded.subarray(start, start + bytes);
+    return allocatePages(bytes);
   }
 
   read(requests: BlockRequests): Promise<void> {

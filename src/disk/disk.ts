@@ -54,7 +54,7 @@ export interface BlockAccess {
  */
 export interface BlockFile {
   readonly access: BlockAccess;
-  /** Zeroed memory, aligned for this file. */
+  /** Zeroed memory that is aligned for this file, and safe to use while the process forks. */
   allocate(bytes: number): Uint8Array;
   read(requests: BlockRequests): Promise<void>;
   write(requests: BlockRequests): Promise<void>;

@@ -21,8 +21,12 @@ export interface IoKernels {
   ): void;
   /** What direct I/O on this file must be aligned to: 0 if it cannot be had, undefined if the system does not say. */
   directAlignment(descriptor: number): number | undefined;
-  /** The index of the first byte of `bytes` whose address is a multiple of `alignment`. */
-  alignedStart(bytes: Uint8Array, alignment: number): number;
+  /** Zeroed, page-aligned memory that no child process inherits. Undefined where the system or the runtime has none. */
+  mapPages(bytes: number): ArrayBuffer | undefined;
+  /** Gives the whole pages within `bytes` back to the system. They stay readable, but what they held is lost. */
+  discardPages(bytes: Uint8Array): void;
+  /** Has the C allocator give back what has been freed. */
+  trimHeap(): void;
 }
 
 let shared: { ring: object | undefined } | undefined;
