@@ -1,3 +1,4 @@
+import { allocatePages } from '../disk/memory.js';
 import { assert } from '../errors.js';
 
 const END = -1;
@@ -23,7 +24,7 @@ export class BlockPool {
     leaves: number,
     private readonly leavesPerList: number,
   ) {
-    this.bytes = new Uint8Array(capacity * blockBytes);
+    this.bytes = allocatePages(capacity * blockBytes);
     this.addresses = new Uint32Array(capacity);
     this.leaves = new Uint32Array(capacity);
     this.next = new Int32Array(capacity);
@@ -115,7 +116,7 @@ export class BlockPool {
   /** Dropping a block would lose data, and an extra eviction would tell the host that the stash was full. */
   private grow(): void {
     const capacity = this.next.length + (this.next.length >> 3) + 16;
-    this.bytes = extended(this.bytes, new Uint8Array(capacity * this.blockBytes));
+    this.bytes = extended(this.bytes, allocatePages(capacity * this.blockBytes));
     this.addresses = extended(this.addresses, new Uint32Array(capacity));
     this.leaves = extended(this.leaves, new Uint32Array(capacity));
     this.next = extended(this.next, new Int32Array(capacity));

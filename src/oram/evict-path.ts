@@ -3,6 +3,7 @@ import type { BlockRequests } from '../disk/disk.js';
 import { assert } from '../errors.js';
 import { Buckets } from './buckets.js';
 import type { ClientState } from './client-state.js';
+import type { PathReader } from './read-path.js';
 import type { TreeFile } from './tree-file.js';
 
 interface PathBuffer {
@@ -11,23 +12,25 @@ interface PathBuffer {
   readonly buckets: Uint8Array[];
   leaf: number;
   transfer: Promise<void> | undefined;
-  /** The first leaf of the subtree that it was last written to, until someone has waited for that write. */
-  writingUnder: number | undefined;
+  /** Whether it holds rebuilt buckets that the disk may not have yet. */
+  isWriting: boolean;
 }
 
 /**
  * EvictPath and EarlyReshuffle of Algorithms 2 and 4. An eviction has three steps (fetch, rebuild, write), so that its
  * I/O can overlap with accesses. Eviction `n` uses buffer `n` modulo their number, and no two of the paths in the
  * buffers share a bucket. Requests follow the access count alone: a slow disk delays them, and never reorders them.
+ *
+ * Slot reads and writes never wait for each other. Where they could meet in a bucket, the slot is taken from the
+ * path's buffer, and the disk's answer is ignored. That choice follows from the bucket, which the host sees anyway.
  */
 export class Evictor {
   earlyReshuffles = 0;
   private readonly buckets: Buckets;
   private readonly paths: PathBuffer[];
   private readonly reshuffleRequests: BlockRequests;
-  // Evictions that have been through each step; `state.evictions` counts the one between.
+  /** Evictions whose fetch has begun. `state.evictions` counts those whose write has. */
   private fetched: number;
-  private written: number;
 
   constructor(
     private readonly state: ClientState,
@@ -42,53 +45,51 @@ export class Evictor {
       const bucketAt = (_: unknown, tier: number): Uint8Array =>
         buffer.subarray(tier * bucketBytes, (tier + 1) * bucketBytes);
       const buckets = Array.from({ length: tiers }, bucketAt);
-      return { requests: blockRequests(buffer, tiers), buckets, leaf: 0, transfer: undefined, writingUnder: undefined };
+      return { requests: blockRequests(buffer, tiers), buckets, leaf: 0, transfer: undefined, isWriting: false };
     });
     this.reshuffleRequests = blockRequests(reshuffleBuffer, 1);
     this.fetched = state.evictions;
-    this.written = state.evictions;
   }
 
-  /** Rebuilds, in memory, the paths whose evictions are due. Reads that are in flight still get the old buckets. */
-  async rebuildDue(): Promise<void> {
-    const { state } = this;
-    const due = Math.floor(state.accesses / state.shape.evictionPeriod);
-    await this.fetchUntil(due);
-    assert(this.fetched >= due, 'a batch makes no more evictions due than there are buffers');
-    for (; state.evictions < due; state.evictions++) {
-      const path = this.pathOf(state.evictions);
-      await path.transfer;
-      this.rebuild(path);
+  get buffers(): Uint8Array[] {
+    return this.paths.map(({ requests }) => requests.buffer);
+  }
+
+  /** Call it between a batch's choice of slots and its requests, and `evictDue` after those. */
+  shield(batch: PathReader): void {
+    for (const { isWriting, leaf, buckets } of this.paths) {
+      if (!isWriting) continue;
+      batch.ignoreAnswers(leaf);
+      batch.copySlots(leaf, buckets);
+    }
+    for (let eviction = this.state.evictions; eviction < this.due; eviction++) {
+      batch.ignoreAnswers(this.state.layout.evictionLeaf(eviction));
     }
   }
 
-  /** Call it once no read of the old buckets is in flight. It does not wait for the writes. */
-  writeRebuilt(): void {
-    for (; this.written < this.state.evictions; this.written++) {
-      const path = this.pathOf(this.written);
+  /** Rebuilds the paths whose evictions are due, and starts their writes. A batch in flight gets the old buckets' slots. */
+  async evictDue(batch?: PathReader): Promise<void> {
+    const { state, due } = this;
+    assert(due <= state.evictions + this.paths.length, 'a batch makes no more evictions due than there are buffers');
+    await this.fetchUntil(due);
+    for (; state.evictions < due; state.evictions++) {
+      const path = this.pathOf(state.evictions);
+      await path.transfer;
+      batch?.copySlots(path.leaf, path.buckets);
+      this.rebuild(path);
       path.transfer = this.file.write(path.requests);
-      path.writingUnder = this.state.layout.firstLeaf(0, path.leaf);
+      path.isWriting = true;
     }
   }
 
   /**
-   * Starts the fetches of the evictions that are near. Each buffer gives half of its cycle to its write and half to its
-   * fetch. Call it before `writeRebuilt`, so that it never waits for a write that has only just begun.
+   * Starts the fetches of the evictions that will be near after `accesses` more. Each buffer gives half of its cycle to
+   * its write and half to its fetch. Call it before `evictDue`, so that it never waits for a write that has just begun.
    */
-  fetchAhead(): Promise<void> {
-    const { accesses, shape } = this.state;
-    return this.fetchUntil(Math.floor(accesses / shape.evictionPeriod + shape.pathBuffers / 2));
-  }
-
-  /** Waits until no bucket on the paths to these leaves is being written. */
-  async awaitWrites(leaves: Uint32Array, count: number): Promise<void> {
-    for (const path of this.paths) {
-      for (let index = 0; index < count && path.writingUnder !== undefined; index++) {
-        if (this.state.layout.firstLeaf(0, leaves[index]) !== path.writingUnder) continue;
-        await path.transfer;
-        path.writingUnder = undefined;
-      }
-    }
+  fetchAhead(accesses: number): Promise<void> {
+    const { state, paths } = this;
+    const near = Math.floor((state.accesses + accesses) / state.shape.evictionPeriod + paths.length / 2);
+    return this.fetchUntil(Math.min(near, state.evictions + paths.length));
   }
 
   /** Gives a bucket fresh dummies. This is rare, so it overlaps with nothing. */
@@ -97,6 +98,11 @@ export class Evictor {
     const requests = this.reshuffleRequests;
     const bytes = requests.buffer.subarray(0, shape.bucketBytes);
     const bucket = layout.bucketAt(tier, leaf);
+    for (const path of this.paths) {
+      if (!path.isWriting || layout.bucketAt(tier, path.leaf) !== bucket) continue;
+      await path.transfer;
+      path.isWriting = false;
+    }
     requests.count = 0;
     addRequest(requests, bucket * shape.bucketBytes, 0, shape.bucketBytes);
     await this.file.read(requests);
@@ -113,12 +119,16 @@ export class Evictor {
     this.earlyReshuffles++;
   }
 
+  private get due(): number {
+    return Math.floor(this.state.accesses / this.state.shape.evictionPeriod);
+  }
+
   private async fetchUntil(evictions: number): Promise<void> {
     const { layout, shape } = this.state;
-    for (const end = Math.min(evictions, this.written + this.paths.length); this.fetched < end; this.fetched++) {
+    for (; this.fetched < evictions; this.fetched++) {
       const path = this.pathOf(this.fetched);
       await path.transfer;
-      path.writingUnder = undefined;
+      path.isWriting = false;
       path.leaf = layout.evictionLeaf(this.fetched);
       path.requests.count = 0;
       for (let tier = 0; tier < layout.tiers; tier++) {

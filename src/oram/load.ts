@@ -1,3 +1,4 @@
+import { releaseFreedMemory } from '../disk/memory.js';
 import { bestEffort } from '../disk/transfer.js';
 import { assert } from '../errors.js';
 import { Pacer } from '../pacer.js';
@@ -85,7 +86,8 @@ export class TreeLoader {
         await writer.writeLeaf(leaf);
       }
     }
-    await this.tree.settle();
+    await writer.end();
+    releaseFreedMemory();
     await this.spill?.close();
     if (this.spill) await this.options.disk.remove(this.options.spillPath);
     this.spill = undefined;
@@ -97,6 +99,7 @@ export class TreeLoader {
   async abort(): Promise<void> {
     const { disk, path, spillPath } = this.options;
     this.work = undefined;
+    releaseFreedMemory();
     await this.tree.close();
     await bestEffort(disk.remove(path));
     await this.spill?.close();

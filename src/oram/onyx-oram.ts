@@ -1,6 +1,7 @@
 import type { ByteSink, ByteSource } from '../crypto/byte-stream.js';
 import type { Random } from '../crypto/random.js';
 import type { BlockAccess, Disk } from '../disk/disk.js';
+import { discard, releaseFreedMemory } from '../disk/memory.js';
 import { assert, OnyxError } from '../errors.js';
 import { Mutex } from '../locks.js';
 import { type BlockStore, NO_BLOCK } from './block-store.js';
@@ -91,8 +92,7 @@ export class Oram implements BlockStore {
     this.checkUsable();
     await this.inTurn(async () => {
       try {
-        await this.evictor.rebuildDue();
-        this.evictor.writeRebuilt();
+        await this.evictor.evictDue();
         await this.file.sync();
       } catch (error) {
         throw this.file.poison(error);
@@ -112,6 +112,8 @@ export class Oram implements BlockStore {
     return this.inTurn(async () => {
       await this.file.close();
       this.state.metadata.keys.fill(0);
+      discard(this.state.stash.bytes, this.reader.requests.buffer, ...this.evictor.buffers);
+      releaseFreedMemory();
     });
   }
 
@@ -161,22 +163,20 @@ export class Oram implements BlockStore {
     const { state, reader, evictor } = this;
     queue.fill(reader);
     reader.choosePaths();
-    await evictor.awaitWrites(reader.leaves, reader.count);
     for (let bucket = reader.findExhausted(); bucket; bucket = reader.findExhausted()) {
       await evictor.reshuffle(bucket.tier, bucket.leaf);
     }
 
     reader.chooseSlots();
+    evictor.shield(reader);
     const reading = this.file.read(reader.requests);
-    await evictor.rebuildDue();
+    await evictor.fetchAhead(reader.count);
+    await evictor.evictDue(reader);
     await reading;
     reader.openSlots();
     queue.serve(reader);
     reader.remap();
     state.accesses += reader.count;
-
-    await evictor.fetchAhead();
-    evictor.writeRebuilt();
     this.batches++;
     this.stashHighWater = Math.max(this.stashHighWater, state.stash.size);
   }

@@ -25,6 +25,8 @@ export class PathReader {
   private readonly copier: BlockCopier;
   private readonly view: DataView;
   private readonly spanBytes: number;
+  /** Where the answers go that are not wanted. */
+  private readonly spareOffset: number;
   // For each access: the first with its address, its block's entry in the stash, and the request that brings the block.
   private readonly firsts: Uint32Array;
   private readonly entries: Uint32Array;
@@ -44,8 +46,10 @@ export class PathReader {
   ) {
     const { shape, layout } = state;
     this.spanBytes = slotSpanBytes(shape.slotBytes, alignmentBytes);
-    const accesses = Math.min(shape.batchAccesses, Math.floor(buffer.length / (layout.tiers * this.spanBytes)));
+    const spans = Math.floor(buffer.length / this.spanBytes) - 1;
+    const accesses = Math.min(shape.batchAccesses, Math.floor(spans / layout.tiers));
     const requests = accesses * layout.tiers;
+    this.spareOffset = requests * this.spanBytes;
     this.addresses = new Uint32Array(accesses);
     this.leaves = new Uint32Array(accesses);
     this.requests = blockRequests(buffer, requests);
@@ -107,6 +111,25 @@ export class PathReader {
     }
   }
 
+  /**
+   * Sets aside the disk's answers from the buckets on the path to `leaf`, because a write may overlap them. The requests
+   * are still made, so the host sees no difference. Call it before they are, and `copySlots` before `openSlots`.
+   */
+  ignoreAnswers(leaf: number): void {
+    this.forRequestsOn(leaf, (request) => {
+      this.requests.bufferOffsets[request] = this.spareOffset;
+    });
+  }
+
+  /** Takes the slots that lie on the path to `leaf` from a sealed copy of its buckets, real and dummy alike. */
+  copySlots(leaf: number, buckets: Uint8Array[]): void {
+    const { slotBytes } = this.state.shape;
+    this.forRequestsOn(leaf, (request, tier) => {
+      const start = this.slots[request] * slotBytes;
+      this.requests.buffer.set(buckets[tier].subarray(start, start + slotBytes), this.slotOffsets[request]);
+    });
+  }
+
   /** Verifies every slot, dummies too, and only then moves the real ones to the stash. */
   openSlots(): void {
     const { blockBytes } = this.state.shape;
@@ -149,6 +172,16 @@ export class PathReader {
   /** The host has just seen this access's path, so the next must owe nothing to it. */
   nextLeaf(_access: number): number {
     return this.state.randomLeaf();
+  }
+
+  private forRequestsOn(leaf: number, visit: (request: number, tier: number) => void): void {
+    const { layout } = this.state;
+    for (let tier = 0; tier < layout.tiers; tier++) {
+      const bucket = layout.bucketAt(tier, leaf);
+      for (let request = tier; request < this.requests.count; request += layout.tiers) {
+        if (this.buckets[request] === bucket) visit(request, tier);
+      }
+    }
   }
 
   private fetchesBlock(access: number): boolean {

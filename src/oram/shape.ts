@@ -1,3 +1,6 @@
+// A shape is all that is public about a tree, and fixes its file, its memory and the cost of an access. This file makes
+// the paper's shapes: for a number of blocks and an arity, the depth and Z that store the fewest slots. forest.ts makes
+// others, and both end in `shapeOf`, which adds the buffers and does the sums.
 import { MAX_ALIGNMENT_BYTES, roundUp, SECTOR_BYTES } from '../disk/block-requests.js';
 import { assert, OnyxError } from '../errors.js';
 import { KEY_BYTES, TAG_BYTES } from '../kernels/slot-cipher.js';
@@ -18,7 +21,7 @@ export interface TreeRequest {
 export interface TreeShape {
   blocks: number;
   blockBytes: number;
-  /** d */
+  /** d. The root of a forest has its own number of children. */
   arity: number;
   /** L. The root is level 0 and the leaves are level L. */
   depth: number;
@@ -40,7 +43,7 @@ export interface TreeShape {
   /** The same in mid-flight, with a path passing through. */
   stashBlocks: number;
   batchAccesses: number;
-  /** Holds a batch's slots, or the bucket of an early reshuffle. */
+  /** Holds a batch's slots and one spare, or the bucket of an early reshuffle. */
   readBufferBytes: number;
   /** Evictions that can be under way at once. */
   pathBuffers: number;
@@ -59,10 +62,10 @@ export const MAX_BUFFER_BYTES = 2 ** 32 - 2 * MAX_ALIGNMENT_BYTES;
 const DEFAULT_ARITY = 8;
 const LEAST_BUCKET_BLOCKS = 128;
 const MOST_BUCKET_BLOCKS = 1024;
-const MOST_BATCH_ACCESSES = 256;
+export const MOST_BATCH_ACCESSES = 256;
 
 /** From fastest to smallest. A read buffer that is sized for small sectors means shorter batches on large ones. */
-const BUFFERINGS = [
+export const BUFFERINGS = [
   { pathBuffers: 4, sectorBytes: MAX_ALIGNMENT_BYTES, readBufferBytes: 2 ** 20 },
   { pathBuffers: 2, sectorBytes: SECTOR_BYTES, readBufferBytes: 2 ** 19 },
   { pathBuffers: 1, sectorBytes: SECTOR_BYTES, readBufferBytes: 0 },
@@ -70,6 +73,15 @@ const BUFFERINGS = [
 
 type Buffering = (typeof BUFFERINGS)[number];
 type Tree = ReturnType<typeof treeOf>;
+
+/** The part of a tree that is in memory. */
+interface Top {
+  cachedLevels: number;
+  /** The buckets of the first level on disk. */
+  subtrees: number;
+  /** The most blocks that memory holds just after an eviction. */
+  restingBlocks: number;
+}
 
 /** The tree that stores the fewest slots among those that fit the memory, or else the one that needs the least. */
 export function planTree(request: TreeRequest): TreeShape {
@@ -92,6 +104,10 @@ export function tightestShapes(blocks: number, blockBytes: number, arity: number
   return Array.from({ length: tree.depth + 1 }, (_, cached) => bufferedShapes(tree, cached)).flat();
 }
 
+export function slotBytesOf(blockBytes: number): number {
+  return ADDRESS_BYTES + blockBytes + TAG_BYTES;
+}
+
 /** The most that the sectors which cover one slot can take. */
 export function slotSpanBytes(slotBytes: number, sectorBytes: number): number {
   return roundUp(slotBytes + sectorBytes - 1, sectorBytes);
@@ -108,8 +124,11 @@ function treesFor(request: Omit<TreeRequest, 'cachedLevels'>): Tree[] {
   return trees.sort((one, other) => storedSlots(one) - storedSlots(other));
 }
 
-function bufferedShapes(tree: Tree, cachedLevels: number): TreeShape[] {
-  return BUFFERINGS.map((buffering) => shapeOf(tree, cachedLevels, buffering)).filter(isAddressable);
+function bufferedShapes({ stashBound, ...tree }: Tree, wantedLevels: number): TreeShape[] {
+  const cachedLevels = Math.min(wantedLevels, tree.depth);
+  const restingBlocks = stashBound + bucketsAbove(cachedLevels, tree.arity) * tree.bucketBlocks;
+  const top = { cachedLevels, subtrees: tree.arity ** cachedLevels, restingBlocks };
+  return BUFFERINGS.map((buffering) => shapeOf(tree, top, buffering)).filter(isAddressable);
 }
 
 function parametersOf(arity: number, bucketBlocks: number): BucketParameters {
@@ -138,7 +157,7 @@ function treeOf(blocks: number, blockBytes: number, arity: number, bucketBlocks:
   const { meanLoad, ...parameters } = parametersOf(arity, bucketBlocks);
   let depth = 1;
   while (meanLoad * arity ** depth < blocks) depth++;
-  const slotBytes = ADDRESS_BYTES + blockBytes + TAG_BYTES;
+  const slotBytes = slotBytesOf(blockBytes);
   const bucketBytes = roundUp((bucketBlocks + parameters.dummySlots) * slotBytes, MAX_ALIGNMENT_BYTES);
   const leaves = arity ** depth;
   return { blocks, blockBytes, arity, depth, leaves, bucketBlocks, ...parameters, slotBytes, bucketBytes };
@@ -152,13 +171,11 @@ function storedSlots(tree: Tree): number {
   return bucketsAbove(tree.depth + 1, tree.arity) * (tree.bucketBlocks + tree.dummySlots);
 }
 
-function shapeOf({ stashBound, ...tree }: Tree, wantedLevels: number, buffering: Buffering): TreeShape {
+export function shapeOf(tree: Omit<Tree, 'stashBound'>, top: Top, buffering: Buffering): TreeShape {
   const { blocks, blockBytes, arity, depth, bucketBlocks, dummySlots, evictionPeriod, slotBytes, bucketBytes } = tree;
-  const cachedLevels = Math.min(wantedLevels, depth);
+  const { cachedLevels, subtrees, restingBlocks } = top;
   const diskLevels = depth + 1 - cachedLevels;
-  const subtrees = arity ** cachedLevels;
-  const cachedBuckets = bucketsAbove(cachedLevels, arity);
-  const diskBuckets = bucketsAbove(depth + 1, arity) - cachedBuckets;
+  const diskBuckets = subtrees * bucketsAbove(diskLevels, arity);
   const slots = bucketBlocks + dummySlots;
 
   // Consecutive evictions go to different subtrees, so this many paths never share a bucket.
@@ -166,17 +183,18 @@ function shapeOf({ stashBound, ...tree }: Tree, wantedLevels: number, buffering:
   const accessBytes = (sectorBytes: number): number => diskLevels * slotSpanBytes(slotBytes, sectorBytes);
   const longestBatch = batchLimit(evictionPeriod, dummySlots, subtrees, pathBuffers);
   const wantedBytes = Math.min(buffering.readBufferBytes, longestBatch * accessBytes(buffering.sectorBytes));
-  const readBufferBytes = Math.max(bucketBytes, accessBytes(MAX_ALIGNMENT_BYTES), wantedBytes);
-  const batchAccesses = Math.min(longestBatch, Math.floor(readBufferBytes / accessBytes(SECTOR_BYTES)));
+  const spareBytes = slotSpanBytes(slotBytes, MAX_ALIGNMENT_BYTES);
+  const readBufferBytes = Math.max(bucketBytes, Math.max(accessBytes(MAX_ALIGNMENT_BYTES), wantedBytes) + spareBytes);
+  const batchAccesses = Math.min(longestBatch, Math.floor((readBufferBytes - spareBytes) / accessBytes(SECTOR_BYTES)));
 
-  const sealBlocks = Math.min(blocks, stashBound + evictionPeriod + cachedBuckets * bucketBlocks);
+  const sealBlocks = Math.min(blocks, restingBlocks + evictionPeriod);
   const stashBlocks = Math.min(blocks, sealBlocks + 2 * batchAccesses + diskLevels * bucketBlocks);
   const positionBytes = blocks * (tree.leaves <= 2 ** 16 ? 4 : 6);
   const metadataBytes = diskBuckets * (KEY_BYTES + 2 + Math.ceil(slots / 8));
   const stashBytes = stashBlocks * (blockBytes + 12) + subtrees * 4;
-  const pathBytes = diskLevels * (bucketBytes + 16) + MAX_ALIGNMENT_BYTES;
+  const pathBytes = diskLevels * (bucketBytes + 16);
   const listBytes = slots * 14 + batchAccesses * (32 + diskLevels * (KEY_BYTES + 28));
-  const bufferBytes = pathBuffers * pathBytes + readBufferBytes + MAX_ALIGNMENT_BYTES;
+  const bufferBytes = pathBuffers * pathBytes + readBufferBytes;
   const evictedBytes = (diskLevels * bucketBytes) / evictionPeriod;
   return {
     ...tree,
@@ -216,7 +234,7 @@ function meanSpanBytes(slotBytes: number): number {
   return slotBytes + SECTOR_BYTES - Math.min(SECTOR_BYTES, slotBytes & -slotBytes);
 }
 
-function isAddressable(shape: TreeShape): boolean {
+export function isAddressable(shape: TreeShape): boolean {
   const diskLevels = shape.depth + 1 - shape.cachedLevels;
   const longestBuffer = Math.max(shape.stashBlocks * shape.blockBytes, diskLevels * shape.bucketBytes);
   return longestBuffer <= MAX_BUFFER_BYTES && diskLevels * (shape.bucketBlocks + shape.dummySlots) < 0xffff;

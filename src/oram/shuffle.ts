@@ -1,3 +1,4 @@
+import { allocatePages, discard } from '../disk/memory.js';
 import { BlockCopier } from '../kernels/block-copier.js';
 import type { ClientState } from './client-state.js';
 import { INDEX_BYTES, Partition, stepBlocks } from './partition.js';
@@ -26,7 +27,7 @@ export class MemoryShuffle implements Shuffle {
     this.blockBytes = blockBytes;
     this.copier = new BlockCopier(blockBytes, stepBlocks(blockBytes));
     this.partition = new Partition(state, leaves, blocks);
-    this.partition.reset(0, new Uint8Array(blocks * blockBytes));
+    this.partition.reset(0, allocatePages(blocks * blockBytes));
   }
 
   async add(firstAddress: number, count: number, source: Uint8Array, offset: number, stride: number): Promise<void> {
@@ -40,5 +41,6 @@ export class MemoryShuffle implements Shuffle {
 
   async *partitions(): AsyncGenerator<Partition> {
     yield this.partition;
+    discard(this.partition.bytes);
   }
 }

@@ -1,5 +1,6 @@
 import { addRequest, blockRequests } from '../disk/block-requests.js';
 import type { BlockRequests } from '../disk/disk.js';
+import { discard } from '../disk/memory.js';
 import { BlockCopier } from '../kernels/block-copier.js';
 import { KEY_BYTES, slotCipher, TAG_BYTES } from '../kernels/slot-cipher.js';
 import type { Pacer } from '../pacer.js';
@@ -96,6 +97,7 @@ export class SpillShuffle implements Shuffle {
       yield partition;
     }
     this.key.fill(0);
+    discard(this.surplus.bytes, ...this.buffers.map(({ words }) => words));
   }
 
   /** Gives the blocks that are waiting the first places. */

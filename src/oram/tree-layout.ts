@@ -38,12 +38,14 @@ export class TreeLayout {
     return leaf - (leaf % this.leavesUnder[tier]);
   }
 
-  /** ReverseDigits of Algorithm 2. */
+  /** ReverseDigits of Algorithm 2. The first digit counts the root's children, which in a forest are not d. */
   evictionLeaf(eviction: number): number {
     const { arity, depth, leaves } = this.shape;
-    let leaf = 0;
-    for (let digit = 0, rest = eviction % leaves; digit < depth; digit++, rest = Math.floor(rest / arity)) {
+    const rootArity = leaves / arity ** (depth - 1);
+    let leaf = eviction % rootArity;
+    for (let digit = 1, rest = Math.floor(eviction / rootArity); digit < depth; digit++) {
       leaf = leaf * arity + (rest % arity);
+      rest = Math.floor(rest / arity);
     }
     return leaf;
   }

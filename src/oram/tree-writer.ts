@@ -1,5 +1,6 @@
 import { addRequest, blockRequests } from '../disk/block-requests.js';
 import type { BlockRequests } from '../disk/disk.js';
+import { discard } from '../disk/memory.js';
 import type { Pacer } from '../pacer.js';
 import { Buckets } from './buckets.js';
 import type { ClientState } from './client-state.js';
@@ -43,6 +44,12 @@ export class TreeWriter {
       if (this.filledBytes === this.runBytes || this.written === shape.diskBuckets) await this.append();
       await this.pacer.breathe();
     }
+  }
+
+  /** Waits for the last write, and gives the buffers back. */
+  async end(): Promise<void> {
+    await this.file.settle();
+    discard(this.filling.buffer, this.writing.buffer);
   }
 
   private async append(): Promise<void> {

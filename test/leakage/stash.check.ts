@@ -57,8 +57,7 @@ async function stashSizes(tree, accesses: number, force = {}) {
   const sizes = [];
   for (let done = 0; done < accesses; done += shape.evictionPeriod) {
     await read(shape.evictionPeriod);
-    await oram.evictor.rebuildDue();
-    oram.evictor.writeRebuilt();
+    await oram.evictor.evictDue();
     sizes.push(oram.state.stash.size);
   }
   return sizes;

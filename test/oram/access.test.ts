@@ -1,9 +1,41 @@
 import { setTimeout } from 'node:timers/promises';
 import { afterEach, expect, test, vi } from 'vitest';
+import type { BlockFile } from '../../src/disk/disk.js';
 import { NO_BLOCK } from '../../src/oram/block-store.js';
 import { diskWith, exercise, expectSameBlocks, interceptedDisk, loadTree, readBlocks, seeded } from './trees.js';
 
 afterEach(() => vi.unstubAllEnvs());
+
+/** Wraps a file so that its writes are slow, and so that a read which meets one at any moment gets garbage. */
+const tearing = (onOverlap: () => void) => (file: BlockFile) => {
+  const writes: { start: number; end: number; ended: boolean }[] = [];
+  return {
+    access: file.access,
+    allocate: (bytes) => file.allocate(bytes),
+    sync: () => file.sync(),
+    close: () => file.close(),
+    async write(requests) {
+      const own = Array.from(requests.fileOffsets.subarray(0, requests.count), (start, index) => ({
+        start,
+        end: start + requests.lengths[index],
+        ended: false,
+      }));
+      writes.push(...own);
+      await Promise.all([file.write(requests), setTimeout(2)]);
+      for (const write of own) write.ended = true;
+    },
+    async read(requests) {
+      const [unended, known] = [writes.filter(({ ended }) => !ended), writes.length];
+      await Promise.all([file.read(requests), setTimeout(1)]);
+      const met = [...unended, ...writes.slice(known)];
+      requests.fileOffsets.subarray(0, requests.count).forEach((offset, index) => {
+        if (!met.some(({ start, end }) => start <= offset && offset < end)) return;
+        requests.buffer.fill(0, requests.bufferOffsets[index], requests.bufferOffsets[index] + requests.lengths[index]);
+        onOverlap();
+      });
+    },
+  };
+};
 
 const trees = [2, 5, 8, 10].flatMap((arity) => [0, 1, 2].map((cachedLevels) => ({ arity, cachedLevels })));
 
@@ -85,6 +117,22 @@ test('a disk that delays and reorders requests changes neither the results nor t
   }
   expect(traces[0]).toEqual(traces[1]);
 });
+
+test.each([0, 1, 2])(
+  'no slot is taken from a read that a write overlaps, with %i levels cached',
+  async (cachedLevels) => {
+    let overlaps = 0;
+    const { oram, model } = await loadTree({
+      cachedLevels,
+      disk: diskWith(
+        { direct: false },
+        tearing(() => overlaps++),
+      ),
+    });
+    await exercise(oram, model, 60);
+    expect(overlaps).toBeGreaterThan(20);
+  },
+);
 
 test('concurrent callers share batches, round after round', async () => {
   const { oram } = await loadTree({ blocks: 10_000, bucketBlocks: 128, cachedLevels: 1 });
