@@ -150,12 +150,15 @@ static napi_value sieve_hints(napi_env env, napi_callback_info info) {
 
 // No branch depends on a single slot, since a filter would make it unpredictable. The flags are gathered first: where
 // speculative store bypass is off, as in many VMs, a store whose place waits on a cache miss holds up every later load.
-static size_t copy_allowed(const uint32_t *slots, size_t count, const uint8_t *allowed, uint32_t *into) {
+static size_t copy_allowed(const uint32_t *slots, size_t count, const uint32_t *allowed, uint32_t *into) {
   uint8_t flags[256];
   size_t kept = 0;
   for (size_t first = 0; first < count; first += sizeof flags) {
     size_t taken = count - first < sizeof flags ? count - first : sizeof flags;
-    for (size_t index = 0; index < taken; index++) flags[index] = allowed[slots[first + index]];
+    for (size_t index = 0; index < taken; index++) {
+      uint32_t slot = slots[first + index];
+      flags[index] = (allowed[slot / 32] >> (slot % 32)) & 1;
+    }
     if (memchr(flags, 0, taken) == NULL) {
       memmove(into + kept, slots + first, taken * sizeof *slots);
       kept += taken;
@@ -171,15 +174,15 @@ static size_t copy_allowed(const uint32_t *slots, size_t count, const uint8_t *a
 
 static napi_value append_allowed(napi_env env, napi_callback_info info) {
   arguments call = arguments_of(env, info);
-  size_t listed, flagged, room;
+  size_t listed, words, room;
   const uint32_t *slots = take_array(&call, napi_uint32_array, &listed);
   size_t first = take_count(&call);
   size_t count = take_count(&call);
-  const uint8_t *allowed = take_array(&call, napi_uint8_array, &flagged);
+  const uint32_t *allowed = take_array(&call, napi_uint32_array, &words);
   uint32_t *into = take_array(&call, napi_uint32_array, &room);
   size_t at = take_count(&call);
   bool listed_all = first + count <= listed && at + count <= room;
-  if (!fits(&call, listed_all && all_below(slots + first, count, flagged))) return NULL;
+  if (!fits(&call, listed_all && all_below(slots + first, count, 32 * words))) return NULL;
   return count_value(env, copy_allowed(slots + first, count, allowed, into + at));
 }
 

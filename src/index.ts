@@ -1,11 +1,11 @@
 export { generateKey } from './crypto/keys.js';
-export type { Collection, Database, OpenOptions } from './database/api.js';
-export type * from './database/audit/types.js';
-export { limits } from './database/limits.js';
+export type * from './database/api/audit-types.js';
+export type { Collection, Database, OpenOptions } from './database/api/handles.js';
+export { limits } from './database/api/limits.js';
+export type * from './database/api/types.js';
 export { open } from './database/open.js';
-export { plan } from './database/planner.js';
-export { recordBytes } from './database/record.js';
-export type * from './database/types.js';
+export { plan } from './database/operations/plan.js';
+export { recordBytes } from './database/schema/record.js';
 export type { IoEvent } from './disk/traced-disk.js';
 export { type ErrorCode, OnyxError } from './errors.js';
 export type { Anchor } from './vault/anchor.js';

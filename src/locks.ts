@@ -12,27 +12,32 @@ export class Mutex {
   }
 }
 
-/** Lets in many sharers or one owner, in the order of their arrival, so that neither kind starves. */
-export class Gate {
+/**
+ * Holds a state, and lets many sharers look at it or one owner change it. They get in in the order of their arrival, so
+ * that neither kind starves. There is no other way to the state, so the lock cannot be forgotten.
+ */
+export class Gate<State> {
   private sharers = 0;
   private owned = false;
   private readonly waiting: { exclusive: boolean; admit: () => void }[] = [];
 
-  shared<Result>(task: () => Promise<Result>): Promise<Result> {
+  constructor(private readonly state: State) {}
+
+  shared<Result>(task: (state: Readonly<State>) => Promise<Result>): Promise<Result> {
     return this.pass(false, task);
   }
 
-  exclusive<Result>(task: () => Promise<Result>): Promise<Result> {
+  exclusive<Result>(task: (state: State) => Promise<Result>): Promise<Result> {
     return this.pass(true, task);
   }
 
-  private async pass<Result>(exclusive: boolean, task: () => Promise<Result>): Promise<Result> {
+  private async pass<Result>(exclusive: boolean, task: (state: State) => Promise<Result>): Promise<Result> {
     await new Promise<void>((admit) => {
       this.waiting.push({ exclusive, admit });
       this.admitNext();
     });
     try {
-      return await task();
+      return await task(this.state);
     } finally {
       if (exclusive) this.owned = false;
       else this.sharers--;
@@ -61,9 +66,11 @@ export class Semaphore {
     this.free = places;
   }
 
-  async run<Result>(task: () => Promise<Result>): Promise<Result> {
+  /** If `signal` aborts while the task still waits, it gives up its turn. */
+  async run<Result>(task: () => Promise<Result>, signal?: AbortSignal): Promise<Result> {
+    signal?.throwIfAborted();
     if (this.free > 0) this.free--;
-    else await new Promise<void>((admit) => this.waiting.push(admit));
+    else await this.wait(signal);
     try {
       return await task();
     } finally {
@@ -71,5 +78,20 @@ export class Semaphore {
       if (next) next();
       else this.free++;
     }
+  }
+
+  private wait(signal: AbortSignal | undefined): Promise<void> {
+    return new Promise((resolve, reject) => {
+      const admit = (): void => {
+        signal?.removeEventListener('abort', leave);
+        resolve();
+      };
+      const leave = (): void => {
+        this.waiting.splice(this.waiting.indexOf(admit), 1);
+        reject(signal?.reason);
+      };
+      signal?.addEventListener('abort', leave, { once: true });
+      this.waiting.push(admit);
+    });
   }
 }

@@ -1,7 +1,10 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { bytesOf } from '../../dist/crypto/byte-stream.js';
 import { type Collection, type Filter, generateKey, type Metric, type NewRecord, open } from '../../dist/index.js';
+import { float32Codec } from '../../dist/search/codecs/float32.js';
 import { nearestExactly } from '../../dist/search/exact/nearest.js';
+import { Bitset } from '../../dist/slots/bitset.js';
 import { type Matrix, row } from '../data/data-set.js';
 
 export const K = 10;
@@ -56,10 +59,12 @@ export async function recallOf(
 ): Promise<number> {
   const first = replaced ? count * vectors.dimensions : 0;
   const stored = vectors.values.subarray(first, first + count * vectors.dimensions);
+  const codec = float32Codec(vectors.dimensions);
+  const allowed = Bitset.where(count, (id) => matching[id] === 1);
   let found = 0;
   let wanted = 0;
   for (const query of queries) {
-    const { slots } = nearestExactly(metric, query, stored, matching, K);
+    const { slots } = nearestExactly({ codec, metric }, query, bytesOf(stored), allowed, K);
     const hits = await collection.search(query, { k: K, filter });
     if (hits.length !== slots.length) throw new Error(`A search gave ${hits.length} hits, not ${slots.length}.`);
     found += hits.filter(({ id }) => slots.includes(Number(id))).length;

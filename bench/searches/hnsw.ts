@@ -4,7 +4,7 @@ import type { Metric } from '../../dist/index.js';
 import { NO_BLOCK } from '../../dist/oram/block-store.js';
 import { Intake } from '../../dist/search/graph/build/intake.js';
 import { PackedVectors } from '../../dist/search/graph/packed-vectors.js';
-import type { IndexShape } from '../../dist/search/graph/shape.js';
+import type { GraphShape } from '../../dist/search/graph/shape.js';
 import { Heap, lowestOf, type Ranking, Shortlist } from '../../dist/search/heap.js';
 import { seededRandom, shuffle } from '../../dist/search/training/seeded-random.js';
 import { type Matrix, row } from '../data/matrix.js';
@@ -20,7 +20,7 @@ export interface HnswGraph {
 
 /** A graph under construction, all in memory that threads share. */
 export interface HnswDraft extends HnswGraph {
-  shape: IndexShape;
+  shape: GraphShape;
   searchWidth: number;
   ranks: Uint32Array;
   vectors: SharedArrayBuffer;

@@ -49,10 +49,16 @@ export interface Ceiling {
   queriesPerDollar: number;
 }
 
-/** The smallest machine of this hardware that serves the collection. */
+/**
+ * The smallest machine of this hardware on which the collection can be built and can grow. A rewrite runs while the old
+ * version serves, so for a time there are two of everything, beside what the build itself needs.
+ */
 export function machineFor({ memory, disk }: Plan, hardware: Hardware): Machine {
-  const ssdUnits = Math.max(hardware.ssdUnits, Math.ceil((disk.vaultBytes + disk.treeBytes) / hardware.ssdSize));
-  const memoryGigabytes = Math.max(leastMemoryGigabytes, Math.ceil(memory.usedBytes / 1e9 + systemGigabytes));
+  // The old snapshot, a log as long, and the new one; the old trees, the new ones, and the scratch files of their load.
+  const diskBytes = 3 * disk.vaultBytes + 3 * disk.treeBytes;
+  const memoryBytes = memory.usedBytes + Math.max(memory.buildBytes, memory.usedBytes);
+  const ssdUnits = Math.max(hardware.ssdUnits, Math.ceil(diskBytes / hardware.ssdSize));
+  const memoryGigabytes = Math.max(leastMemoryGigabytes, Math.ceil(memoryBytes / 1e9 + systemGigabytes));
   const dollarsPerMonth =
     hardware.vcpus * hardware.vcpuPrice + memoryGigabytes * hardware.memoryPrice + ssdUnits * hardware.ssdPrice;
   return { vcpus: hardware.vcpus, memoryGigabytes, ssdUnits, dollarsPerMonth };

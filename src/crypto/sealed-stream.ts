@@ -8,8 +8,8 @@ const SEALED_CHUNK_BYTES = 256 * 1024;
 const PLAIN_CHUNK_BYTES = SEALED_CHUNK_BYTES - TAG_BYTES;
 
 /** Where a stream of numbered, sealed chunks lies. Its key serves this one stream, which is written once. */
-export interface StreamPlace {
-  file: DiskFile;
+export interface StreamPlace<File = DiskFile> {
+  file: File;
   path: string;
   key: Uint8Array;
   offset: number;
@@ -21,14 +21,14 @@ export function sealedBytes(plainBytes: number): number {
 
 /** Like the reader, it ciphers in place and takes turns with two buffers, so that a long stream makes no garbage. */
 export class SealedWriter implements ByteSink {
-  private readonly place: StreamPlace;
+  private readonly place: StreamPlace<Pick<DiskFile, 'write'>>;
   private readonly cipher = slotCipher();
   private readonly buffers: Uint8Array[] = [];
   private filled = 0;
   private chunks = 0;
   private writing: Promise<void> | undefined;
 
-  constructor(place: StreamPlace) {
+  constructor(place: StreamPlace<Pick<DiskFile, 'write'>>) {
     this.place = place;
   }
 
@@ -68,16 +68,20 @@ export class SealedWriter implements ByteSink {
 
 /** Reads a stream whose length the caller knows from a trusted place, which is what exposes a cut. */
 export class SealedReader implements ByteSource {
-  private readonly place: StreamPlace;
+  private readonly place: StreamPlace<Pick<DiskFile, 'read'>>;
   private readonly totalBytes: number;
   private readonly cipher = slotCipher();
   private readonly buffers: Uint8Array[] = [];
   private plain: Uint8Array = new Uint8Array(0);
-  private chunks = 0;
+  private chunks: number;
+  /** The bytes of the first chunk that come before the start. */
+  private skippedBytes: number;
   private reading: Promise<Uint8Array | undefined> | undefined;
 
-  constructor(place: StreamPlace, plainBytes: number) {
+  constructor(place: StreamPlace<Pick<DiskFile, 'read'>>, plainBytes: number, startBytes = 0) {
     this.place = place;
+    this.chunks = Math.floor(startBytes / PLAIN_CHUNK_BYTES);
+    this.skippedBytes = startBytes % PLAIN_CHUNK_BYTES;
     this.totalBytes = sealedBytes(plainBytes);
   }
 
@@ -99,7 +103,9 @@ export class SealedReader implements ByteSource {
       throw new OnyxError('CORRUPT', `${this.place.path} ${fault} in chunk ${number}. Restore it from a backup.`);
     }
     this.reading = inBackground(this.fetch(number + 1));
-    return sealed.subarray(0, -TAG_BYTES);
+    const plain = sealed.subarray(this.skippedBytes, -TAG_BYTES);
+    this.skippedBytes = 0;
+    return plain;
   }
 
   private async fetch(number: number): Promise<Uint8Array | undefined> {

@@ -1,186 +1,190 @@
-import { join } from 'node:path';
-import { OnyxError, quote } from '../errors.js';
-import { nativeAddon } from '../kernels/addon.js';
+import { OnyxError } from '../errors.js';
 import { Semaphore } from '../locks.js';
 import { Pacer } from '../pacer.js';
-import { MANIFEST_COPIES } from '../vault/manifest-copies.js';
-import type { Collection } from './api.js';
-import { deletingFilter, flag, invalid, listOf, optionsOf, readingFilter, wholeNumber } from './arguments.js';
-import type { AuditOptions, AuditResult } from './audit/types.js';
-import type { Calls } from './calls.js';
-import { checkEffort, DEFAULT_K, EFFORT_KEYS } from './effort.js';
-import type { Engine } from './engine.js';
-import { limits } from './limits.js';
-import { exportRecords, verify } from './passes.js';
-import { costOf } from './planner.js';
-import * as reads from './reads.js';
-import { checkIds, checkRecord, copyVector } from './record.js';
-import { checkImport, importRewrite } from './rewrite/import.js';
+import { isPlainObject } from '../search/filter/condition.js';
+import { listOf, readingFilter } from './api/arguments.js';
+import type { AuditOptions, AuditResult } from './api/audit-types.js';
+import type { Collection } from './api/handles.js';
+import { IgnoredArguments } from './api/ignored-arguments.js';
+import { limits } from './api/limits.js';
+import type { Report } from './api/progress.js';
+import type * as Public from './api/types.js';
+import type { Calls } from './engine/calls.js';
+import type { Engine, EngineParts } from './engine/engine.js';
+import type { Writer } from './engine/writer.js';
+import { configure } from './operations/configure.js';
+import { count } from './operations/count.js';
+import { exportRecords } from './operations/export.js';
+import { checkGet, get } from './operations/get.js';
+import { checkImport, importRecords } from './operations/import.js';
+import { info } from './operations/info.js';
+import { checkList, list } from './operations/list.js';
+import { checkSearch, search } from './operations/search.js';
+import { tune } from './operations/tune.js';
+import { update } from './operations/update.js';
+import { verify } from './operations/verify.js';
+import { checkBatch, write } from './operations/write.js';
+import type { Allowance } from './planning/capacity.js';
 import type { RecordSource } from './rewrite/spool.js';
-import type { Serving } from './serving.js';
-import { tune } from './tune.js';
-import type * as Public from './types.js';
-import { checkUpdates } from './update.js';
-import { configure, writeBatch, writeUpdates } from './writes.js';
+import { checkUpdates } from './schema/record-update.js';
+import type { Serving } from './serving/serving.js';
 
-const DEFAULT_PAGE = 100;
 /** Each read in flight holds its buffers and its filter's result, and more of them would not share rounds any better. */
 const READS_IN_FLIGHT = 32;
 
-/** The public face of a collection: it checks arguments, copies records at once, and hands the work to the engine. */
+/** What a database lends to its collections' handles, which pass each operation the pieces that it uses. */
+export interface Shared extends Pick<EngineParts, 'vault' | 'cache'> {
+  calls: Calls;
+  allowance: Allowance;
+  report: Report;
+  /** Turns for passes that a burst over many collections could otherwise run all at once. */
+  verifications: Semaphore;
+  audits: Semaphore;
+}
+
+type Maybe = Public.PartialRecord | undefined;
+
+/** The public face of a collection. Each method checks its arguments at once, takes a lock, and runs one operation. */
 export class OpenCollection implements Collection {
   readonly name: string;
   // These are truly private, so that logging a collection never prints its keys.
   readonly #engine: Engine;
-  readonly #calls: Calls;
+  readonly #shared: Shared;
   readonly #readers = new Semaphore(READS_IN_FLIGHT);
   readonly #pacer = new Pacer();
+  readonly #ignored = new IgnoredArguments();
   #queued = 0;
 
-  constructor(name: string, engine: Engine, calls: Calls) {
+  constructor(name: string, engine: Engine, shared: Shared) {
     this.name = name;
     this.#engine = engine;
-    this.#calls = calls;
+    this.#shared = shared;
   }
 
-  async search(vector: Public.Vector, options: Public.SearchOptions = {}): Promise<Public.Hit[]> {
-    optionsOf(options, ['k', 'filter', 'withVector', ...EFFORT_KEYS], "search's options");
-    const query = {
-      vector: copyVector(vector, this.#newVector(), () => 'The query'),
-      k: wholeNumber(options.k ?? DEFAULT_K, 'k', limits.k),
-      effort: checkEffort(options),
-    };
-    const condition = readingFilter(options.filter);
-    const withVector = flag(options.withVector, 'withVector', false);
-    return this.#read((serving) => reads.search(serving, query, condition, withVector));
+  async search(vector: Public.Vector, options: Public.SearchOptions = {}, ...extra: unknown[]): Promise<Public.Hit[]> {
+    this.#ignored.warn('search', extra);
+    const request = checkSearch(vector, options, this.#dimensions);
+    return this.#read((serving) => search(serving, request));
   }
 
   get(ids: readonly Public.Id[], options?: { withVector?: true }): Promise<(Public.StoredRecord | undefined)[]>;
-  get(ids: readonly Public.Id[], options: Public.GetOptions): Promise<(Public.PartialRecord | undefined)[]>;
-  async get(ids: readonly Public.Id[], options: Public.GetOptions = {}): Promise<(Public.PartialRecord | undefined)[]> {
-    const withVector = flag(optionsOf(options, ['withVector'], "get's options").withVector, 'withVector', true);
-    const checked = checkIds(ids);
-    return this.#read((serving) => reads.get(serving, checked, withVector));
+  get(ids: readonly Public.Id[], options: Public.GetOptions): Promise<Maybe[]>;
+  async get(ids: readonly Public.Id[], options: Public.GetOptions = {}, ...extra: unknown[]): Promise<Maybe[]> {
+    this.#ignored.warn('get', extra);
+    const request = checkGet(ids, options);
+    return this.#read((serving) => get(serving, request));
   }
 
   list(options?: Public.ListOptions & { withVector?: true }): Promise<Public.Page>;
   list(options: Public.ListOptions): Promise<Public.Page<Public.PartialRecord>>;
-  async list(options: Public.ListOptions = {}): Promise<Public.Page<Public.PartialRecord>> {
-    const { filter, limit, after, withVector } = optionsOf(
-      options,
-      ['filter', 'limit', 'after', 'withVector'],
-      "list's options",
-    );
-    if (after !== undefined && after !== null && !(typeof after === 'string' && reads.CURSOR.test(after))) {
-      throw invalid(`after is ${quote(after)}, which is no cursor. Pass the "next" of the page before.`);
-    }
-    const request = {
-      condition: readingFilter(filter),
-      limit: wholeNumber(limit ?? DEFAULT_PAGE, 'limit', limits.k),
-      after: after ?? undefined,
-      withVector: flag(withVector, 'withVector', true),
-    };
-    return this.#read((serving) => reads.list(serving, request));
+  async list(options: Public.ListOptions = {}, ...extra: unknown[]): Promise<Public.Page<Public.PartialRecord>> {
+    this.#ignored.warn('list', extra);
+    const request = checkList(options);
+    return this.#read((serving) => list(serving, request));
   }
 
-  async count(filter?: Public.Filter): Promise<number> {
+  async count(filter?: Public.Filter, ...extra: unknown[]): Promise<number> {
+    this.#ignored.warn('count', extra);
     const condition = readingFilter(filter);
-    return this.#read(async (serving) => reads.count(serving, condition));
+    return this.#read((serving) => count(serving, condition));
   }
 
-  export(): AsyncGenerator<Public.StoredRecord, void, undefined> {
-    return exportRecords(this.#engine, this.#calls);
+  export(options?: Public.ExportOptions, ...extra: unknown[]): AsyncGenerator<Public.StoredRecord, void, undefined> {
+    const { filter, ...unknown } = options ?? {};
+    const isUnderstood = isPlainObject(options) && Object.values(unknown).every((value) => value === undefined);
+    this.#ignored.warn('export', isUnderstood || options === undefined ? extra : [unknown, ...extra]);
+    const { calls, vault } = this.#shared;
+    return exportRecords(this.#engine.reader, { calls, site: vault.site }, filter);
   }
 
-  async upsert(records: readonly Public.NewRecord[]): Promise<void> {
+  async upsert(records: readonly Public.NewRecord[], ...extra: unknown[]): Promise<void> {
+    this.#ignored.warn('upsert', extra);
     await this.write({ upsert: listOf(records, 'records') });
   }
 
-  async update(updates: readonly Public.RecordUpdate[]): Promise<number> {
+  async update(updates: readonly Public.RecordUpdate[], ...extra: unknown[]): Promise<number> {
+    this.#ignored.warn('update', extra);
     const checked = checkUpdates(updates);
-    return this.#write(() => writeUpdates(this.#engine, checked));
+    return this.#write((writer) => update(writer, this.#shared.allowance, checked));
   }
 
-  async delete(ids: readonly Public.Id[]): Promise<number> {
+  async delete(ids: readonly Public.Id[], ...extra: unknown[]): Promise<number> {
+    this.#ignored.warn('delete', extra);
     return (await this.write({ delete: listOf(ids, 'ids') })).deleted;
   }
 
-  async deleteWhere(filter: Public.Filter): Promise<number> {
+  async deleteWhere(filter: Public.Filter, ...extra: unknown[]): Promise<number> {
+    this.#ignored.warn('deleteWhere', extra);
     return (await this.write({ deleteWhere: filter ?? {} })).deleted;
   }
 
-  async write(batch: Public.WriteBatch): Promise<Public.WriteResult> {
-    optionsOf(batch, ['deleteWhere', 'delete', 'upsert'], "write's batch");
-    const condition = batch.deleteWhere === undefined ? undefined : deletingFilter(batch.deleteWhere);
-    const deletions = { condition, ids: checkIds(batch.delete ?? []) };
-    const records = Array.from(listOf(batch.upsert ?? [], 'records'), (record, position) =>
-      checkRecord(record, position, this.#newVector()),
+  async write(batch: Public.WriteBatch, ...extra: unknown[]): Promise<Public.WriteResult> {
+    this.#ignored.warn('write', extra);
+    const checked = checkBatch(batch, this.#dimensions);
+    return { deleted: await this.#write((writer) => write(writer, this.#shared.allowance, checked)) };
+  }
+
+  async import(records: RecordSource, options: Public.ImportOptions = {}, ...extra: unknown[]): Promise<number> {
+    this.#ignored.warn('import', extra);
+    const { vault, cache, allowance, report } = this.#shared;
+    const request = checkImport(records, options, report);
+    return this.#write(
+      (writer) => importRecords(writer, { site: vault.site, cache, allowance }, request),
+      request.signal,
     );
-    return { deleted: await this.#write(() => writeBatch(this.#engine, deletions, records)) };
   }
 
-  async import(records: RecordSource, options: Public.ImportOptions = {}): Promise<number> {
-    const engine = this.#engine;
-    const checked = checkImport(records, options);
-    return this.#write(async () => {
-      const request = importRewrite(engine.context, await engine.generation(), records, checked);
-      return (await engine.rewrite(request)).inserted;
-    });
+  info(...extra: unknown[]): Promise<Public.CollectionInfo> {
+    this.#ignored.warn('info', extra);
+    const { allowance, cache, vault } = this.#shared;
+    const parts = { parameters: allowance.parameters, cache, store: vault.site.store };
+    return this.#call(async () => ({ name: this.name, ...(await info(this.#engine.reader, parts)) }));
   }
 
-  info(): Promise<Public.CollectionInfo> {
-    return this.#call(async () => {
-      const { parameters, cache, vault } = this.#engine.context;
-      const { layout, head } = await this.#engine.generation();
-      const cost = costOf(layout, parameters);
-      return {
-        name: this.name,
-        settings: structuredClone(layout.settings),
-        ...cost,
-        disk: { ...cost.disk, vaultBytes: cost.disk.vaultBytes + head.bytes },
-        backend: {
-          kernels: nativeAddon() ? 'native' : 'portable',
-          ...(await cache.access(join(vault.site.directory, MANIFEST_COPIES[0]))),
-        },
-      };
-    });
+  async configure(changes: Public.SettingChanges, ...extra: unknown[]): Promise<void> {
+    this.#ignored.warn('configure', extra);
+    return this.#write((writer) => configure(writer, this.#shared.allowance.parameters, changes));
   }
 
-  async configure(changes: Public.SettingChanges): Promise<void> {
-    return this.#write(() => configure(this.#engine, changes));
+  async tune(options: Public.TuneOptions, ...extra: unknown[]): Promise<Public.TuneResult> {
+    this.#ignored.warn('tune', extra);
+    const { vault, report } = this.#shared;
+    return this.#write((writer) => tune(writer, { random: vault.site.random, report }, options));
   }
 
-  async tune(options: Public.TuneOptions): Promise<Public.TuneResult> {
-    return this.#write(() => tune(this.#engine, options));
+  async compact(...extra: unknown[]): Promise<void> {
+    this.#ignored.warn('compact', extra);
+    await this.#write((writer) => writer.rewrite({}));
   }
 
-  async compact(): Promise<void> {
-    await this.#write(() => this.#engine.rewrite({}));
+  verify(...extra: unknown[]): Promise<Public.VerifyResult> {
+    this.#ignored.warn('verify', extra);
+    const { vault, report, verifications } = this.#shared;
+    return this.#call(() => verifications.run(() => verify(this.#engine.reader, vault, report)));
   }
 
-  verify(): Promise<Public.VerifyResult> {
-    return this.#call(() => this.#engine.context.turns.rewriting.run(() => verify(this.#engine)));
+  audit(options: AuditOptions = {}, ...extra: unknown[]): Promise<AuditResult> {
+    this.#ignored.warn('audit', extra);
+    const { vault, cache, allowance, report, audits } = this.#shared;
+    const parts = { random: vault.site.random, cache, allowance, report, turns: audits };
+    return this.#call(async () => (await import('./audit/audit.js')).audit(this.#engine.reader, parts, options));
   }
 
-  audit(options: AuditOptions = {}): Promise<AuditResult> {
-    return this.#call(async () => (await import('./audit/audit.js')).audit(this.#engine, options));
-  }
-
-  #newVector(): Float32Array {
-    return new Float32Array(this.#engine.layout.settings.dimensions);
+  get #dimensions(): number {
+    return this.#engine.reader.layout.settings.dimensions;
   }
 
   #read<Result>(task: (serving: Serving) => Promise<Result>): Promise<Result> {
     return this.#call(() =>
       this.#readers.run(async () => {
         await this.#pacer.breathe();
-        return this.#engine.read(task);
+        return this.#engine.reader.read(task);
       }),
     );
   }
 
-  #write<Result>(task: () => Promise<Result>): Promise<Result> {
-    return this.#call(() => this.#engine.write(task));
+  #write<Result>(task: (writer: Writer) => Promise<Result>, signal?: AbortSignal): Promise<Result> {
+    return this.#call(() => this.#engine.write(task, signal));
   }
 
   async #call<Result>(task: () => Promise<Result>): Promise<Result> {
@@ -192,7 +196,7 @@ export class OpenCollection implements Collection {
     }
     this.#queued++;
     try {
-      return await this.#calls.run(task);
+      return await this.#shared.calls.run(task);
     } finally {
       this.#queued--;
     }

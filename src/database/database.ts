@@ -1,18 +1,25 @@
-import { resolve } from 'node:path';
 import { bestEffort } from '../disk/transfer.js';
 import { OnyxError, quote } from '../errors.js';
-import { Mutex } from '../locks.js';
+import { Mutex, Semaphore } from '../locks.js';
 import { backUp } from '../vault/backup.js';
-import type { Collection, Database } from './api.js';
-import { checkName, masterKeyOf, pathOf } from './arguments.js';
-import { Calls } from './calls.js';
-import { OpenCollection } from './collection.js';
-import type { Context } from './context.js';
-import { createEmpty } from './creation.js';
-import { Engine } from './engine.js';
-import { rotateKey } from './rotation.js';
-import { checkSettings } from './settings.js';
-import type { CollectionSettings } from './types.js';
+import type { VaultStore } from '../vault/store.js';
+import { checkName, masterKeyOf, pathOf } from './api/arguments.js';
+import type { Collection, Database } from './api/handles.js';
+import { IgnoredArguments } from './api/ignored-arguments.js';
+import type { CollectionSettings } from './api/types.js';
+import { OpenCollection, type Shared } from './collection.js';
+import { type AssemblyOptions, assemble } from './engine/assembly.js';
+import { Calls } from './engine/calls.js';
+import { Engine, type EngineParts } from './engine/engine.js';
+import { create } from './operations/create.js';
+import { rotateKey } from './operations/rotate-key.js';
+import { checkSettings } from './schema/settings.js';
+
+export interface DatabaseOptions extends AssemblyOptions {
+  unlock: () => Promise<void>;
+  /** The store at a location, for backups. */
+  storeAt: (location: string) => VaultStore;
+}
 
 interface Member {
   engine: Engine;
@@ -22,21 +29,28 @@ interface Member {
 /** The public face of a database: its collections by name, and what concerns them all. */
 export class OpenDatabase implements Database {
   // These are truly private, so that logging a database never prints its keys.
-  readonly #context: Context;
-  readonly #unlock: () => Promise<void>;
+  readonly #options: DatabaseOptions;
+  readonly #parts: EngineParts;
+  readonly #shared: Shared;
+  readonly #ignored = new IgnoredArguments();
   readonly #calls = new Calls();
   readonly #members = new Map<string, Member>();
   /** Creating, dropping and rotating change the set of collections or need it fixed, so they take turns. */
   readonly #membership = new Mutex();
   #closed: Promise<void> | undefined;
 
-  constructor(context: Context, unlock: () => Promise<void>) {
-    this.#context = context;
-    this.#unlock = unlock;
-    for (const { name, id } of context.vault.entries()) this.#add(name, id);
+  constructor(options: DatabaseOptions) {
+    const { vault, allowance, report } = options;
+    this.#options = options;
+    this.#parts = assemble(options);
+    // Audits share one scratch directory.
+    const turns = { verifications: new Semaphore(32), audits: new Semaphore(1) };
+    this.#shared = { vault, cache: this.#parts.cache, calls: this.#calls, allowance, report, ...turns };
+    for (const { name, id } of vault.entries()) this.#add(name, id);
   }
 
-  async createCollection(name: string, settings: CollectionSettings): Promise<Collection> {
+  async createCollection(name: string, settings: CollectionSettings, ...extra: unknown[]): Promise<Collection> {
+    this.#ignored.warn('createCollection', extra);
     checkName(name);
     const checked = checkSettings(settings);
     return this.#changeMembership(async () => {
@@ -46,37 +60,45 @@ export class OpenDatabase implements Database {
           `There is already a collection named ${quote(name)}. Use it, or drop it first.`,
         );
       }
-      return this.#add(name, await createEmpty(this.#context, name, checked));
+      const { vault, allowance } = this.#options;
+      return this.#add(name, await create(vault, allowance.parameters, name, checked));
     });
   }
 
-  collection(name: string): Promise<Collection> {
+  collection(name: string, ...extra: unknown[]): Promise<Collection> {
+    this.#ignored.warn('collection', extra);
     return this.#calls.run(async () => this.#member(name).collection);
   }
 
-  listCollections(): Promise<string[]> {
+  listCollections(...extra: unknown[]): Promise<string[]> {
+    this.#ignored.warn('listCollections', extra);
     return this.#calls.run(async () => [...this.#members.keys()].sort());
   }
 
-  dropCollection(name: string): Promise<void> {
+  dropCollection(name: string, ...extra: unknown[]): Promise<void> {
+    this.#ignored.warn('dropCollection', extra);
     return this.#changeMembership(async () => {
       const { engine } = this.#member(name);
-      await engine.write(() => engine.drop());
+      await engine.write((writer) => writer.drop());
       this.#members.delete(name);
     });
   }
 
-  async rotateKey(key: Uint8Array): Promise<void> {
+  async rotateKey(key: Uint8Array, ...extra: unknown[]): Promise<void> {
+    this.#ignored.warn('rotateKey', extra);
     const masterKey = masterKeyOf(key);
-    return this.#changeMembership(() => rotateKey(this.#context, this.#engines(), masterKey));
+    return this.#changeMembership(() => rotateKey(this.#options.vault, this.#engines(), masterKey));
   }
 
-  async backup(directory: string): Promise<void> {
-    const target = resolve(pathOf(directory, "The backup's directory"));
-    return this.#calls.run(() => backUp(this.#context.vault, target, this.#context.report));
+  async backup(directory: string, ...extra: unknown[]): Promise<void> {
+    this.#ignored.warn('backup', extra);
+    const { vault, storeAt, report } = this.#options;
+    const target = storeAt(pathOf(directory, "The backup's directory"));
+    return this.#calls.run(() => backUp(vault, target, report));
   }
 
-  close(): Promise<void> {
+  close(...extra: unknown[]): Promise<void> {
+    this.#ignored.warn('close', extra);
     this.#closed ??= this.#shutDown();
     return this.#closed;
   }
@@ -85,16 +107,16 @@ export class OpenDatabase implements Database {
     await this.#calls.drain();
     try {
       for (const engine of this.#engines()) await engine.close();
-      await this.#context.vault.recordHeads();
+      await this.#options.vault.recordHeads();
     } finally {
-      await this.#context.cache.close();
-      await bestEffort(this.#unlock());
+      await this.#parts.cache.close();
+      await bestEffort(this.#options.unlock());
     }
   }
 
   #add(name: string, id: string): Collection {
-    const engine = new Engine(this.#context, id);
-    const collection = new OpenCollection(name, engine, this.#calls);
+    const engine = new Engine(id, this.#parts);
+    const collection = new OpenCollection(name, engine, this.#shared);
     this.#members.set(name, { engine, collection });
     return collection;
   }

@@ -9,16 +9,18 @@ import { hasCode } from '../errors.js';
 import { nativeAddon } from '../kernels/addon.js';
 import { type Anchor, memoryAnchor } from '../vault/anchor.js';
 import { type Custody, WriteBrake } from '../vault/custody.js';
+import { DirectoryStore } from '../vault/directory-store.js';
 import { openVault } from '../vault/open-vault.js';
+import type { VaultStore } from '../vault/store.js';
 import type { Vault } from '../vault/vault.js';
-import type { Database, OpenOptions } from './api.js';
-import { flag, invalid, masterKeyOf, observerOf, optionsOf, pathOf, wholeNumber } from './arguments.js';
-import { Cache } from './cache.js';
-import { DEFAULT_PARAMETERS, type Parameters } from './capacity.js';
-import { reportTo, Turns } from './context.js';
+import { flag, invalid, masterKeyOf, observerOf, optionsOf, pathOf, wholeNumber } from './api/arguments.js';
+import type { Database, OpenOptions } from './api/handles.js';
+import { IgnoredArguments } from './api/ignored-arguments.js';
+import { reportTo } from './api/progress.js';
+import type { Notice } from './api/types.js';
 import { OpenDatabase } from './database.js';
-import { storedLayout } from './layout.js';
-import type { Notice } from './types.js';
+import { DEFAULT_PARAMETERS, type Parameters } from './planning/capacity.js';
+import { storedLayout } from './schema/description.js';
 
 const OPTION_KEYS = [
   'key',
@@ -64,6 +66,11 @@ function custodyOf(directory: string, options: OpenOptions, notify: (notice: Not
   return { anchor, acceptRollback: options.acceptRollback === true, notify, brake };
 }
 
+/** The one place that chooses a kind of store for a vault or a backup. */
+function storeAt(location: string, disk: Disk): VaultStore {
+  return new DirectoryStore(disk, resolve(location));
+}
+
 function defaultWorkBytes(): number {
   // In a container the machine's memory is not ours to use.
   return Math.floor(Math.min(totalmem(), process.constrainedMemory() || Number.POSITIVE_INFINITY) / 2);
@@ -87,9 +94,10 @@ export async function openWith(path: string, options: OpenOptions, internals: In
   const cacheRoot = options.cacheDir === undefined ? undefined : resolve(pathOf(options.cacheDir, 'cacheDir'));
   const onIo = observerOf(options.onIo, 'onIo');
   const shared = {
-    parameters: { ...DEFAULT_PARAMETERS, ...internals.parameters },
-    turns: new Turns(),
-    workBytes: wholeNumber(options.workMemory ?? defaultWorkBytes(), 'workMemory (in bytes)'),
+    allowance: {
+      parameters: { ...DEFAULT_PARAMETERS, ...internals.parameters },
+      workBytes: wholeNumber(options.workMemory ?? defaultWorkBytes(), 'workMemory (in bytes)'),
+    },
     trustCache: flag(options.trustCache, 'trustCache', false),
     report: reportTo(observerOf(options.onProgress, 'onProgress')),
     notify: observerOf(options.onNotice, 'onNotice') ?? ((): void => undefined),
@@ -99,22 +107,13 @@ export async function openWith(path: string, options: OpenOptions, internals: In
   nativeAddon();
   const { disk: plainDisk = nodeDisk, random = new Random() } = internals;
   const disk = onIo ? tracedDisk(plainDisk, onIo) : plainDisk;
-  const { vault, unlock } = await openVault({
-    disk,
-    directory,
-    key,
-    random,
-    custody,
-    create,
-    checkEntry: storedLayout,
-  });
+  const store = storeAt(directory, disk);
+  const { vault, unlock } = await openVault({ store, key, random, custody, create, checkEntry: storedLayout });
   try {
     if (acceptRollback) await acceptInEveryLog(vault);
     const cacheDirectory = cacheRoot ? join(cacheRoot, vault.site.databaseId) : join(directory, 'cache');
-    return new OpenDatabase(
-      { ...shared, vault, cache: new Cache(disk, cacheDirectory, () => vault.entries()) },
-      unlock,
-    );
+    const places = { disk, cacheDirectory, storeAt: (location: string) => storeAt(location, disk) };
+    return new OpenDatabase({ ...shared, ...places, vault, unlock });
   } catch (error) {
     await bestEffort(unlock());
     throw error;
@@ -122,6 +121,8 @@ export async function openWith(path: string, options: OpenOptions, internals: In
 }
 
 /** Opens the database in a directory, and creates it if it is new. Collections are read only when they are used. */
-export function open(directory: string, options: OpenOptions): Promise<Database> {
+export function open(directory: string, options: OpenOptions): Promise<Database>;
+export function open(directory: string, options: OpenOptions, ...extra: unknown[]): Promise<Database> {
+  new IgnoredArguments().warn('open', extra);
   return openWith(directory, options, {});
 }

@@ -3,7 +3,7 @@ import { hasCode, OnyxError } from '../errors.js';
 import type { Disk, DiskFile, OpenMode } from './disk.js';
 
 /** Fills `into`, completing short reads. Returns false if the file ends first. */
-export async function readFully(file: DiskFile, into: Uint8Array, offset: number): Promise<boolean> {
+export async function readFully(file: Pick<DiskFile, 'read'>, into: Uint8Array, offset: number): Promise<boolean> {
   for (let done = 0; done < into.length; ) {
     const moved = await file.read(into.subarray(done), offset + done);
     if (moved === 0) return false;
@@ -13,7 +13,7 @@ export async function readFully(file: DiskFile, into: Uint8Array, offset: number
 }
 
 /** Writes all of `bytes`, completing short writes. */
-export async function writeFully(file: DiskFile, bytes: Uint8Array, offset: number): Promise<void> {
+export async function writeFully(file: Pick<DiskFile, 'write'>, bytes: Uint8Array, offset: number): Promise<void> {
   for (let done = 0; done < bytes.length; ) {
     const moved = await file.write(bytes.subarray(done), offset + done);
     if (moved === 0) throw new OnyxError('IO', 'The disk accepts no more bytes. Check its free space.');
@@ -36,9 +36,11 @@ export async function withFile<Result>(
   }
 }
 
-/** Waits for tidying whose failure loses nothing, and must not hide an earlier error. */
+/** Waits for tidying whose failure loses nothing, and must not hide an earlier error. A bug in it is still thrown. */
 export async function bestEffort(work: Promise<unknown> | undefined): Promise<void> {
-  await work?.catch(() => undefined);
+  await work?.catch((error) => {
+    if (!(error instanceof OnyxError)) throw error;
+  });
 }
 
 /** Lets a request run behind the caller's work. Its failure is reported when it is next awaited, if ever. */

@@ -1,4 +1,4 @@
-import { limits } from '../database/limits.js';
+import { limits } from '../database/api/limits.js';
 import { graphLayout } from './binary/detect-bare.js';
 import { decodeNumbers } from './binary/numbers.js';
 import { ByteReader } from './byte-reader.js';

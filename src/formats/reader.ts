@@ -1,5 +1,5 @@
-import { recordBytes } from '../database/record.js';
-import type { ImportRecord } from '../database/types.js';
+import type { ImportRecord } from '../database/api/types.js';
+import { recordBytes } from '../database/schema/record.js';
 import { OnyxError, quote } from '../errors.js';
 import { type Input, openInput } from './input.js';
 import { openTable } from './open-table.js';

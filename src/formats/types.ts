@@ -1,4 +1,4 @@
-import type { ImportRecord, Metric } from '../database/types.js';
+import type { ImportRecord, Metric } from '../database/api/types.js';
 
 /** The formats that can be read. `csv` takes any usual delimiter, and `text` is GloVe's and word2vec's. */
 export const importFormats = Object.freeze([

@@ -1,8 +1,8 @@
 import type { Writable } from 'node:stream';
 import { promisify } from 'node:util';
 import { gzip } from 'node:zlib';
-import { recordBytes } from '../database/record.js';
-import type { StoredRecord } from '../database/types.js';
+import type { StoredRecord } from '../database/api/types.js';
+import { recordBytes } from '../database/schema/record.js';
 import { OnyxError, quote } from '../errors.js';
 import { extensionOf } from './detect.js';
 import { matrixHeader } from './export/matrix.js';

@@ -151,9 +151,12 @@ export const portableVectorKernels: VectorKernels = {
   },
 
   appendAllowed(slots, first, count, allowed, into, at): number {
-    check(at + count <= into.length && allBelow(slots.subarray(first), count, allowed.length));
+    check(at + count <= into.length && allBelow(slots.subarray(first), count, 32 * allowed.length));
     let end = at;
-    for (let index = first; index < first + count; index++) if (allowed[slots[index]] > 0) into[end++] = slots[index];
+    for (let index = first; index < first + count; index++) {
+      const slot = slots[index];
+      if ((allowed[slot >>> 5] >>> slot) & 1) into[end++] = slot;
+    }
     return end - at;
   },
 

@@ -71,12 +71,15 @@ export interface VectorKernels {
     count: number,
     bound: number,
   ): number;
-  /** Copies the allowed ones among `count` slots to `into`, from `at` on, and returns how many. It needs room for all. */
+  /**
+   * Copies the allowed ones among `count` slots to `into`, from `at` on, and returns how many. It needs room for all.
+   * `allowed` is the words of a bitset.
+   */
   appendAllowed(
     slots: Uint32Array,
     first: number,
     count: number,
-    allowed: Uint8Array,
+    allowed: Uint32Array,
     into: Uint32Array,
     at: number,
   ): number;

@@ -13,6 +13,11 @@ import type { Metric } from './metric.js';
 /** The store of the vectors, by slot. Every index gets it, beside the stores that its plan names. */
 export const VECTOR_STORE = 'refinement';
 
+/** The `k` of a search that names none. Stored efforts and the trees' shapes are meant for it. */
+export const DEFAULT_K = 10;
+/** The most `candidates`, `rerank` or `beam`. */
+export const MOST_EFFORT = 65_536;
+
 export type Stores = Readonly<Record<string, BlockStore>>;
 
 /** The collection's settings that an index may depend on. */

@@ -3,6 +3,7 @@ import { OnyxError } from '../errors.js';
 /**
  * A tiny compare-and-swap store that the host cannot rewind. Onyx keeps the number and hash of its last commits there,
  * and so detects an older copy of the database. Names and values hold no user data. One anchor can serve many databases.
+ * A call that takes more than 15 seconds counts as failed.
  */
 export interface Anchor {
   /** The value stored under a name, or undefined (or null) if there is none. */
@@ -28,7 +29,7 @@ export function memoryAnchor(): Anchor {
 }
 
 /** A commit: its number, and a SHA-256 in hexadecimal that tells it from any other with that number. */
-export interface Commit {
+export interface CommitId {
   commit: number;
   hash: string;
 }
@@ -39,9 +40,21 @@ export type Standing = 'first' | 'same' | 'ahead' | 'behind';
 const NUMBER_BYTES = 8;
 const MARK_BYTES = NUMBER_BYTES + 32 + 1;
 
+/** Far above what any working store takes. A swap that lands later is harmless: its commit is on disk by then. */
+export const ANCHOR_DEADLINE_MS = 15_000;
+
+/** Without a deadline, an anchor that never answers would hold up writes and `close` for ever. */
+async function inTime<Result>(answer: Promise<Result> | Result): Promise<Result> {
+  let timer: NodeJS.Timeout | undefined;
+  const late = new Promise<never>((_, reject) => {
+    timer = setTimeout(() => reject(new Error(`no reply in ${ANCHOR_DEADLINE_MS / 1000} s`)), ANCHOR_DEADLINE_MS);
+  });
+  return Promise.race([answer, late]).finally(() => clearTimeout(timer));
+}
+
 async function askAnchor<Result>(request: () => Promise<Result> | Result): Promise<Result> {
   try {
-    return await request();
+    return await inTime(request());
   } catch (cause) {
     if (cause instanceof OnyxError && cause.code !== 'NOT_FOUND') throw cause;
     const reason = cause instanceof Error ? cause.message : String(cause);
@@ -85,7 +98,7 @@ export class AnchorMark {
     return this.commit + 2;
   }
 
-  standingOf({ commit, hash }: Commit): Standing {
+  standingOf({ commit, hash }: CommitId): Standing {
     if (!this.value) return 'first';
     if (commit > this.commit) return 'ahead';
     return commit === this.commit && hash === this.value.toString('hex', NUMBER_BYTES, MARK_BYTES - 1)
@@ -94,7 +107,7 @@ export class AnchorMark {
   }
 
   /** The error for a commit that is `behind`. */
-  refusalOf(subject: string, { commit }: Commit): OnyxError {
+  refusalOf(subject: string, { commit }: CommitId): OnyxError {
     const standing =
       commit < this.commit
         ? `is older than the anchor knows it: it is at commit ${commit}, and the anchor at ${this.commit}`
@@ -102,7 +115,7 @@ export class AnchorMark {
     return rolledBack(`${subject} ${standing}.`);
   }
 
-  async moveTo({ commit, hash }: Commit, sealed = false): Promise<void> {
+  async moveTo({ commit, hash }: CommitId, sealed = false): Promise<void> {
     const next = Buffer.alloc(MARK_BYTES);
     next.writeBigUInt64LE(BigInt(commit));
     next.write(hash, NUMBER_BYTES, 'hex');

@@ -1,12 +1,11 @@
-import { join } from 'node:path';
-import { bestEffort, makeDirectories, readFully, withFile, writeFully } from '../disk/transfer.js';
+import { bestEffort, readFully, writeFully } from '../disk/transfer.js';
 import { OnyxError } from '../errors.js';
 import { Contents } from './contents.js';
 import type { Manifest, ManifestEntry } from './manifest.js';
-import { MANIFEST_COPIES, writeManifest } from './manifest-copies.js';
 import { sealManifest } from './manifest-file.js';
-import { type Site, syncAncestors, withVaultFile } from './site.js';
+import { type Site, withListedFile } from './site.js';
 import { removeFiles } from './snapshot.js';
+import { LOCK_FILE, type VaultStore } from './store.js';
 import type { Vault } from './vault.js';
 
 const COPY_BYTES = 1024 * 1024;
@@ -18,8 +17,8 @@ function lengthsOf({ snapshots, logs }: ManifestEntry): { file: string; bytes: n
 }
 
 function copyFile(from: Site, to: Site, name: string, bytes: number, onCopied: (bytes: number) => void): Promise<void> {
-  return withVaultFile(from, name, 'read', (source, path) =>
-    withFile(to.disk, join(to.directory, name), 'create', async (target) => {
+  return withListedFile(from, name, ({ file: source, path }) =>
+    to.store.create(name, async (target) => {
       const buffer = new Uint8Array(Math.min(COPY_BYTES, bytes));
       for (let offset = 0; offset < bytes; offset += COPY_BYTES) {
         const part = buffer.subarray(0, bytes - offset);
@@ -29,7 +28,6 @@ function copyFile(from: Site, to: Site, name: string, bytes: number, onCopied: (
         await writeFully(target, part, offset);
         onCopied(part.length);
       }
-      await target.sync();
     }),
   );
 }
@@ -44,33 +42,25 @@ async function copyAndVerify(from: Site, to: Site, { collections }: Manifest, re
       report('copying', copiedBytes, totalBytes);
     });
   }
-  const totalSlots = collections.reduce((sum, { slots }) => sum + slots, 0);
-  let verifiedSlots = 0;
+  let verifiedBytes = 0;
   for (const entry of collections) {
-    const contents = await Contents.open(to, entry, entry.logs[0].head);
-    try {
-      for await (const { count } of contents.scan()) {
-        verifiedSlots += count;
-        report('verifying', verifiedSlots, totalSlots);
-      }
-    } finally {
-      await contents.close();
-    }
+    await Contents.authenticate(to, entry, (bytes) => {
+      verifiedBytes += bytes;
+      report('verifying', verifiedBytes, totalBytes);
+    });
   }
 }
 
 async function fillBackup(vault: Vault, to: Site, report: Report): Promise<void> {
-  const { disk, directory } = to;
+  const { store } = to;
   await vault.atOneMoment(async (manifest, master) => {
     try {
       await copyAndVerify(vault.site, to, manifest, report);
-      await disk.syncDirectory(directory);
-      await syncAncestors(disk, directory);
-      await writeManifest(disk, directory, sealManifest(manifest, master, to.random));
+      await store.settle();
+      await store.establish();
+      await store.writeManifest(sealManifest(manifest, master, to.random));
     } catch (error) {
-      for (const name of MANIFEST_COPIES.flatMap((copy) => [copy, `${copy}.new`])) {
-        await bestEffort(disk.remove(join(directory, name)));
-      }
+      await store.removeManifest();
       for (const entry of manifest.collections) await removeFiles(to, entry);
       throw error;
     }
@@ -78,18 +68,17 @@ async function fillBackup(vault: Vault, to: Site, report: Report): Promise<void>
 }
 
 /** Copies the vault as of one moment, while commits go on. The manifest comes last, so half a backup never opens. */
-export async function backUp(vault: Vault, directory: string, report: Report): Promise<void> {
-  const { disk } = vault.site;
+export async function backUp(vault: Vault, store: VaultStore, report: Report): Promise<void> {
   const requireEmpty = async (): Promise<void> => {
-    if ((await disk.list(directory)).every((name) => name === 'lock')) return;
-    throw new OnyxError('ALREADY_EXISTS', `${directory} is not empty. Back up into a new or empty directory.`);
+    if ((await store.list()).every((name) => name === LOCK_FILE)) return;
+    throw new OnyxError('ALREADY_EXISTS', `${store.location} is not empty. Back up into a new or empty directory.`);
   };
-  await makeDirectories(disk, directory);
+  await store.make();
   await requireEmpty();
-  const lock = await disk.lock(join(directory, 'lock'));
+  const lock = await store.lock();
   try {
     await requireEmpty();
-    await fillBackup(vault, { ...vault.site, directory }, report);
+    await fillBackup(vault, { ...vault.site, store }, report);
   } finally {
     await bestEffort(lock.release());
   }

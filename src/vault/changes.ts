@@ -12,6 +12,8 @@ export interface RowGroup {
   width: number;
   slots: Uint32Array;
   rows: Uint8Array;
+  /** If only the front of each row differs from what the entry holds, its length. The rest is left out of the frame. */
+  changedBytes?: number;
 }
 
 /** What one commit did. It carries results, so replay runs no search. Its size follows from public counts alone. */
@@ -22,17 +24,27 @@ export interface Changes {
   groups: RowGroup[];
 }
 
+function encodeGroup({ offset, width, slots, rows, changedBytes = width }: RowGroup): ArrayBufferView[] {
+  const fronts = (): Uint8Array[] =>
+    Array.from(slots, (_, row) => rows.subarray(row * width, row * width + changedBytes));
+  return [
+    Uint32Array.of(offset, changedBytes, slots.length),
+    slots,
+    changedBytes === width ? rows : Buffer.concat(fronts()),
+  ];
+}
+
 export function encodeChanges({ deletedSlots, deletedBitmap, groups }: Changes): Buffer {
   const parts = [
     Uint32Array.of(deletedSlots.length, deletedBitmap.length, groups.length),
     deletedSlots,
     deletedBitmap,
-    ...groups.flatMap(({ offset, width, slots, rows }) => [Uint32Array.of(offset, width, slots.length), slots, rows]),
+    ...groups.flatMap(encodeGroup),
   ];
   return Buffer.concat(parts.map(bytesOf));
 }
 
-function malformed(): OnyxError {
+export function malformedFrame(): OnyxError {
   return new OnyxError('CORRUPT', 'A frame of the log does not fit its snapshot. Restore a backup.');
 }
 
@@ -40,30 +52,23 @@ function malformed(): OnyxError {
 export function decodeChanges(body: Uint8Array, slotCount: number, entryBytes: number): Changes {
   let position = 0;
   const take = (length: number): Uint8Array => {
-    if (length > body.length - position) throw malformed();
+    if (length > body.length - position) throw malformedFrame();
     position += length;
     return body.subarray(position - length, position);
   };
   const takeWords = (length: number): Uint32Array => new Uint32Array(new Uint8Array(take(length)).buffer);
   const takeSlots = (count: number): Uint32Array => {
     const slots = takeWords(count * WORD_BYTES);
-    if (slots.some((slot) => slot >= slotCount && slot !== NO_SLOT)) throw malformed();
+    if (slots.some((slot) => slot >= slotCount && slot !== NO_SLOT)) throw malformedFrame();
     return slots;
   };
   const [deletedCount, bitmapBytes, groupCount] = takeWords(HEADER_BYTES);
-  if (bitmapBytes !== 0 && bitmapBytes !== Math.ceil(slotCount / 8)) throw malformed();
+  if (bitmapBytes !== 0 && bitmapBytes !== Math.ceil(slotCount / 8)) throw malformedFrame();
   const changes: Changes = { deletedSlots: takeSlots(deletedCount), deletedBitmap: take(bitmapBytes), groups: [] };
   for (let group = 0; group < groupCount; group++) {
     const [offset, width, count] = takeWords(HEADER_BYTES);
-    if (offset + width > entryBytes) throw malformed();
+    if (offset + width > entryBytes) throw malformedFrame();
     changes.groups.push({ offset, width, slots: takeSlots(count), rows: take(count * width) });
   }
   return changes;
-}
-
-/** Packs one byte a slot into one bit a slot, lowest bit first. */
-export function bitmapOf(flags: Uint8Array): Uint8Array {
-  const bitmap = new Uint8Array(Math.ceil(flags.length / 8));
-  for (let slot = 0; slot < flags.length; slot++) bitmap[slot >>> 3] |= flags[slot] << (slot & 7);
-  return bitmap;
 }

@@ -1,7 +1,7 @@
 import { roundUp } from '../disk/block-requests.js';
 import { OnyxError } from '../errors.js';
 
-const TYPE_BYTES = { u8: 1, u32: 4, f32: 4 } as const;
+const TYPE_BYTES = { u8: 1, f16: 2, u32: 4, f32: 4 } as const;
 
 /** A named, typed part of a snapshot's entry, or of its preamble. */
 export interface Column {
@@ -18,7 +18,7 @@ export interface ByteRange {
 /** The values of an entry's `state` column. A snapshot holds the first two; the log makes an entry `deleted`. */
 export const EntryState = { free: 0, live: 1, deleted: 2 } as const;
 
-function packedBytes(columns: readonly Column[]): number {
+export function packedBytes(columns: readonly Column[]): number {
   return columns.reduce((sum, column) => sum + column.length * TYPE_BYTES[column.type], 0);
 }
 

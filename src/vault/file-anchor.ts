@@ -5,10 +5,10 @@ import { nodeDisk } from '../disk/node-disk.js';
 import { makeDirectories, readFully, replaceFile, unlessMissing, withFile } from '../disk/transfer.js';
 import { hasCode, OnyxError } from '../errors.js';
 import { Mutex } from '../locks.js';
-import { type Anchor, sameValue } from './anchor.js';
+import { ANCHOR_DEADLINE_MS, type Anchor, sameValue } from './anchor.js';
 
 const LOCK_PAUSE_MS = 2;
-const LOCK_PATIENCE_MS = 30_000;
+const LOCK_PATIENCE_MS = ANCHOR_DEADLINE_MS / 2;
 
 function parseValues(text: string, path: string): Map<string, string> {
   try {

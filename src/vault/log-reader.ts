@@ -1,22 +1,22 @@
-import type { DiskFile } from '../disk/disk.js';
 import { readFully } from '../disk/transfer.js';
 import { OnyxError } from '../errors.js';
 import { FRAME_STEP, type FrameSecret, headAfter, openFrameBody, openFrameHeader } from './frame.js';
 import type { LogHead } from './manifest.js';
+import type { StoredFile } from './store.js';
 
 const READ_AHEAD_BYTES = 256 * 1024;
 
 /** Walks a log's chain of frames, from a head up to a given length. */
 export class LogReader {
   head: LogHead;
-  private readonly file: DiskFile;
+  private readonly file: StoredFile;
   private readonly path: string;
   private readonly secret: FrameSecret;
   private readonly endBytes: number;
   private window = Buffer.alloc(0);
   private windowOffset = 0;
 
-  constructor(place: { file: DiskFile; path: string; secret: FrameSecret }, from: LogHead, endBytes: number) {
+  constructor(place: { file: StoredFile; path: string; secret: FrameSecret }, from: LogHead, endBytes: number) {
     this.file = place.file;
     this.path = place.path;
     this.secret = place.secret;

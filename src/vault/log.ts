@@ -1,11 +1,9 @@
-import type { DiskFile } from '../disk/disk.js';
-import { bestEffort, writeFully } from '../disk/transfer.js';
 import { AnchorMark } from './anchor.js';
 import type { Custody } from './custody.js';
 import { headAfter, sealFrame } from './frame.js';
 import { LogReader } from './log-reader.js';
 import type { LogHead, ManifestEntry } from './manifest.js';
-import { frameSecretOf, type Site, withVaultFile } from './site.js';
+import { frameSecretOf, onListedFile, type Site, withListedFile } from './site.js';
 
 const EMPTY_BODY = new Uint8Array(0);
 
@@ -59,30 +57,18 @@ export class Log {
     brake.check();
     const fields = { commit, inserted, previous: this.head.hash };
     const { frame, header } = sealFrame(frameSecretOf(this.site, this.entry), this.site.random, fields, body);
-    await withVaultFile(this.site, this.entry.logs[0].file, 'write', async (file) => {
-      try {
-        await writeFully(file, frame, this.head.bytes);
-        await brake.guard(() => file.sync());
-      } catch (error) {
-        // With the frame gone, a full disk needs no reopening, and a later open cannot take it for a durable one.
-        await bestEffort(brake.guard(() => this.cutToHead(file)));
-        throw error;
-      }
-    });
+    const { file } = this.entry.logs[0];
+    await onListedFile(this.site, file, this.site.store.append(file, this.head.bytes, frame, brake));
     const head = headAfter(this.head, header);
     await brake.guard(() => this.mark.moveTo(head));
     this.head = head;
   }
 
-  private async cutToHead(file: DiskFile): Promise<void> {
-    await file.truncate(this.head.bytes);
-    await file.sync();
-  }
-
   private async recover(): Promise<void> {
     const { site, entry, custody } = this;
+    const name = entry.logs[0].file;
     const recorded = this.head;
-    const fileBytes = await withVaultFile(site, entry.logs[0].file, 'read', async (file, path) => {
+    const fileBytes = await withListedFile(site, name, async ({ file, path }) => {
       const size = await file.size();
       const reader = new LogReader({ file, path, secret: frameSecretOf(site, entry) }, recorded, size);
       if (size < recorded.bytes) throw reader.damaged();
@@ -96,9 +82,9 @@ export class Log {
     });
     if (fileBytes === recorded.bytes) return;
     // A killed process may have left its last frame unsynced, and nothing may be built on that.
-    await withVaultFile(site, entry.logs[0].file, 'write', (file) => custody.brake.guard(() => this.cutToHead(file)));
+    await onListedFile(site, name, site.store.cut(name, this.head.bytes, custody.brake));
     if (fileBytes > this.head.bytes) {
-      const message = `Dropped ${fileBytes - this.head.bytes} bytes of an unfinished write from ${entry.logs[0].file}.`;
+      const message = `Dropped ${fileBytes - this.head.bytes} bytes of an unfinished write from ${name}.`;
       custody.notify({ code: 'TORN_WRITE_DROPPED', message });
     }
   }

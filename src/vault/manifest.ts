@@ -1,11 +1,11 @@
 import { FORMAT_VERSION } from '../crypto/keys.js';
 import { roundUp } from '../disk/block-requests.js';
 import { OnyxError } from '../errors.js';
-import type { Commit } from './anchor.js';
+import type { CommitId } from './anchor.js';
 import { type Column, isKnownType } from './columns.js';
 
 /** The end of a log. All of it is public. */
-export interface LogHead extends Commit {
+export interface LogHead extends CommitId {
   bytes: number;
   frames: number;
   /** Records upserted since the snapshot, counted as submitted. */

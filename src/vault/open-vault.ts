@@ -1,22 +1,19 @@
-import { join } from 'node:path';
 import { sha256 } from '../crypto/keys.js';
 import type { Random } from '../crypto/random.js';
-import type { Disk } from '../disk/disk.js';
-import { bestEffort, makeDirectories, unlessMissing } from '../disk/transfer.js';
+import { bestEffort, unlessMissing } from '../disk/transfer.js';
 import { OnyxError } from '../errors.js';
-import { AnchorMark, type Commit, rolledBack } from './anchor.js';
+import { AnchorMark, type CommitId, rolledBack } from './anchor.js';
 import type { Custody } from './custody.js';
+import { type FoundManifest, findManifest } from './find-manifest.js';
 import { filesOf, type ManifestEntry, VAULT_FILE } from './manifest.js';
-import { type FoundManifest, findManifest, MANIFEST_COPIES, settleCopies } from './manifest-copies.js';
 import { manifestHash } from './manifest-file.js';
-import { syncAncestors } from './site.js';
+import { LOCK_FILE, type VaultStore } from './store.js';
 import { Vault } from './vault.js';
 
 const DATABASE_ID_BYTES = 16;
 
 export interface VaultOptions {
-  disk: Disk;
-  directory: string;
+  store: VaultStore;
   key: Uint8Array;
   random: Random;
   custody: Custody;
@@ -25,19 +22,20 @@ export interface VaultOptions {
   checkEntry: (entry: ManifestEntry) => unknown;
 }
 
-function noDatabase(directory: string): OnyxError {
+function noDatabase({ location }: VaultStore): OnyxError {
   return new OnyxError(
     'NOT_FOUND',
-    `There is no database in ${directory}. Check the path, or import into it to make one.`,
+    `There is no database in ${location}. Check the path, or import into it to make one.`,
   );
 }
 
-function isOurs(name: string): boolean {
-  return VAULT_FILE.test(name) || MANIFEST_COPIES.some((copy) => copy === name);
+async function holdsVaultFiles(store: VaultStore, names: string[]): Promise<boolean> {
+  const copies = await store.manifestCopies();
+  return names.some((name) => VAULT_FILE.test(name) || copies.includes(name));
 }
 
 /** What the anchor holds for a path: which database lives there. */
-function tenantOf(databaseId: string): Commit {
+function tenantOf(databaseId: string): CommitId {
   return { commit: 0, hash: sha256(databaseId).toString('hex') };
 }
 
@@ -45,36 +43,38 @@ function tenantOf(databaseId: string): Commit {
  * The oldest state of a database is an empty directory, which has no id to look up. So the anchor also remembers the
  * path, and neither a wiped directory nor another database put in its place passes for the real one.
  */
-async function checkPlace({ custody, directory }: VaultOptions, databaseId: string): Promise<AnchorMark> {
-  const place = await AnchorMark.read(custody.anchor, `place/${sha256(directory).toString('hex', 0, 16)}`);
+async function checkPlace({ custody, store }: VaultOptions, databaseId: string): Promise<AnchorMark> {
+  const place = await AnchorMark.read(custody.anchor, `place/${sha256(store.location).toString('hex', 0, 16)}`);
   if (place.standingOf(tenantOf(databaseId)) === 'behind' && !custody.acceptRollback) {
-    throw rolledBack(`The anchor knows a database at ${directory}, which has been removed or replaced by another.`);
+    throw rolledBack(
+      `The anchor knows a database at ${store.location}, which has been removed or replaced by another.`,
+    );
   }
   return place;
 }
 
 async function createVault(options: VaultOptions, databaseId: string): Promise<Vault> {
-  const { disk, directory, key, random, custody } = options;
+  const { store, key, random, custody } = options;
   const mark = await AnchorMark.read(custody.anchor, `${databaseId}/manifest`);
-  const vault = new Vault({ disk, directory, databaseId, random }, custody, mark, key, { commit: 0, collections: [] });
-  await syncAncestors(disk, directory);
+  const vault = new Vault({ store, databaseId, random }, custody, mark, key, { commit: 0, collections: [] });
+  await store.establish();
   await vault.commit({});
   return vault;
 }
 
 async function resumeVault(options: VaultOptions, found: FoundManifest): Promise<Vault> {
-  const { disk, directory, key, random, custody } = options;
+  const { store, key, random, custody } = options;
   const { databaseId } = found.master;
   const mark = await AnchorMark.read(custody.anchor, `${databaseId}/manifest`);
   const commit = { commit: found.manifest.commit, hash: manifestHash(found.file) };
   const standing = mark.standingOf(commit);
   if (standing === 'behind' && !custody.acceptRollback) {
-    throw mark.refusalOf(directory, commit);
+    throw mark.refusalOf(store.location, commit);
   }
-  await settleCopies(disk, directory, found);
+  await store.settleManifest(found.file, found.stale);
   if (found.stale)
     custody.notify({ code: 'MANIFEST_REPAIRED', message: `Rewrote ${found.stale} from ${found.source}.` });
-  const vault = new Vault({ disk, directory, databaseId, random }, custody, mark, key, found.manifest);
+  const vault = new Vault({ store, databaseId, random }, custody, mark, key, found.manifest);
   if (standing === 'behind') {
     await vault.commit({ number: mark.commitAfterRollback });
     custody.notify({
@@ -99,17 +99,17 @@ async function removeStrays(vault: Vault, names: string[]): Promise<void> {
   const present = new Set(names.filter((name) => VAULT_FILE.test(name)));
   if ([...listed].some((name) => !present.has(name))) return;
   for (const name of present) {
-    if (!listed.has(name)) await bestEffort(vault.site.disk.remove(join(vault.site.directory, name)));
+    if (!listed.has(name)) await bestEffort(vault.site.store.remove(name));
   }
 }
 
 async function openLocked(options: VaultOptions): Promise<Vault> {
-  const { disk, directory, key, random } = options;
-  const names = await disk.list(directory);
-  const found = await findManifest(disk, directory, key);
+  const { store, key, random } = options;
+  const names = await store.list();
+  const found = await findManifest(store, key);
   if (found) found.manifest.collections.forEach(options.checkEntry);
-  else if (names.some(isOurs)) {
-    throw new OnyxError('CORRUPT', `${directory} holds a database's files but no manifest. Restore a backup.`);
+  else if (await holdsVaultFiles(store, names)) {
+    throw new OnyxError('CORRUPT', `${store.location} holds a database's files but no manifest. Restore a backup.`);
   }
   const databaseId = found?.master.databaseId ?? random.bytes(DATABASE_ID_BYTES).toString('hex');
   const place = await checkPlace(options, databaseId);
@@ -119,15 +119,15 @@ async function openLocked(options: VaultOptions): Promise<Vault> {
   return vault;
 }
 
-/** Locks the directory, and opens or creates the vault in it. The caller releases the lock. */
+/** Locks the store, and opens or creates the vault in it. The caller releases the lock. */
 export async function openVault(options: VaultOptions): Promise<{ vault: Vault; unlock: () => Promise<void> }> {
-  const { disk, directory, create } = options;
-  if (create) await makeDirectories(disk, directory);
-  const names = (await unlessMissing(disk.list(directory))) ?? [];
-  if (!create && !names.some(isOurs)) throw noDatabase(directory);
+  const { store, create } = options;
+  if (create) await store.make();
+  const names = (await unlessMissing(store.list())) ?? [];
+  if (!create && !(await holdsVaultFiles(store, names))) throw noDatabase(store);
   // A vault that is refused, as one of a later version is, does not even gain a lock file.
-  if (!names.includes('lock')) await findManifest(disk, directory, options.key);
-  const lock = await disk.lock(join(directory, 'lock'));
+  if (!names.includes(LOCK_FILE)) await findManifest(store, options.key);
+  const lock = await store.lock();
   try {
     return { vault: await openLocked(options), unlock: () => lock.release() };
   } catch (error) {

@@ -1,18 +1,21 @@
-import { dirname, join } from 'node:path';
 import type { Secret } from '../crypto/keys.js';
 import type { Random } from '../crypto/random.js';
-import type { Disk, DiskFile, OpenMode } from '../disk/disk.js';
-import { bestEffort, unlessMissing } from '../disk/transfer.js';
-import { OnyxError } from '../errors.js';
+import { bestEffort } from '../disk/transfer.js';
+import { hasCode, OnyxError } from '../errors.js';
 import type { FrameSecret } from './frame.js';
 import type { ManifestEntry } from './manifest.js';
+import type { StoredFile, VaultStore } from './store.js';
 
-/** Where a database's vault files lie. */
+/** What it takes to read and write one database's snapshots and logs. */
 export interface Site {
-  disk: Disk;
-  directory: string;
+  store: VaultStore;
   databaseId: string;
   random: Random;
+}
+
+export interface OpenFile {
+  file: StoredFile;
+  path: string;
 }
 
 export function secretOf({ databaseId }: Site, entry: Pick<ManifestEntry, 'id' | 'key'>): Secret {
@@ -23,36 +26,29 @@ export function frameSecretOf(site: Site, entry: ManifestEntry): FrameSecret {
   return { secret: secretOf(site, entry), snapshotSalt: Buffer.from(entry.snapshots[0].salt, 'hex') };
 }
 
-/** Makes the way to a new vault durable: an earlier try may have made any directory on it, and died before its sync. */
-export async function syncAncestors(disk: Disk, directory: string): Promise<void> {
-  for (let child = directory; dirname(child) !== child; child = dirname(child)) {
-    // Those that we may not read are not of our making.
-    await bestEffort(disk.syncDirectory(dirname(child)));
+/** Awaits work on a file that the manifest lists, whose absence is therefore damage. */
+export async function onListedFile<Result>({ store }: Site, name: string, work: Promise<Result>): Promise<Result> {
+  try {
+    return await work;
+  } catch (error) {
+    if (!hasCode(error, 'NOT_FOUND')) throw error;
+    throw new OnyxError('CORRUPT', `${store.pathOf(name)} is missing, though the manifest lists it. Restore a backup.`);
   }
 }
 
-/** Opens a file that the manifest names, whose absence is therefore damage. */
-export async function openVaultFile(
-  site: Site,
-  name: string,
-  mode: OpenMode,
-): Promise<{ file: DiskFile; path: string }> {
-  const path = join(site.directory, name);
-  const file = await unlessMissing(site.disk.open(path, mode));
-  if (!file) throw new OnyxError('CORRUPT', `${path} is missing, though the manifest lists it. Restore a backup.`);
-  return { file, path };
+export async function openListedFile(site: Site, name: string): Promise<OpenFile> {
+  return { file: await onListedFile(site, name, site.store.open(name)), path: site.store.pathOf(name) };
 }
 
-export async function withVaultFile<Result>(
+export async function withListedFile<Result>(
   site: Site,
   name: string,
-  mode: OpenMode,
-  use: (file: DiskFile, path: string) => Promise<Result>,
+  use: (open: OpenFile) => Promise<Result>,
 ): Promise<Result> {
-  const { file, path } = await openVaultFile(site, name, mode);
+  const open = await openListedFile(site, name);
   try {
-    return await use(file, path);
+    return await use(open);
   } finally {
-    await bestEffort(file.close());
+    await bestEffort(open.file.close());
   }
 }

@@ -1,8 +1,7 @@
-import { join } from 'node:path';
 import type { ByteSink } from '../crypto/byte-stream.js';
 import { deriveKey, SALT_BYTES } from '../crypto/keys.js';
 import { SealedWriter, sealedBytes } from '../crypto/sealed-stream.js';
-import { bestEffort, withFile } from '../disk/transfer.js';
+import { bestEffort } from '../disk/transfer.js';
 import { assert } from '../errors.js';
 import { rowBytes } from './columns.js';
 import { emptyHead } from './frame.js';
@@ -10,9 +9,9 @@ import { filesOf, type ManifestEntry } from './manifest.js';
 import { type Site, secretOf } from './site.js';
 
 const BATCH_BYTES = 1024 * 1024;
-const GENERATION_BYTES = 8;
+const TOKEN_BYTES = 8;
 
-type Geometry = Pick<ManifestEntry, 'slots' | 'preamble' | 'columns'>;
+export type Geometry = Pick<ManifestEntry, 'slots' | 'preamble' | 'columns'>;
 
 /** A manifest entry before its files exist. */
 export type EntryDraft = Omit<ManifestEntry, 'snapshots' | 'logs'>;
@@ -21,13 +20,13 @@ export function snapshotPlainBytes({ slots, preamble, columns }: Geometry): numb
   return rowBytes(preamble) + slots * rowBytes(columns);
 }
 
-/** How many entries a pass handles at a time. */
-export function entriesPerBatch({ slots, columns }: Geometry): number {
-  return Math.max(1, Math.min(slots, Math.floor(BATCH_BYTES / rowBytes(columns))));
+/** How many of an array's blocks a pass handles at a time. */
+export function blocksPerBatch(blocks: number, blockBytes: number): number {
+  return Math.max(1, Math.min(blocks, Math.floor(BATCH_BYTES / blockBytes)));
 }
 
-export async function removeFiles({ disk, directory }: Site, entry: ManifestEntry): Promise<void> {
-  for (const name of filesOf(entry)) await bestEffort(disk.remove(join(directory, name)));
+export async function removeFiles({ store }: Site, entry: ManifestEntry): Promise<void> {
+  for (const name of filesOf(entry)) await bestEffort(store.remove(name));
 }
 
 /**
@@ -39,8 +38,8 @@ export async function writeSnapshot(
   draft: EntryDraft,
   fill: (sink: ByteSink) => Promise<void>,
 ): Promise<ManifestEntry> {
-  const { disk, directory, random } = site;
-  const stem = `${draft.id}-${random.bytes(GENERATION_BYTES).toString('hex')}`;
+  const { store, random } = site;
+  const stem = `${draft.id}-${random.bytes(TOKEN_BYTES).toString('hex')}`;
   const salt = random.bytes(SALT_BYTES);
   const bytes = sealedBytes(snapshotPlainBytes(draft));
   const snapshot = { file: `${stem}.snapshot`, salt: salt.toString('hex'), bytes, commit: 0 };
@@ -49,21 +48,15 @@ export async function writeSnapshot(
     snapshots: [snapshot],
     logs: [{ file: `${stem}.log`, head: emptyHead(snapshot) }],
   };
-  const path = join(directory, snapshot.file);
+  const key = deriveKey(secretOf(site, draft), 'snapshot', salt);
   try {
-    await withFile(disk, path, 'create', async (file) => {
-      const writer = new SealedWriter({
-        file,
-        path,
-        key: deriveKey(secretOf(site, draft), 'snapshot', salt),
-        offset: 0,
-      });
+    await store.create(snapshot.file, async (file) => {
+      const writer = new SealedWriter({ file, path: store.pathOf(snapshot.file), key, offset: 0 });
       await fill(writer);
       assert((await writer.finish()) === bytes, 'a snapshot has one entry for each slot');
-      await file.sync();
     });
-    await withFile(disk, join(directory, entry.logs[0].file), 'create', (file) => file.sync());
-    await disk.syncDirectory(directory);
+    await store.create(entry.logs[0].file, async () => undefined);
+    await store.settle();
     return entry;
   } catch (error) {
     await removeFiles(site, entry);

@@ -3,10 +3,10 @@ import { hasCode, OnyxError } from '../errors.js';
 import { Mutex } from '../locks.js';
 import type { AnchorMark } from './anchor.js';
 import type { Custody } from './custody.js';
+import { findManifest } from './find-manifest.js';
 import { emptyHead } from './frame.js';
 import { Log } from './log.js';
 import type { Manifest, ManifestEntry } from './manifest.js';
-import { findManifest, reserveManifest, writeManifest } from './manifest-copies.js';
 import { manifestHash, sealManifest } from './manifest-file.js';
 import type { Site } from './site.js';
 import { removeFiles } from './snapshot.js';
@@ -80,10 +80,10 @@ export class Vault {
       const master = { ...this.master, key: change.masterKey ?? this.master.key };
       const commit = change.number ?? this.commitNumber + 1;
       const file = sealManifest({ commit, collections: [...collections.values()] }, master, this.site.random);
-      await reserveManifest(this.site.disk, this.site.directory, file.length);
+      await this.site.store.reserveManifest(file.length);
       const logs: Log[] = [];
       await brake.guard(async () => {
-        await writeManifest(this.site.disk, this.site.directory, file);
+        await this.site.store.writeManifest(file);
         await this.mark.moveTo({ commit, hash: manifestHash(file) });
         for (const entry of fresh) logs.push(await Log.start(this.site, this.custody, entry));
       });
@@ -107,13 +107,13 @@ export class Vault {
     return this.switches.run(async () => {
       // After a commit that ended in doubt, either state may rightly be there.
       if (this.stopped) return;
-      const { disk, directory } = this.site;
-      const found = await findManifest(disk, directory, this.master.key).catch((error) => {
-        if (hasCode(error, 'IO')) throw error;
+      const { store } = this.site;
+      const found = await findManifest(store, this.master.key).catch((error) => {
+        if (hasCode(error, 'IO') || !(error instanceof OnyxError)) throw error;
       });
       const commit = found && !found.stale && { commit: found.manifest.commit, hash: manifestHash(found.file) };
       if (commit && this.mark.standingOf(commit) === 'same') return;
-      const message = `A copy of the manifest in ${directory} has been damaged or replaced. Any compaction writes both again.`;
+      const message = `A copy of the manifest in ${store.location} has been damaged or replaced. Any compaction writes both again.`;
       throw new OnyxError('CORRUPT', message);
     });
   }
@@ -124,20 +124,27 @@ export class Vault {
     if (grown && !this.stopped) await this.commit({});
   }
 
-  /** Gives `use` the whole database as of one moment, and keeps that moment's files until it is done. */
-  async atOneMoment(use: (manifest: Manifest, master: Secret) => Promise<void>): Promise<void> {
-    const { manifest, master } = await this.switches.run(async () => {
-      for (const { id } of this.entries()) await this.openLog(id);
-      this.pins++;
-      const collections = this.entries().map((entry) => this.withHead(entry));
-      return { manifest: { commit: this.commitNumber, collections }, master: this.master };
-    });
+  /** Keeps the files that commits replace meanwhile, until `task` is done with them. */
+  async keepingFiles<Result>(task: () => Promise<Result>): Promise<Result> {
+    this.pins++;
     try {
-      await use(manifest, master);
+      return await task();
     } finally {
       this.pins--;
       await this.removeOutdated();
     }
+  }
+
+  /** Gives `use` the whole database as of one moment, and keeps that moment's files until it is done. */
+  atOneMoment(use: (manifest: Manifest, master: Secret) => Promise<void>): Promise<void> {
+    return this.keepingFiles(async () => {
+      const { manifest, master } = await this.switches.run(async () => {
+        for (const { id } of this.entries()) await this.openLog(id);
+        const collections = this.entries().map((entry) => this.withHead(entry));
+        return { manifest: { commit: this.commitNumber, collections }, master: this.master };
+      });
+      await use(manifest, master);
+    });
   }
 
   private async openLog(id: string): Promise<Log> {

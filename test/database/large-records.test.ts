@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { readBodies } from '../../src/database/reads.js';
-import { RECORD_HEADER_BYTES, writeBody } from '../../src/database/record-codec.js';
+import { PaddedRecords } from '../../src/database/records/padded.js';
+import { RECORD_HEADER_BYTES, writeBody } from '../../src/database/schema/record-body.js';
 import { limits, plan } from '../../src/index.js';
 
 test('records that would not fit one array are served from trees, however few they are', () => {
@@ -19,7 +19,7 @@ test('a read of more blocks than fit one array returns each record, and holds fe
     });
   };
   const slots = Uint32Array.from({ length: 5000 }, (_, slot) => slot);
-  const bodies = await readBodies({ blockBytes, read, write: read }, slots);
+  const bodies = await new PaddedRecords(undefined).read({ blockBytes, read, write: read }, slots);
   expect(bodies).toEqual(Array.from(slots, (slot) => ({ id: String(slot) })));
   expect(mostBytes).toBeLessThan(32 * blockBytes);
 });

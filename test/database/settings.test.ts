@@ -1,7 +1,7 @@
 import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { rungFor } from '../../src/database/capacity.js';
+import { rungFor } from '../../src/database/planning/capacity.js';
 import { plan } from '../../src/index.js';
 import { expectRefusal, openForTest } from '../support/fixtures.js';
 import { collectionIn, exported, idsOf, MODES } from '../support/modes.js';

@@ -3,6 +3,7 @@ import { packedRowWords } from '../../src/kernels/vector-layout.js';
 import { availableVectorKernels } from '../../src/kernels/vectors.js';
 import { portableVectorKernels as twin } from '../../src/kernels/vectors-portable.js';
 import { seededRandom } from '../../src/search/training/seeded-random.js';
+import { Bitset } from '../../src/slots/bitset.js';
 
 const random = seededRandom(7);
 const floats = (length) => Float32Array.from({ length }, () => 2 * random() - 1);
@@ -146,15 +147,15 @@ describe.each(availableVectorKernels())('the $name kernels', (set) => {
   );
 
   it.each([0, 0.5, 0.999, 1])('append the allowed slots in order, if their share is %d', (share) => {
-    const allowed = Uint8Array.from({ length: 5000 }, () => +(random() < share));
+    const allowed = Bitset.where(5000, () => random() < share);
     const slots = Uint32Array.from({ length: 1000 }, () => 5000 * random());
     const into = new Uint32Array(903).fill(9, 0, 3);
-    const found = set.appendAllowed(slots, 50, 900, allowed, into, 3);
+    const found = set.appendAllowed(slots, 50, 900, allowed.words, into, 3);
     expect([...into.subarray(0, 3 + found)]).toEqual([
       9,
       9,
       9,
-      ...slots.slice(50, 950).filter((slot) => allowed[slot]),
+      ...slots.slice(50, 950).filter((slot) => allowed.has(slot)),
     ]);
   });
 
@@ -169,7 +170,7 @@ describe.each(availableVectorKernels())('the $name kernels', (set) => {
     ['fillTable', [f32(4), f32(1024), 2, 1, f32(512)], [0, 1, 4]],
     ['scoreHints', [bytes(20), f32(512), f64(1), Uint32Array.of(0, 1), 2, f64(2)], [0, 3, 5]],
     ['sieveHints', [bytes(32), f32(2048), f64(1), Uint32Array.of(1, 1), 2, 0], [0, 3]],
-    ['appendAllowed', [Uint32Array.of(0, 1, 2), 1, 2, bytes(3), new Uint32Array(3), 1], [0, 3, 4]],
+    ['appendAllowed', [Uint32Array.of(0, 1, 64), 1, 2, new Uint32Array(3), new Uint32Array(3), 1], [0, 3, 4]],
     ['addCodewords', [bytes(5), 3, 2, f32(1024), f32(2), f32(8)], [0, 5]],
     ['packRows', [f32(8), 2, 4, 0, new Int32Array(30), 1], [0, 4]],
     ['rowDistances', [new Int32Array(20), 4, 0, Uint32Array.of(1), 1, f64(1)], [0, 3, 5]],

@@ -3,12 +3,11 @@ import { deflateRawSync } from 'node:zlib';
 import { vi } from 'vitest';
 import * as sample from '../../src/database/audit/sample.js';
 import { OpenCollection } from '../../src/database/collection.js';
-import * as design from '../../src/database/design.js';
-import { Engine } from '../../src/database/engine.js';
-import { Scanner } from '../../src/database/generation.js';
-import { layoutOf } from '../../src/database/layout.js';
-import * as outcome from '../../src/database/outcome.js';
+import * as outcome from '../../src/database/commit/outcome.js';
+import { Writer } from '../../src/database/engine/writer.js';
+import * as nextLayout from '../../src/database/planning/next-layout.js';
 import { Window } from '../../src/database/rewrite/window.js';
+import { Scanner } from '../../src/database/stored/scanner.js';
 import { NO_BLOCK } from '../../src/oram/block-store.js';
 import { BucketMetadata } from '../../src/oram/bucket-metadata.js';
 import { Oram } from '../../src/oram/onyx-oram.js';
@@ -89,16 +88,16 @@ export function cachingBlocks() {
 }
 
 export function skippingIdleCommits() {
-  wrap(Engine.prototype, 'commit', async function (commit, plan) {
-    const planned = await this.read(plan);
+  wrap(Writer.prototype, 'commit', async function (commit, plan) {
+    const planned = await this.reader.read(plan);
     if (planned.refusal) throw planned.refusal;
     return planned.count + planned.inserted === 0 ? 0 : commit(async () => planned);
   });
 }
 
 export function refusingAtOnce() {
-  wrap(outcome, 'outcomeOf', (outcomeOf, ...values) => {
-    const result = outcomeOf(...values);
+  wrap(outcome, 'outcomeOf', async (outcomeOf, ...values) => {
+    const result = await outcomeOf(...values);
     if (result.refusal) throw result.refusal;
     return result;
   });
@@ -125,27 +124,28 @@ export function compressingFrames() {
 
 /** It shows once a compaction has run. */
 export function sizingToLiveCount() {
-  wrap(design, 'chooseLayout', (choose, need, parameters) => {
-    const layout = choose(need, parameters);
-    const slots = layout.slots + (need.liveCount % 64);
-    return layoutOf({ ...layout, slots, index: layout.index && { ...layout.index, slots } });
+  wrap(nextLayout, 'chooseLayout', (choose, need, parameters) => {
+    const slots = choose(need, parameters).slots + (need.liveCount % 64);
+    return choose({ ...need, previous: need.previous && { ...need.previous, slots } }, parameters);
   });
 }
 
 export function readingInputOnlyWhereItLands() {
   wrap(Window.prototype, 'advance', async function (advance) {
     this.slotsPerPass = 8;
-    if (this.merge.slots.some((slot) => slot >= this.endSlot && slot < this.endSlot + 8)) return advance();
+    if (this.slots.some((slot) => slot >= this.endSlot && slot < this.endSlot + 8)) return advance();
     this.endSlot += 8;
   });
 }
 
 export function stoppingAtFirstLongRecord() {
-  wrap(Scanner.prototype, 'scan', async function* (scan, onPreamble) {
-    for await (const entries of scan(onPreamble)) {
-      yield entries;
-      if (entries.liveSlots().some((slot) => entries.body(slot).size > 1000)) return;
-    }
+  wrap(Scanner.prototype, 'forEachBody', async (forEachBody, visit) => {
+    const stop = new Error('stop');
+    const visitUntilLong = (slot, body) => {
+      visit(slot, body);
+      if (body.size > 1000) throw stop;
+    };
+    await forEachBody(visitUntilLong).catch((error) => error === stop || Promise.reject(error));
   });
 }
 
@@ -165,7 +165,9 @@ export function keepingSealFresh() {
 }
 
 export function samplingOnlyWhatThereIs() {
-  wrap(sample, 'sampleVectors', async (draw, engine, report) =>
-    (await draw(engine, report)).slice(0, await engine.read(async ({ catalog }) => catalog.count)),
-  );
+  wrap(sample, 'sampleVectors', async (draw, scanner, ...rest) => {
+    let count = 0;
+    await scanner.forEachBody(() => count++);
+    return (await draw(scanner, ...rest)).slice(0, count);
+  });
 }

@@ -3,7 +3,6 @@ import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
 import { linkage, unevenness } from '../../src/database/audit/statistics.js';
 import { TreeTrace } from '../../src/database/audit/tree-trace.js';
-import { TREE_NAMES } from '../../src/database/tree-plan.js';
 import { nodeDisk } from '../../src/disk/node-disk.js';
 import { OnyxError } from '../../src/index.js';
 import { NO_BLOCK } from '../../src/oram/block-store.js';
@@ -43,7 +42,7 @@ testStatistic(
     const { database, notes, events } = await enter('graph', 0);
     for (const _ of range(20)) await notes.search(vectorOf(1), { candidates: 16, rerank: 16, beam: 8 });
     await database.close();
-    return TREE_NAMES.flatMap((name) => {
+    return ['traversal', 'refinement', 'record'].flatMap((name) => {
       const leaves = leavesIn(events, name);
       return [unevenness(leaves, LEAVES), linkage(leaves, leaves.slice(leaves.length / 20), LEAVES)];
     });

@@ -1,5 +1,5 @@
 import { expect, vi } from 'vitest';
-import * as reads from '../../src/database/reads.js';
+import { Serving } from '../../src/database/serving/serving.js';
 import * as leaks from './leaks.js';
 import { testPairs } from './pairs.js';
 import { heldIds, newIds, prepareWorlds, range, vectorOf } from './worlds.js';
@@ -83,7 +83,7 @@ testPairs([
     modes: ['graph'],
     async run({ notes }) {
       // The pair above covers the searches that follow, and these thousands would take minutes.
-      const stub = vi.spyOn(reads, 'findNearest').mockRejectedValue(new Error('sampled'));
+      const stub = vi.spyOn(Serving.prototype, 'rank').mockRejectedValue(new Error('sampled'));
       await expect(notes.tune({ recall: 0.9 })).rejects.toThrow('sampled');
       stub.mockRestore();
     },

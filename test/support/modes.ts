@@ -1,4 +1,4 @@
-import { DEFAULT_PARAMETERS } from '../../src/database/capacity.js';
+import { DEFAULT_PARAMETERS } from '../../src/database/planning/capacity.js';
 import { openForTest, randomVector, scratchDirectory, seededRandom, TINY } from './fixtures.js';
 
 /** `npm run test:full` sets this, to run the large cases at their full size and with the product's own parameters. */
@@ -31,9 +31,9 @@ export async function collectionIn({ parameters }, settings = {}, options = {}) 
   return state;
 }
 
-export async function exported(collection) {
+export async function exported(collection, options?) {
   const records = [];
-  for await (const record of collection.export()) records.push(record);
+  for await (const record of collection.export(options)) records.push(record);
   return records.sort((left, right) => (left.id < right.id ? -1 : 1));
 }
 

@@ -1,31 +1,38 @@
+// The audit plays the host. It copies some of a collection's vectors into a scratch database, runs searches there while
+// it records every request, and tests the record for anything that tells one query from another.
 import { join } from 'node:path';
-import type { IoEvent } from '../../disk/traced-disk.js';
-import { assert } from '../../errors.js';
-import { observerOf, optionsOf, signalOf } from '../arguments.js';
-import { type Report, reportTo, stoppable } from '../context.js';
-import { DEFAULT_K } from '../effort.js';
-import type { Engine } from '../engine.js';
-import { search } from '../reads.js';
-import type { Serving } from '../serving.js';
-import { TREE_NAMES } from '../tree-plan.js';
+import type { Random } from '../../crypto/random.js';
+import { type IoEvent, tracedDisk } from '../../disk/traced-disk.js';
+import type { Semaphore } from '../../locks.js';
+import { DEFAULT_K } from '../../search/index-kind.js';
+import { observerOf, optionsOf, signalOf } from '../api/arguments.js';
+import type { AuditOptions, AuditResult, AuditTrace } from '../api/audit-types.js';
+import { type Report, reportTo, stoppable } from '../api/progress.js';
+import type { Reader } from '../engine/current.js';
+import { search } from '../operations/search.js';
+import type { Allowance } from '../planning/capacity.js';
+import type { CacheDirectory } from '../serving/cache-directory.js';
+import type { Serving } from '../serving/serving.js';
+import { withScanner } from '../stored/scanner.js';
 import { runChecks, type SearchTrace } from './checks.js';
 import { rightGuesses, type Sighting } from './observer.js';
 import { plainServing } from './plain-store.js';
 import { sampleVectors } from './sample.js';
 import { withScratch } from './scratch.js';
 import { TreeTrace } from './tree-trace.js';
-import type { AuditOptions, AuditResult, AuditTrace } from './types.js';
 import { drawWorkloads, QUERIES, type Question, runWorkloads, type Workloads } from './workloads.js';
 
 const PLOTTED_READS = 24;
 
 /** One search on either store. A place is a file's smallest part with a lasting meaning: a block, or a bucket. */
 interface Seen extends Sighting {
-  graphOffsets: number[];
+  /** Those of the reads in the store that a search goes to first. */
+  firstOffsets: number[];
 }
 
 interface Bench {
-  engine: Engine;
+  reader: Reader;
+  random: Random;
   /** Every request of the scratch database since this was last emptied. */
   events: IoEvent[];
   vectors: Float32Array[];
@@ -33,7 +40,7 @@ interface Bench {
 }
 
 function ask(serving: Serving, { vectors }: Bench, { query, condition }: Question): Promise<unknown> {
-  return search(serving, { vector: vectors[query], k: DEFAULT_K, effort: {} }, condition, false);
+  return search(serving, { vector: vectors[query], k: DEFAULT_K, effort: {}, condition, withVector: false });
 }
 
 function watchOnyx(
@@ -49,12 +56,12 @@ function watchOnyx(
     await ask(serving, bench, question);
     bench.report('measuring', ++done, total);
     const events = bench.events.splice(0);
-    const byTree = TREE_NAMES.map((name) => events.filter(({ file }) => file.endsWith(`.${name}`)));
+    const byTree = serving.layout.stores.map(({ name }) => events.filter(({ file }) => file.endsWith(`.${name}`)));
     const reads = trees.map((tree, index) => byTree[index].filter((event) => tree.isSlotRead(event)));
     return {
       query: question.query,
       places: trees.flatMap((tree, index) => reads[index].map((event) => `${index}/${tree.bucketOf(event)}`)),
-      graphOffsets: reads[0].map(({ offset }) => offset),
+      firstOffsets: reads[0].map(({ offset }) => offset),
       byTree,
       elsewhere: events.length - byTree.flat().length,
     };
@@ -62,14 +69,14 @@ function watchOnyx(
 }
 
 async function watchPlain(bench: Bench, serving: Serving, workloads: Workloads<Question>): Promise<Workloads<Seen>> {
-  assert(serving.graph, 'the scratch collection has a graph');
   let seen: Seen;
-  const plain = await plainServing(bench.engine, serving, serving.graph.index, (file, offset) => {
+  const onRead = (file: number, offset: number): void => {
     seen.places.push(`${file}/${offset}`);
-    if (file === 0) seen.graphOffsets.push(offset);
-  });
+    if (file === 0) seen.firstOffsets.push(offset);
+  };
+  const plain = await withScanner(bench.reader.scan(), (scanner) => plainServing(scanner, serving, onRead));
   return runWorkloads(workloads, async (question) => {
-    seen = { query: question.query, places: [], graphOffsets: [] };
+    seen = { query: question.query, places: [], firstOffsets: [] };
     await ask(plain, bench, question);
     return seen;
   });
@@ -80,18 +87,18 @@ function tracesOf(store: AuditTrace['store'], fileBytes: number, seen: Workloads
     store,
     workload,
     fileBytes,
-    offsets: seen[workload].map(({ graphOffsets }) => graphOffsets.slice(0, PLOTTED_READS)),
+    offsets: seen[workload].map(({ firstOffsets }) => firstOffsets.slice(0, PLOTTED_READS)),
   }));
 }
 
 async function measure(bench: Bench, serving: Serving): Promise<AuditResult> {
-  const { layout } = serving;
-  const trees = serving.trees.map(({ shape }) => new TreeTrace(shape));
-  const workloads = drawWorkloads(bench.engine.context.vault.site.random);
+  const { stores } = serving.layout;
+  const trees = stores.map(({ name }) => new TreeTrace(serving.trees[name].shape));
+  const workloads = drawWorkloads(bench.random);
   const onyx = await watchOnyx(bench, serving, trees, workloads);
   const plain = await watchPlain(bench, serving, workloads);
   const [rightOnOnyx, rightOnPlain] = [onyx, plain].map(({ lessons, trials }) => rightGuesses(lessons, trials));
-  const sectorBytes = serving.trees[0].access.alignmentBytes;
+  const sectorBytes = serving.trees[stores[0].name].access.alignmentBytes;
   const checks = runChecks({ trees, sectorBytes, searches: onyx, rightGuesses: rightOnOnyx });
   const guesses = workloads.trials.length;
   const shares = { chance: 1 / QUERIES, onyx: rightOnOnyx / guesses, plain: rightOnPlain / guesses };
@@ -102,29 +109,36 @@ async function measure(bench: Bench, serving: Serving): Promise<AuditResult> {
     checks,
     observer: { queries: QUERIES, guesses, ...shares },
     traces: [
-      ...tracesOf('plain', layout.slots * layout.traversal.bytes, plain),
+      ...tracesOf('plain', stores[0].blocks * stores[0].source.bytes, plain),
       ...tracesOf('onyx', trees[0].shape.fileBytes, onyx),
     ],
   };
 }
 
-/** Searches a scratch copy of some of a collection's vectors, and tests what the host saw. It changes nothing. */
-export async function audit(real: Engine, options: AuditOptions): Promise<AuditResult> {
+export interface AuditParts {
+  random: Random;
+  cache: CacheDirectory;
+  allowance: Allowance;
+  report: Report;
+  turns: Semaphore;
+}
+
+/** It changes nothing in the real collection. */
+export async function audit(real: Reader, parts: AuditParts, options: AuditOptions): Promise<AuditResult> {
   const { onProgress } = optionsOf(options, ['onProgress', 'signal'], "audit's options");
   const signal = signalOf(options.signal);
-  const { cache, turns } = real.context;
-  const tell = reportTo(observerOf(onProgress, 'onProgress'), real.context.report);
+  const { random, cache, allowance, turns } = parts;
+  const tell = reportTo(observerOf(onProgress, 'onProgress'), parts.report);
   const report = stoppable(tell, signal);
-  const directory = join(cache.directory, 'audit');
-  return turns.auditing.run(async () => {
-    const vectors = await sampleVectors(real, report);
+  return turns.run(async () => {
+    const vectors = await withScanner(real.scan(), (scanner) => sampleVectors(scanner, random, report));
     await cache.prepare();
     const events: IoEvent[] = [];
-    const onIo = (event: IoEvent): void => void events.push(event);
-    const request = { directory, vectors, metric: real.layout.settings.metric, signal, onIo };
-    // The builder reports from its threads' messages, where nothing may throw; it watches the signal by itself.
-    return withScratch({ ...real.context, report: tell }, request, (engine) =>
-      engine.read((serving) => measure({ engine, events, vectors, report }, serving)),
+    const disk = tracedDisk(cache.disk, (event) => events.push(event));
+    // A build reports from its threads' messages, where nothing may throw; it watches the signal by itself.
+    const place = { disk, directory: join(cache.directory, 'audit'), random, allowance, report: tell };
+    return withScratch(place, { vectors, like: real.layout.settings, signal }, (reader) =>
+      reader.read((serving) => measure({ reader, random, events, vectors, report }, serving)),
     );
-  });
+  }, signal);
 }

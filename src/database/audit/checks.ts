@@ -1,8 +1,8 @@
 import type { IoEvent } from '../../disk/traced-disk.js';
 import { sum } from '../../sum.js';
+import type { AuditCheck } from '../api/audit-types.js';
 import { linkage, mostLuckyGuesses, unevenness } from './statistics.js';
 import type { TreeTrace } from './tree-trace.js';
-import type { AuditCheck } from './types.js';
 import { QUERIES, type Workloads } from './workloads.js';
 
 /** The requests of one search: those to each tree, and how many went anywhere else. */

@@ -1,14 +1,12 @@
-import { type BlockStore, MemoryStore, NO_BLOCK } from '../../oram/block-store.js';
-import type { GraphIndex } from '../../search/graph/graph-index.js';
-import type { Engine } from '../engine.js';
-import { Scanner } from '../generation.js';
-import type { Serving } from '../serving.js';
-import { treeBlocks } from '../tree-plan.js';
+import { type BlockStore, NO_BLOCK } from '../../oram/block-store.js';
+import { memoryStores } from '../serving/load.js';
+import { Serving } from '../serving/serving.js';
+import type { Scanner } from '../stored/scanner.js';
 
 export type OnRead = (file: number, offset: number) => void;
 
 /** Like any ordinary store, it reads each block where it lies, and makes no read for padding. */
-function watched(store: MemoryStore, file: number, onRead: OnRead): BlockStore {
+function watched(store: BlockStore, file: number, onRead: OnRead): BlockStore {
   return {
     blockBytes: store.blockBytes,
     read(addresses, into) {
@@ -20,25 +18,9 @@ function watched(store: MemoryStore, file: number, onRead: OnRead): BlockStore {
 }
 
 /** The same index and blocks with no ORAM. They stay in memory: on disk, these reads would be the leak itself. */
-export async function plainServing(
-  engine: Engine,
-  serving: Serving,
-  index: GraphIndex,
-  onRead: OnRead,
-): Promise<Serving> {
-  const { layout, catalog } = serving;
-  const ranges = treeBlocks(layout);
-  const stores = ranges.map(({ bytes }) => new MemoryStore(layout.slots, bytes));
-  await Scanner.with(engine.context.vault.site, await engine.generation(), async (scanner) => {
-    for await (const entries of scanner.scan()) {
-      for (let slot = entries.firstSlot; slot < entries.endSlot; slot++) {
-        ranges.forEach(({ offset, bytes }, file) => {
-          const start = entries.startOf(slot) + offset;
-          entries.bytes.copy(stores[file].bytes, slot * bytes, start, start + bytes);
-        });
-      }
-    }
-  });
-  const [traversal, refinement, records] = stores.map((store, file) => watched(store, file, onRead));
-  return { layout, catalog, refinement, records, trees: [], graph: { index, traversal } };
+export async function plainServing(scanner: Scanner, { layout, resident }: Serving, onRead: OnRead): Promise<Serving> {
+  const { stores, take } = memoryStores(layout);
+  for await (const entries of scanner.entries()) await take(entries);
+  const plain = layout.stores.map(({ name }, file) => [name, watched(stores[name], file, onRead)]);
+  return new Serving(layout, resident, Object.fromEntries(plain), {});
 }

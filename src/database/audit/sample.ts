@@ -1,8 +1,8 @@
 import type { Random } from '../../crypto/random.js';
-import type { Report } from '../context.js';
-import type { Engine } from '../engine.js';
-import type { Scanner } from '../generation.js';
-import type { Layout } from '../layout.js';
+import { decoded } from '../../search/codecs/codec.js';
+import type { Report } from '../api/progress.js';
+import type { Layout } from '../schema/layout.js';
+import type { Scanner } from '../stored/scanner.js';
 
 const LEAST_VECTORS = 1024;
 const MOST_VECTORS = 4096;
@@ -26,15 +26,16 @@ async function draw(scanner: Scanner, random: Random, report: Report): Promise<F
   const endSlot = Math.min(layout.slots, Math.ceil(MOST_PASS_BYTES / layout.entryBytes));
   const kept: Float32Array[] = [];
   let seen = 0;
-  for await (const entries of scanner.scan()) {
-    for (const slot of entries.liveSlots()) {
+  for await (const entries of scanner.entries()) {
+    for (const row of entries.liveRows()) {
       const place = ++seen <= count ? seen - 1 : random.below(seen);
       if (place >= count) continue;
       kept[place] = new Float32Array(dimensions);
-      kept[place].set(entries.vector(slot).subarray(0, dimensions));
+      kept[place].set(decoded(layout.codec, entries.cell(row, layout.vector)).subarray(0, dimensions));
     }
-    report('reading', Math.min(endSlot, entries.endSlot), endSlot);
-    if (entries.endSlot >= endSlot) break;
+    const done = Math.min(endSlot, entries.slots[0] + entries.slots.length);
+    report('reading', done, endSlot);
+    if (done === endSlot) break;
   }
   return kept;
 }
@@ -48,19 +49,13 @@ function filler(real: Float32Array[], dimensions: number, random: Random): Float
 }
 
 /** Stored vectors, and made-up ones where there are too few: the size of the sample is public, and the count is not. */
-export async function sampleVectors(engine: Engine, report: Report): Promise<Float32Array[]> {
-  const { random } = engine.context.vault.site;
-  const { scanner } = await engine.openScanner();
-  try {
-    const { count, dimensions } = sizeFor(scanner.layout);
-    const real = await draw(scanner, random, report);
-    // The first few become the queries, and a reservoir leaves early records at the front.
-    for (let last = real.length - 1; last > 0; last--) {
-      const other = random.below(last + 1);
-      [real[last], real[other]] = [real[other], real[last]];
-    }
-    return Array.from({ length: count }, (_, index) => real[index] ?? filler(real, dimensions, random));
-  } finally {
-    await scanner.close();
+export async function sampleVectors(scanner: Scanner, random: Random, report: Report): Promise<Float32Array[]> {
+  const { count, dimensions } = sizeFor(scanner.layout);
+  const real = await draw(scanner, random, report);
+  // The first few become the queries, and a reservoir leaves early records at the front.
+  for (let last = real.length - 1; last > 0; last--) {
+    const other = random.below(last + 1);
+    [real[last], real[other]] = [real[other], real[last]];
   }
+  return Array.from({ length: count }, (_, index) => real[index] ?? filler(real, dimensions, random));
 }

@@ -1,31 +1,41 @@
 import { join } from 'node:path';
 import { KEY_BYTES } from '../../crypto/keys.js';
+import type { Random } from '../../crypto/random.js';
 import type { Disk } from '../../disk/disk.js';
-import { type IoEvent, tracedDisk } from '../../disk/traced-disk.js';
 import { bestEffort, unlessMissing } from '../../disk/transfer.js';
 import { memoryAnchor } from '../../vault/anchor.js';
 import { WriteBrake } from '../../vault/custody.js';
+import { DirectoryStore } from '../../vault/directory-store.js';
 import { openVault } from '../../vault/open-vault.js';
-import { Cache } from '../cache.js';
-import type { Context } from '../context.js';
-import { createEmpty } from '../creation.js';
-import { Engine } from '../engine.js';
-import { storedLayout } from '../layout.js';
+import type { Report } from '../api/progress.js';
+import type { Settings } from '../api/types.js';
+import { assemble } from '../engine/assembly.js';
+import type { Reader } from '../engine/current.js';
+import { Engine } from '../engine/engine.js';
+import { create } from '../operations/create.js';
+import type { Allowance } from '../planning/capacity.js';
 import { incomingOf } from '../rewrite/incoming.js';
-import { checkSettings } from '../settings.js';
-import type { Metric } from '../types.js';
+import { storedLayout } from '../schema/description.js';
+import { checkSettings } from '../schema/settings.js';
 
 /** Small buckets give a few thousand vectors trees with hundreds of leaves, where a pattern would stand out. */
 const PARAMETERS = { smallLimit: 0, bucketBlocks: 32, cachedLevels: 2 };
 /** A slot of the record tree then begins in a sector of its own, so a request names its slot. */
 const RECORD_BYTES = 512;
 
-export interface ScratchRequest {
+export interface ScratchPlace {
+  disk: Disk;
   directory: string;
+  random: Random;
+  allowance: Allowance;
+  report: Report;
+}
+
+export interface ScratchContents {
   vectors: Float32Array[];
-  metric: Metric;
+  /** The settings of the real collection. */
+  like: Settings;
   signal: AbortSignal | undefined;
-  onIo: (event: IoEvent) => void;
 }
 
 async function removeScratch(disk: Disk, directory: string): Promise<void> {
@@ -35,24 +45,30 @@ async function removeScratch(disk: Disk, directory: string): Promise<void> {
   }
 }
 
-async function fill(context: Context, { vectors, metric, signal }: ScratchRequest): Promise<Engine> {
-  const dimensions = vectors[0].length;
-  const settings = checkSettings({ dimensions, metric, capacity: vectors.length, maxRecordBytes: RECORD_BYTES });
-  const engine = new Engine(context, await createEmpty(context, 'audit', settings));
+function settingsFor({ vectors, like: { metric } }: ScratchContents): Settings {
+  return checkSettings({
+    dimensions: vectors[0].length,
+    metric,
+    capacity: vectors.length,
+    maxRecordBytes: RECORD_BYTES,
+  });
+}
+
+async function fill(engine: Engine, { vectors, signal }: ScratchContents): Promise<void> {
+  const { layout } = engine.reader;
   const records = vectors.map((vector, id) => ({ id: String(id), vector, text: undefined, metadataJson: undefined }));
-  await engine.rewrite({ signal, incoming: async ({ hash }) => incomingOf(records, settings, hash) });
-  return engine;
+  await engine.write((writer) =>
+    writer.rewrite({ signal, incoming: async ({ hash }) => incomingOf(records, layout, hash) }),
+  );
 }
 
 /** Runs `use` on a database that shares no id, key or anchor with the real one. Its key never leaves memory. */
 export async function withScratch<Result>(
-  real: Context,
-  request: ScratchRequest,
-  use: (engine: Engine) => Promise<Result>,
+  { disk, directory, random, allowance: real, report }: ScratchPlace,
+  contents: ScratchContents,
+  use: (reader: Reader) => Promise<Result>,
 ): Promise<Result> {
-  const { directory } = request;
-  const { random } = real.vault.site;
-  const disk = tracedDisk(real.vault.site.disk, request.onIo);
+  const allowance = { ...real, parameters: { ...real.parameters, ...PARAMETERS } };
   const notify = (): void => undefined;
   const custody = { anchor: memoryAnchor(), acceptRollback: false, notify, brake: new WriteBrake() };
   // An audit that was killed leaves its files.
@@ -60,14 +76,15 @@ export async function withScratch<Result>(
   const undo = [(): Promise<void> => removeScratch(disk, directory)];
   try {
     const key = random.bytes(KEY_BYTES);
-    const place = { disk, directory, key, random, custody };
+    const place = { store: new DirectoryStore(disk, directory), key, random, custody };
     const { vault, unlock } = await openVault({ ...place, create: true, checkEntry: storedLayout });
-    const cache = new Cache(disk, join(directory, 'cache'), () => vault.entries());
-    undo.push(unlock, () => cache.close());
-    const parameters = { ...real.parameters, ...PARAMETERS };
-    const engine = await fill({ ...real, vault, cache, parameters, notify, trustCache: false }, request);
+    const cacheDirectory = join(directory, 'cache');
+    const parts = assemble({ vault, disk, cacheDirectory, allowance, trustCache: false, report, notify });
+    undo.push(unlock, () => parts.cache.close());
+    const engine = new Engine(await create(vault, allowance.parameters, 'audit', settingsFor(contents)), parts);
     undo.push(() => engine.close());
-    return await use(engine);
+    await fill(engine, contents);
+    return await use(engine.reader);
   } finally {
     for (const step of undo.reverse()) await bestEffort(step());
   }

@@ -1,6 +1,6 @@
 import type { Random } from '../../crypto/random.js';
 import type { Condition } from '../../search/filter/condition.js';
-import { readingFilter } from '../arguments.js';
+import { readingFilter } from '../api/arguments.js';
 
 export const QUERIES = 8;
 const PAIR_SEARCHES = 48;

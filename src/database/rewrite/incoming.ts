@@ -1,17 +1,23 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { KeyedHash } from '../../crypto/keyed-hash.js';
 import { roundUp } from '../../disk/block-requests.js';
-import type { CheckedRecord } from '../record.js';
-import { RECORD_HEADER_BYTES, writeBody } from '../record-codec.js';
-import type { Settings } from '../types.js';
+import type { Layout } from '../schema/layout.js';
+import type { CheckedRecord } from '../schema/record.js';
+import { writeBody } from '../schema/record-body.js';
 
-/** Records on their way into a new snapshot. They can be read in whole passes, as rows of one size. */
-export interface Incoming {
+/** Rows of one size, which can be read in whole passes. A row is a stored vector, and then its entry's record. */
+export interface RowSource {
   count: number;
+  rowBytes: number;
+  /** Batches of rows, each valid until the next. */
+  scan(): AsyncIterable<Buffer> | Iterable<Buffer>;
+}
+
+/** Records on their way into a new snapshot. */
+export interface Incoming extends RowSource {
   idHashes: Uint32Array;
   /** How many numbers of the id counter they used. */
   numbered: number;
-  /** Batches of rows, each valid until the next. */
-  scan(): AsyncIterable<Buffer> | Iterable<Buffer>;
   /** Ready-made edges: `degree` positions for each record, padded with `NO_BLOCK`. */
   edges?: Uint32Array;
   close(): Promise<void>;
@@ -19,47 +25,44 @@ export interface Incoming {
 
 const BATCH_BYTES = 2 ** 20;
 
-/** A row is the vector, then the record as an entry holds it. */
-export function incomingRowBytes({ dimensions, maxRecordBytes }: Settings): number {
-  return roundUp(4 * dimensions + RECORD_HEADER_BYTES + maxRecordBytes, 4);
+export function rowBytesOf({ vector, record }: Layout): number {
+  return roundUp(vector.bytes + record.bytes, 4);
 }
 
-export function rowsPerBatch(settings: Settings): number {
-  return Math.ceil(BATCH_BYTES / incomingRowBytes(settings));
+export function rowsPerBatch(layout: Layout): number {
+  return Math.ceil(BATCH_BYTES / rowBytesOf(layout));
 }
 
-export function rowVector(rows: Buffer, start: number, { dimensions }: Settings): Float32Array {
-  return new Float32Array(rows.buffer, rows.byteOffset + start, dimensions);
+/** Writes a record's row into zeroed memory. */
+export function writeRow({ codec }: Layout, record: CheckedRecord, rows: Buffer, start: number): void {
+  codec.encode(record.vector, rows.subarray(start));
+  writeBody(record, rows, start + codec.bytes);
 }
 
-export function incomingOf(records: CheckedRecord[], settings: Settings, hash: KeyedHash): Incoming {
-  const rowBytes = incomingRowBytes(settings);
+/** Records that are already in memory. */
+export function incomingOf(records: CheckedRecord[], layout: Layout, hash: KeyedHash): Incoming {
+  const rowBytes = rowBytesOf(layout);
   function* scan(): Generator<Buffer> {
-    for (let first = 0; first < records.length; first += rowsPerBatch(settings)) {
-      const batch = records.slice(first, first + rowsPerBatch(settings));
+    for (let first = 0; first < records.length; first += rowsPerBatch(layout)) {
+      const batch = records.slice(first, first + rowsPerBatch(layout));
       const rows = Buffer.alloc(batch.length * rowBytes);
-      batch.forEach((record, index) => {
-        rowVector(rows, index * rowBytes, settings).set(record.vector);
-        writeBody(record, rows, index * rowBytes + record.vector.byteLength);
-      });
+      for (const [index, record] of batch.entries()) writeRow(layout, record, rows, index * rowBytes);
       yield rows;
     }
   }
   const idHashes = hash.all(records.map(({ id }) => id));
-  return { count: records.length, idHashes, numbered: 0, scan, close: async () => undefined };
+  return { count: records.length, rowBytes, idHashes, numbered: 0, scan, close: async () => undefined };
 }
 
-/** One whole pass. `visit` gets each record's position, and where its row begins. */
-export async function forEachRow(
-  incoming: Incoming,
-  settings: Settings,
-  visit: (position: number, rows: Buffer, start: number) => void,
-): Promise<void> {
-  const rowBytes = incomingRowBytes(settings);
+/** One whole pass. */
+export async function forEachRow(source: RowSource, visit: (position: number, row: Uint8Array) => void): Promise<void> {
+  const { rowBytes } = source;
   let position = 0;
-  for await (const rows of incoming.scan()) {
-    for (let start = 0; start < rows.length; start += rowBytes) visit(position++, rows, start);
+  for await (const rows of source.scan()) {
+    for (let start = 0; start < rows.length; start += rowBytes) {
+      visit(position++, new Uint8Array(rows.buffer, rows.byteOffset + start, rowBytes));
+    }
     // Rows that come from memory never wait for the disk, and searches must get their turn.
-    await new Promise(setImmediate);
+    await nextTurn();
   }
 }

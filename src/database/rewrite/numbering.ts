@@ -13,6 +13,7 @@ export class ImportIds {
   private readonly firstNumber: number;
   private readonly idHash = new Uint32Array(HASH_WORDS);
   private hashed: string | undefined;
+  private words = new Uint32Array(FIRST_ROOM * HASH_WORDS);
   private seen = new HashIndex(FIRST_ROOM);
 
   constructor(catalog: Catalog, firstNumber: number) {
@@ -21,7 +22,7 @@ export class ImportIds {
   }
 
   get hashes(): Uint32Array {
-    return this.seen.hashes.subarray(0, this.count * HASH_WORDS);
+    return this.words.subarray(0, this.count * HASH_WORDS);
   }
 
   /** The next number that is not an id already: a record with no id must never replace one that has. */
@@ -34,8 +35,16 @@ export class ImportIds {
   }
 
   add(id: string): void {
-    if (this.count * HASH_WORDS === this.seen.hashes.length) this.seen = HashIndex.of(this.seen.hashes, 2 * this.count);
+    if (this.count * HASH_WORDS === this.words.length) this.grow();
+    this.words.set(this.hashOf(id), this.count * HASH_WORDS);
     this.seen.set(this.count++, this.hashOf(id), 0);
+  }
+
+  private grow(): void {
+    const { words } = this;
+    this.seen = HashIndex.of(words, 2 * this.count);
+    this.words = new Uint32Array(2 * words.length);
+    this.words.set(words);
   }
 
   private hashOf(id: string): Uint32Array {

@@ -1,4 +1,4 @@
-import { limits } from '../../database/limits.js';
+import { limits } from '../../database/api/limits.js';
 import { figure, invalid } from '../problems.js';
 import { type BareFormat, bareTypes } from './bare.js';
 import { decodeNumbers, type NumberType, numberBytes, toFloats } from './numbers.js';

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { resolve } from 'node:path';
 import type { Dataset, File, Group } from 'h5wasm';
-import type { Metric } from '../../database/types.js';
+import type { Metric } from '../../database/api/types.js';
 import { OnyxError, quote } from '../../errors.js';
 import type { Input } from '../input.js';
 import { fileLimits } from '../limits.js';

@@ -1,5 +1,5 @@
 import { ByteWriter, ParquetWriter } from 'hyparquet-writer';
-import type { StoredRecord } from '../../database/types.js';
+import type { StoredRecord } from '../../database/api/types.js';
 import { quote } from '../../errors.js';
 import { invalid } from '../problems.js';
 

@@ -1,4 +1,4 @@
-import type { StoredRecord } from '../../database/types.js';
+import type { StoredRecord } from '../../database/api/types.js';
 import { shortFloat } from '../../short-float.js';
 
 export const csvHeader = 'id,vector,text,metadata\r\n';

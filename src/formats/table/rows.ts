@@ -1,6 +1,6 @@
-import { limits } from '../../database/limits.js';
-import { recordBytes } from '../../database/record.js';
-import type { ImportRecord, Metadata } from '../../database/types.js';
+import { limits } from '../../database/api/limits.js';
+import type { ImportRecord, Metadata } from '../../database/api/types.js';
+import { recordBytes } from '../../database/schema/record.js';
 import { OnyxError, quote } from '../../errors.js';
 import { fileLimits } from '../limits.js';
 import { EmptyFile, figure, located, tooLarge } from '../problems.js';

@@ -1,5 +1,5 @@
-import { limits } from '../../database/limits.js';
-import type { ImportRecord, Metric } from '../../database/types.js';
+import { limits } from '../../database/api/limits.js';
+import type { ImportRecord, Metric } from '../../database/api/types.js';
 import { figure, invalid, tooLarge } from '../problems.js';
 import type { Columns, ImportFormat } from '../types.js';
 

@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import { limits } from '../../database/limits.js';
+import { limits } from '../../database/api/limits.js';
 import { OnyxError, quote } from '../../errors.js';
 
 export function isPlainObject(value: unknown): value is Record<string, unknown> {

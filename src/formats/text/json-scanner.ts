@@ -1,4 +1,4 @@
-import { limits } from '../../database/limits.js';
+import { limits } from '../../database/api/limits.js';
 import { quote } from '../../errors.js';
 import { fileLimits } from '../limits.js';
 import { cutOff, figure, invalid, located, mebibytes, tooLarge } from '../problems.js';

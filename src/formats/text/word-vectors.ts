@@ -1,4 +1,4 @@
-import type { ImportRecord } from '../../database/types.js';
+import type { ImportRecord } from '../../database/api/types.js';
 import { OnyxError, quote } from '../../errors.js';
 import type { Input } from '../input.js';
 import { cutOff, EmptyFile, figure, invalid, located } from '../problems.js';

@@ -1,6 +1,8 @@
 import { HASH_WORDS, type KeyedHash } from '../../crypto/keyed-hash.js';
 import { assert, quote } from '../../errors.js';
 import { NO_BLOCK } from '../../oram/block-store.js';
+import { Bitset } from '../../slots/bitset.js';
+import { sum } from '../../sum.js';
 import type { FieldColumn } from './column.js';
 import { type Condition, type FieldTest, type FieldType, ID_FIELD } from './condition.js';
 import { type Fields, fieldValue } from './fields.js';
@@ -16,18 +18,18 @@ function keywordWidth(type: FieldType, maxTags: number): number {
 /** What memory holds of every slot: whether it is live, the keyed hash of its id, and its filter fields. */
 export class Catalog {
   readonly hash: KeyedHash;
-  /** One byte a slot. */
-  readonly live: Uint8Array;
+  readonly live: Bitset;
   readonly ids: HashIndex;
-  /** Slots that are live or deleted. A deleted one becomes free only at a compaction, which repairs the graph. */
-  private readonly taken: Uint8Array;
+  /** The slots that are not free: the live ones, and the deleted ones that the index cannot use again yet. */
+  private readonly taken: Bitset;
+  /** The number of live slots, and a slot below which none is free. */
   private readonly counters = new Uint32Array(2);
   private readonly columns = new Map<string, FieldColumn>();
 
   constructor(slots: number, { filterFields, maxTags }: Fields, hash: KeyedHash) {
     this.hash = hash;
-    this.live = new Uint8Array(slots);
-    this.taken = new Uint8Array(slots);
+    this.live = new Bitset(slots);
+    this.taken = new Bitset(slots);
     this.ids = new HashIndex(slots);
     for (const [field, type] of Object.entries(filterFields)) {
       const isKeyword = type === 'keyword' || type === 'tags';
@@ -39,12 +41,12 @@ export class Catalog {
   }
 
   static bytesFor(slots: number, { filterFields, maxTags }: Fields): number {
-    const widths = Object.values(filterFields).map((type) =>
+    const columnBytes = Object.values(filterFields).map((type) =>
       type === 'keyword' || type === 'tags'
-        ? KeywordColumn.slotBytes(keywordWidth(type, maxTags))
-        : NumberColumn.slotBytes,
+        ? slots * KeywordColumn.slotBytes(keywordWidth(type, maxTags))
+        : NumberColumn.bytesFor(slots),
     );
-    return HashIndex.bytesFor(slots) + slots * widths.reduce((sum, width) => sum + width, 2);
+    return HashIndex.bytesFor(slots) + 2 * Bitset.bytesFor(slots) + sum(columnBytes);
   }
 
   get count(): number {
@@ -59,8 +61,8 @@ export class Catalog {
   add(slot: number, idHashes: Uint32Array, at: number, metadata: unknown): void {
     this.ids.set(slot, idHashes, at);
     this.setFields(slot, metadata);
-    this.live[slot] = 1;
-    this.taken[slot] = 1;
+    this.live.add(slot);
+    this.taken.add(slot);
     this.counters[0]++;
   }
 
@@ -68,16 +70,26 @@ export class Catalog {
     for (const [field, column] of this.columns) column.set(slot, fieldValue(metadata, field));
   }
 
+  /** Ends the slot's record, if it has one. The slot stays taken until it is released. */
   remove(slot: number): void {
-    this.counters[0] -= this.live[slot];
-    this.live[slot] = 0;
-    this.taken[slot] = 1;
+    if (this.live.has(slot)) {
+      this.ids.delete(slot);
+      this.live.delete(slot);
+      this.counters[0]--;
+    }
+    this.taken.add(slot);
+  }
+
+  /** Makes a removed slot free. */
+  release(slot: number): void {
+    this.taken.delete(slot);
+    this.counters[1] = Math.min(this.counters[1], slot);
   }
 
   /** The slot of the live record with this id, or `NO_BLOCK`. */
   slotOf(idHashes: Uint32Array, at: number): number {
     const slot = this.ids.find(idHashes, at);
-    return slot !== NOT_FOUND && this.live[slot] ? slot : NO_BLOCK;
+    return slot === NOT_FOUND ? NO_BLOCK : slot;
   }
 
   slotsOf(idHashes: Uint32Array): Uint32Array {
@@ -88,8 +100,8 @@ export class Catalog {
   freeSlots(count: number): Uint32Array {
     const slots = new Uint32Array(count);
     for (let index = 0, from = this.counters[1]; index < count; index++) {
-      const slot = this.taken.indexOf(0, from);
-      assert(slot >= 0, 'compaction comes before the free slots run out');
+      const slot = this.taken.nextGap(from);
+      assert(slot < this.taken.size, 'a rewrite comes before the free slots run out');
       slots[index] = slot;
       from = slot + 1;
     }
@@ -97,47 +109,42 @@ export class Catalog {
     return slots;
   }
 
-  /** One byte a slot: 1 for the live records that match. The caller leaves it unchanged. */
-  matching(condition: Condition | undefined): Uint8Array {
-    if (!condition) return this.live;
-    const matches = this.evaluate(condition);
-    for (let slot = 0; slot < matches.length; slot++) matches[slot] &= this.live[slot];
-    return matches;
+  /** The live records that match. The caller leaves the set unchanged, and the catalog too until this settles. */
+  async matching(condition: Condition | undefined): Promise<Bitset> {
+    return condition ? this.evaluate(condition).intersect(this.live) : this.live;
   }
 
   state(): ArrayBufferView[] {
     const columns = [...this.columns.values()].flatMap((column) => column.state());
-    return [this.counters, this.live, this.taken, this.ids.hashes, this.ids.table, ...columns];
+    return [this.counters, this.live.words, this.taken.words, ...this.ids.state(), ...columns];
   }
 
   /** Whether a restored `state` agrees with itself, in all that could otherwise hang a lookup or break an assertion. */
   isSound(): boolean {
     const { live, taken } = this;
     const [count, firstMaybeFree] = this.counters;
-    let liveCount = 0;
-    for (let slot = 0; slot < live.length; slot++) {
-      if (live[slot] > taken[slot] || taken[slot] > 1 || (slot < firstMaybeFree && !taken[slot])) return false;
-      liveCount += live[slot];
-    }
-    return liveCount === count && this.ids.table.includes(0);
+    // Inverting twice drops any bits past the last slot.
+    const liveAndTaken = taken.copy().invert().invert().intersect(live);
+    return (
+      live.count() === count &&
+      liveAndTaken.count() === count &&
+      taken.nextGap(0) >= firstMaybeFree &&
+      this.ids.isSound()
+    );
   }
 
-  private evaluate(condition: Condition): Uint8Array {
+  private evaluate(condition: Condition): Bitset {
     if (condition.kind === 'field') return this.evaluateField(condition.field, condition.test);
-    const matches = this.evaluate(condition.kind === 'not' ? condition.part : condition.parts[0]);
-    if (condition.kind === 'not') {
-      for (let slot = 0; slot < matches.length; slot++) matches[slot] ^= 1;
-      return matches;
-    }
+    if (condition.kind === 'not') return this.evaluate(condition.part).invert();
+    const matches = this.evaluate(condition.parts[0]);
     for (const part of condition.parts.slice(1)) {
-      const other = this.evaluate(part);
-      if (condition.kind === 'and') for (let slot = 0; slot < matches.length; slot++) matches[slot] &= other[slot];
-      else for (let slot = 0; slot < matches.length; slot++) matches[slot] |= other[slot];
+      if (condition.kind === 'and') matches.intersect(this.evaluate(part));
+      else matches.unite(this.evaluate(part));
     }
     return matches;
   }
 
-  private evaluateField(field: string, test: FieldTest): Uint8Array {
+  private evaluateField(field: string, test: FieldTest): Bitset {
     if (field === ID_FIELD) return this.evaluateId(test);
     const column = this.columns.get(field);
     if (column) return column.evaluate(test);
@@ -145,17 +152,17 @@ export class Catalog {
     throw badFilter(`${quote(field)} is not among the collection's filterFields (${declared}). Add it with configure.`);
   }
 
-  private evaluateId(test: FieldTest): Uint8Array {
+  private evaluateId(test: FieldTest): Bitset {
     if (test.kind === 'range')
       throw badFilter('ids have no order. Use $eq or $in on $id, or a number field for ranges.');
     if (test.kind === 'outside') throw badFilter('an id is no list. Use $nin on $id, without $elemMatch.');
-    if (test.kind === 'exists') return this.live.slice();
+    if (test.kind === 'exists') return this.live.copy();
     const ids = test.values.map((value) => {
       if (Number.isSafeInteger(value) || (typeof value === 'string' && value.isWellFormed())) return String(value);
       throw badFilter(`$id is compared with ${quote(value)}, which is no id. Use a string or a safe integer.`);
     });
-    const matches = new Uint8Array(this.live.length);
-    for (const slot of this.slotsOf(this.hash.all(ids))) if (slot !== NO_BLOCK) matches[slot] = 1;
+    const matches = new Bitset(this.live.size);
+    for (const slot of this.slotsOf(this.hash.all(ids))) if (slot !== NO_BLOCK) matches.add(slot);
     return matches;
   }
 }

@@ -1,5 +1,7 @@
 import { HASH_WORDS, type KeyedHash } from '../../crypto/keyed-hash.js';
 import { quote } from '../../errors.js';
+import { Bitset } from '../../slots/bitset.js';
+import { PagedArray } from '../../slots/paged-array.js';
 import type { FieldColumn } from './column.js';
 import type { FieldTest, Scalar } from './condition.js';
 import { HashIndex, NOT_FOUND } from './hash-index.js';
@@ -14,16 +16,14 @@ const LIST = 2;
 export class KeywordColumn implements FieldColumn {
   private readonly field: string;
   private readonly hash: KeyedHash;
-  private readonly slotWords: number;
-  private readonly shapes: Uint16Array;
-  private readonly hashes: Uint32Array;
+  private readonly shapes: PagedArray<Uint16Array>;
+  private readonly hashes: PagedArray<Uint32Array>;
 
   constructor(field: string, slots: number, width: number, hash: KeyedHash) {
     this.field = field;
     this.hash = hash;
-    this.slotWords = width * HASH_WORDS;
-    this.shapes = new Uint16Array(slots);
-    this.hashes = new Uint32Array(slots * this.slotWords);
+    this.shapes = new PagedArray(Uint16Array, slots);
+    this.hashes = new PagedArray(Uint32Array, slots, width * HASH_WORDS);
   }
 
   static slotBytes(width: number): number {
@@ -32,60 +32,59 @@ export class KeywordColumn implements FieldColumn {
 
   set(slot: number, value: unknown): void {
     const values: unknown[] = Array.isArray(value) ? value : value === undefined ? [] : [value];
-    this.shapes[slot] = Array.isArray(value) ? LIST + value.length : values.length;
+    this.shapes.set(slot, Array.isArray(value) ? LIST + value.length : values.length);
     values.forEach((element, index) => {
-      this.hash.into(JSON.stringify(element), this.hashes, slot * this.slotWords + index * HASH_WORDS);
+      this.hash.into(JSON.stringify(element), this.hashes.pageOf(slot), this.hashes.startOf(slot) + index * HASH_WORDS);
     });
   }
 
-  evaluate(test: FieldTest): Uint8Array {
+  evaluate(test: FieldTest): Bitset {
     if (test.kind === 'range') {
       throw badFilter(`${quote(this.field)} holds keywords, which have no order. Declare it a number or a datetime.`);
     }
     const { shapes } = this;
-    const matches = new Uint8Array(shapes.length);
-    if (test.kind === 'exists') {
-      for (let slot = 0; slot < shapes.length; slot++) matches[slot] = shapes[slot] === MISSING ? 0 : 1;
-      return matches;
-    }
-    if (test.kind === 'outside') return this.markElements([...test.values, null], false, matches);
+    if (test.kind === 'exists') return Bitset.where(shapes.rows, (slot) => shapes.get(slot) !== MISSING);
+    if (test.kind === 'outside') return this.withElement([...test.values, null], false);
     const scalars = test.values.filter((value): value is Scalar => !Array.isArray(value));
-    this.markElements(scalars, true, matches);
-    for (const value of test.values) if (Array.isArray(value)) this.markEqualList(value, matches);
+    const matches = this.withElement(scalars, true);
+    for (const value of test.values) if (Array.isArray(value)) matches.unite(this.withEqualList(value));
     return matches;
   }
 
   state(): ArrayBufferView[] {
-    return [this.shapes, this.hashes];
+    return [...this.shapes.pages, ...this.hashes.pages];
   }
 
   private hashesOf(values: Scalar[]): Uint32Array {
     return this.hash.all(values.map((value) => JSON.stringify(value)));
   }
 
-  /** Marks the slots with an element that is among the values, or with one that is not. */
-  private markElements(values: Scalar[], among: boolean, matches: Uint8Array): Uint8Array {
-    const { shapes, hashes, slotWords } = this;
+  /** The slots with an element that is among the values, or with one that is not. */
+  private withElement(values: Scalar[], among: boolean): Bitset {
+    const { shapes, hashes } = this;
     // A roomy table ends most look-ups at an empty cell.
     const wanted = HashIndex.of(this.hashesOf(values), 4 * values.length + 1024);
-    const missingMatches = among && values.includes(null) ? 1 : 0;
-    for (let slot = 0; slot < shapes.length; slot++) {
-      const shape = shapes[slot];
+    const missingMatches = among && values.includes(null);
+    return Bitset.where(shapes.rows, (slot) => {
+      const shape = shapes.get(slot);
       const count = shape > SINGLE ? shape - LIST : shape;
-      let found = shape === MISSING ? missingMatches : 0;
+      let found = shape === MISSING && missingMatches;
       for (let index = 0; index < count; index++) {
-        if ((wanted.find(hashes, slot * slotWords + index * HASH_WORDS) !== NOT_FOUND) === among) found = 1;
+        const position = wanted.find(hashes.pageOf(slot), hashes.startOf(slot) + index * HASH_WORDS);
+        if ((position !== NOT_FOUND) === among) found = true;
       }
-      matches[slot] = found;
-    }
-    return matches;
+      return found;
+    });
   }
 
-  private markEqualList(values: Scalar[], matches: Uint8Array): void {
+  private withEqualList(values: Scalar[]): Bitset {
+    const { shapes, hashes } = this;
     const wanted = this.hashesOf(values);
-    for (let slot = 0; slot < this.shapes.length; slot++) {
-      if (this.shapes[slot] !== LIST + values.length) continue;
-      if (wanted.every((word, index) => word === this.hashes[slot * this.slotWords + index])) matches[slot] = 1;
-    }
+    return Bitset.where(
+      shapes.rows,
+      (slot) =>
+        shapes.get(slot) === LIST + values.length &&
+        wanted.every((word, index) => word === hashes.pageOf(slot)[hashes.startOf(slot) + index]),
+    );
   }
 }

@@ -1,4 +1,6 @@
 import { quote } from '../../errors.js';
+import { Bitset } from '../../slots/bitset.js';
+import { PagedArray } from '../../slots/paged-array.js';
 import type { FieldColumn } from './column.js';
 import type { FieldTest, RangeOperator } from './condition.js';
 import { parseDatetime } from './datetime.js';
@@ -20,50 +22,50 @@ export function numberFor(type: NumericType, value: unknown): number | undefined
 
 /** A `number`, `boolean` or `datetime` field. NaN stands for null and for missing, and fails every comparison. */
 export class NumberColumn implements FieldColumn {
-  static readonly slotBytes = 9;
   private readonly field: string;
   private readonly type: NumericType;
-  private readonly present: Uint8Array;
-  private readonly values: Float64Array;
+  private readonly present: Bitset;
+  private readonly values: PagedArray<Float64Array>;
 
   constructor(field: string, slots: number, type: NumericType) {
     this.field = field;
     this.type = type;
-    this.present = new Uint8Array(slots);
-    this.values = new Float64Array(slots);
+    this.present = new Bitset(slots);
+    this.values = new PagedArray(Float64Array, slots);
+  }
+
+  static bytesFor(slots: number): number {
+    return Bitset.bytesFor(slots) + 8 * slots;
   }
 
   set(slot: number, value: unknown): void {
-    this.present[slot] = value === undefined ? 0 : 1;
-    this.values[slot] = numberFor(this.type, value) ?? Number.NaN;
+    if (value === undefined) this.present.delete(slot);
+    else this.present.add(slot);
+    this.values.set(slot, numberFor(this.type, value) ?? Number.NaN);
   }
 
-  evaluate(test: FieldTest): Uint8Array {
-    if (test.kind === 'exists') return this.present.slice();
+  evaluate(test: FieldTest): Bitset {
+    if (test.kind === 'exists') return this.present.copy();
     if (test.kind === 'range') return this.inRange(test.operator, test.value);
     const wanted = new Set(test.values.map((value) => (value === null ? Number.NaN : this.operand(value))));
     const among = test.kind === 'in';
     if (!among) wanted.add(Number.NaN);
-    const matches = new Uint8Array(this.values.length);
-    for (let slot = 0; slot < matches.length; slot++) matches[slot] = wanted.has(this.values[slot]) === among ? 1 : 0;
-    return matches;
+    return Bitset.where(this.values.rows, (slot) => wanted.has(this.values.get(slot)) === among);
   }
 
   state(): ArrayBufferView[] {
-    return [this.present, this.values];
+    return [this.present.words, ...this.values.pages];
   }
 
-  private inRange(operator: RangeOperator, operand: unknown): Uint8Array {
+  private inRange(operator: RangeOperator, operand: unknown): Bitset {
     if (this.type === 'boolean') throw badFilter(`${quote(this.field)} is a boolean, which has no range. Use $eq.`);
     const sign = operator === '$gt' || operator === '$gte' ? 1 : -1;
     const inclusive = operator === '$gte' || operator === '$lte';
     const bound = sign * this.operand(operand);
-    const matches = new Uint8Array(this.values.length);
-    for (let slot = 0; slot < matches.length; slot++) {
-      const value = sign * this.values[slot];
-      matches[slot] = Number(inclusive ? value >= bound : value > bound);
-    }
-    return matches;
+    return Bitset.where(this.values.rows, (slot) => {
+      const value = sign * this.values.get(slot);
+      return inclusive ? value >= bound : value > bound;
+    });
   }
 
   private operand(value: unknown): number {

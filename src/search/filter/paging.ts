@@ -1,4 +1,5 @@
-import { HASH_WORDS } from '../../crypto/keyed-hash.js';
+import type { Bitset } from '../../slots/bitset.js';
+import type { PagedArray } from '../../slots/paged-array.js';
 
 function compare(left: Uint32Array, leftAt: number, right: Uint32Array, rightAt: number): number {
   return (
@@ -10,19 +11,19 @@ function compare(left: Uint32Array, leftAt: number, right: Uint32Array, rightAt:
  * The first `count` allowed slots whose id hashes lie after `start`, in that order. A record that is replaced moves to
  * another slot but keeps its hash, so paging in this order neither repeats nor skips it.
  */
-export function slotsAfter(
-  hashes: Uint32Array,
-  allowed: Uint8Array,
+export async function slotsAfter(
+  hashes: PagedArray<Uint32Array>,
+  allowed: Bitset,
   start: Uint32Array | undefined,
   count: number,
-): number[] {
+): Promise<number[]> {
   const byHash = (left: number, right: number): number =>
-    compare(hashes, left * HASH_WORDS, hashes, right * HASH_WORDS);
+    compare(hashes.pageOf(left), hashes.startOf(left), hashes.pageOf(right), hashes.startOf(right));
   let kept: number[] = [];
   let last: number | undefined;
-  for (let slot = 0; slot < allowed.length; slot++) {
-    if (!allowed[slot] || (last !== undefined && byHash(slot, last) > 0)) continue;
-    if (start && compare(hashes, slot * HASH_WORDS, start, 0) <= 0) continue;
+  for (let slot = 0; slot < allowed.size; slot++) {
+    if (!allowed.has(slot) || (last !== undefined && byHash(slot, last) > 0)) continue;
+    if (start && compare(hashes.pageOf(slot), hashes.startOf(slot), start, 0) <= 0) continue;
     if (kept.push(slot) < 2 * count) continue;
     kept = kept.sort(byHash).slice(0, count);
     last = kept[count - 1];

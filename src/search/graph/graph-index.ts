@@ -1,19 +1,26 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { assert } from '../../errors.js';
-import type { BlockStore } from '../../oram/block-store.js';
-import { type Hits, prune, refine, traverse, Walk } from './greedy-search.js';
+import { assert, OnyxError } from '../../errors.js';
+import type { Bitset } from '../../slots/bitset.js';
+import { decoded, type VectorCodec } from '../codecs/codec.js';
+import { type Effort, type Hits, type Index, type Inserts, type Stores, VECTOR_STORE } from '../index-kind.js';
+import { refine } from '../refine.js';
+import { prune, traverse, Walk } from './greedy-search.js';
+import { cellOf } from './hint-codec.js';
 import { HintScorer } from './hint-scorer.js';
 import { HintTable } from './hint-table.js';
-import { type InsertPlan, InsertPlanner } from './insert.js';
+import { InsertPlanner } from './insert.js';
 import { Quantizers } from './quantizers.js';
 import { scanCells } from './scan.js';
 import {
-  type Effort,
-  type IndexShape,
+  centreCount,
+  type GraphShape,
   insertAccesses,
+  joinParts,
   MAX_CELLS,
   pooledQueries,
   quantizerBytes,
+  TRAVERSAL_STORE,
+  traversalBlockBytes,
   traversalReads,
 } from './shape.js';
 
@@ -21,48 +28,45 @@ import {
 const INSERT_GROUP = 8;
 const INSERT_BEAM = 16;
 
-/** The part of an index that lives in memory, and the searches and inserts that it steers through the stores. */
-export class GraphIndex {
-  readonly shape: IndexShape;
-  /** Filled by the owner, before anything else. */
-  readonly quantizers: Uint8Array;
+/** The part of a graph that lives in memory, and the searches and inserts that it steers through the stores. */
+export class GraphIndex implements Index {
+  readonly shape: GraphShape;
+  /** The quantizers' bytes. */
+  readonly model: Uint8Array;
+  private readonly codec: VectorCodec;
   private readonly views: Quantizers;
   private readonly hints: HintTable;
   private readonly idleScorers: HintScorer[] = [];
 
-  constructor(shape: IndexShape) {
+  constructor(shape: GraphShape, codec: VectorCodec) {
     assert(shape.cells <= MAX_CELLS, 'a cell number fits 16 bits');
     this.shape = shape;
-    this.quantizers = new Uint8Array(quantizerBytes(shape));
-    this.views = new Quantizers(shape, this.quantizers);
+    this.codec = codec;
+    this.model = new Uint8Array(quantizerBytes(shape));
+    this.views = new Quantizers(shape, this.model);
     this.hints = new HintTable(shape);
   }
 
-  /** Takes the hint row at `offset` of `source`. A slot gets one hint in the life of an index. */
-  setHint(slot: number, source: Uint8Array, offset: number): void {
-    this.hints.set(slot, source, offset);
+  put(slot: number, parts: Uint8Array, offset: number): void {
+    const hintOffset = offset + traversalBlockBytes(this.shape);
+    if (cellOf(parts, hintOffset) >= centreCount(this.shape)) {
+      throw new OnyxError('CORRUPT', 'A stored hint names no cell. Restore a backup.');
+    }
+    this.hints.set(slot, parts, hintOffset);
   }
 
-  /** Arrays of fixed size. Copied into those of a new index, and followed by `prepare`, they restore this one. */
+  /** The hint stays until the next build. No ranking is allowed its slot, and nothing else is put there. */
+  remove(): void {}
+
   state(): ArrayBufferView[] {
-    return [this.quantizers, this.hints.rows];
+    return [this.model, this.hints.rows];
   }
 
-  /** Derives the lists of the cells, after a load or a restore. */
   prepare(): void {
     this.hints.fileAll();
   }
 
-  /**
-   * The nearest `k` allowed slots, or all of them if there are fewer, by exactly `traversalReads` and
-   * `rerank` refinement reads. `allowed` has one byte a slot.
-   */
-  async search(
-    stores: { traversal: BlockStore; refinement: BlockStore },
-    query: Float32Array,
-    effort: Effort & { k: number },
-    allowed: Uint8Array,
-  ): Promise<Hits> {
+  async rank(stores: Stores, query: Float32Array, allowed: Bitset, effort: Effort & { k: number }): Promise<Hits> {
     const { k, candidates, rerank, beam } = effort;
     assert(candidates >= rerank && rerank >= k && beam > 0, 'candidates >= rerank >= k, and the beam is not empty');
     const scorer = this.takeScorer(query);
@@ -70,26 +74,28 @@ export class GraphIndex {
     if (traversalReads(this.shape, effort) === 0) {
       survivors = scanCells(scorer, allowed, candidates).items;
     } else {
-      const [visited] = await traverse(stores.traversal, [new Walk(scorer, allowed, candidates)], candidates, beam);
+      const walks = [new Walk(scorer, allowed, candidates)];
+      const [visited] = await traverse(stores[TRAVERSAL_STORE], walks, candidates, beam);
       survivors = prune(scorer, visited, rerank);
     }
     this.release(scorer);
-    return refine(stores.refinement, this.shape.metric, query, survivors, effort);
+    return refine(stores[VECTOR_STORE], { codec: this.codec, metric: this.shape.metric }, query, survivors, effort);
   }
 
-  /**
-   * Works out what inserting `vectors` at `slots` would write, by exactly `insertAccesses` reads for each. It changes
-   * nothing. A slot of `NO_BLOCK` is padding: the same reads, and no effect.
-   */
+  /** Exactly `insertAccesses` reads for each vector. */
   async planInserts(
-    traversal: BlockStore,
-    vectors: Float32Array,
+    stores: Stores,
+    stored: Uint8Array,
     slots: Uint32Array,
-    live: Uint8Array,
-  ): Promise<InsertPlan> {
-    const { dimensions } = this.shape;
-    const accesses = insertAccesses(this.shape);
-    const planner = new InsertPlanner(this.views, this.hints, slots, live);
+    around: { live: Bitset; leaving: Iterable<number> },
+  ): Promise<Inserts> {
+    const { shape } = this;
+    const { dimensions } = shape;
+    const vectors = decoded(this.codec, stored, slots.length);
+    const accesses = insertAccesses(shape);
+    const staying = around.live.copy();
+    for (const slot of around.leaving) staying.delete(slot);
+    const planner = new InsertPlanner(this.views, this.hints, slots, staying);
     const spare = this.idleScorers.splice(0);
     for (let first = 0; first < slots.length; first += INSERT_GROUP) {
       if (first > 0) await nextTurn();
@@ -98,14 +104,18 @@ export class GraphIndex {
       const scorers = Array.from({ length: count }, (_, index) =>
         this.takeScorer(group.subarray(index * dimensions, (index + 1) * dimensions), spare),
       );
-      const walks = scorers.map((scorer) => new Walk(scorer, live, accesses));
-      const visits = await traverse(traversal, walks, accesses, INSERT_BEAM);
+      const walks = scorers.map((scorer) => new Walk(scorer, staying, accesses));
+      const visits = await traverse(stores[TRAVERSAL_STORE], walks, accesses, INSERT_BEAM);
       spare.push(...scorers);
       planner.encode(group, first);
       for (let index = 0; index < count; index++) planner.link(first + index, visits[index]);
     }
     for (const scorer of spare) this.release(scorer);
-    return planner.plan;
+    const { blocks, hintRows, changedSlots, changedBlocks } = planner.plan;
+    return {
+      parts: joinParts(slots.length, [blocks, hintRows]),
+      others: { store: TRAVERSAL_STORE, slots: changedSlots, blocks: changedBlocks, changedBytes: 4 * shape.degree },
+    };
   }
 
   private takeScorer(query: Float32Array, pool = this.idleScorers): HintScorer {

@@ -1,23 +1,19 @@
-// Algorithm 1 of the paper: traverse, prune, refine. Each phase reads a number of blocks that the effort alone fixes.
-// A phase that runs out of nodes pads its reads: stopping early would show how many records match.
+// Algorithm 1 of the paper: traverse and prune. Its last phase, which every index shares, is in ../refine.ts.
+// Each phase reads a number of blocks that the effort alone fixes. One that runs out of nodes pads its reads, because
+// stopping early would show how many records match.
+
 import { type BlockStore, NO_BLOCK } from '../../oram/block-store.js';
-import { Heap, lowestOf, Shortlist } from '../heap.js';
-import { exactDistances, type Metric } from '../metric.js';
+import type { Bitset } from '../../slots/bitset.js';
+import { Heap, Shortlist } from '../heap.js';
 import type { HintScorer } from './hint-scorer.js';
 import { scanCells } from './scan.js';
-
-export interface Hits {
-  slots: Uint32Array;
-  distances: Float64Array;
-  vectors: Float32Array;
-}
 
 /** One query's way through the graph. Every traversal block that it reads must start with the node's edges. */
 export class Walk {
   /** The nodes read so far, in order. */
   readonly visited: number[] = [];
   private readonly scorer: HintScorer;
-  private readonly allowed: Uint8Array;
+  private readonly allowed: Bitset;
   /** The paper's candidate list. A node that is not among the best L when it is met can never get its turn. */
   private readonly best: Shortlist;
   private readonly unvisited: Heap;
@@ -26,7 +22,7 @@ export class Walk {
   private readonly scores: Float64Array;
   private nextStray = 0;
 
-  constructor(scorer: HintScorer, allowed: Uint8Array, candidates: number) {
+  constructor(scorer: HintScorer, allowed: Bitset, candidates: number) {
     const { shape, startSlot } = scorer.quantizers;
     this.scorer = scorer;
     this.allowed = allowed;
@@ -38,8 +34,8 @@ export class Walk {
       const { items, scores } = scanCells(scorer, allowed, candidates);
       for (let rank = 0; rank < items.length; rank++) this.meet(items[rank], scores[rank]);
       // The scan leaves a walk short of nodes only when there are no more.
-      this.nextStray = allowed.length;
-    } else if (allowed[startSlot] > 0) {
+      this.nextStray = allowed.size;
+    } else if (allowed.has(startSlot)) {
       this.meetAlone(startSlot);
     }
   }
@@ -59,14 +55,14 @@ export class Walk {
     let count = 0;
     for (let edge = 0; edge < neighbours.length; edge++) {
       const slot = blocks.getUint32(offset + 4 * edge, true);
-      if (slot < allowed.length && allowed[slot] > 0) neighbours[count++] = slot;
+      if (allowed.has(slot)) neighbours[count++] = slot;
     }
     this.scorer.score(neighbours, count, scores);
     for (let index = 0; index < count; index++) this.meet(neighbours[index], scores[index]);
   }
 
   private meet(slot: number, score: number): void {
-    if (!(score < this.best.bound) || this.listed.has(slot)) return;
+    if (!this.best.accepts(slot, score) || this.listed.has(slot)) return;
     this.listed.add(slot);
     this.best.offer(slot, score);
     this.unvisited.push(slot, score);
@@ -80,8 +76,8 @@ export class Walk {
 
   /** With no scan a walk can run out of nodes. It then reads any allowed one, so that it still gets `k` hits. */
   private restartIfStranded(): void {
-    for (; this.unvisited.size === 0 && this.nextStray < this.allowed.length; this.nextStray++) {
-      if (this.allowed[this.nextStray] > 0) this.meetAlone(this.nextStray);
+    for (; this.unvisited.size === 0 && this.nextStray < this.allowed.size; this.nextStray++) {
+      if (this.allowed.has(this.nextStray)) this.meetAlone(this.nextStray);
     }
   }
 }
@@ -119,28 +115,7 @@ export async function traverse(store: BlockStore, walks: Walk[], candidates: num
 /** Phase 2: the best `rerank` visited nodes by their pruning hints, which came with their edges. No reads. */
 export function prune(scorer: HintScorer, visited: Visited, rerank: number): Uint32Array {
   const scores = scorer.scoreFinely(visited.slots, visited.blocks);
-  return lowestOf(scores, scores.length, rerank).items.map((index) => visited.slots[index]);
-}
-
-/** Phase 3: exactly `rerank` reads of full vectors, and the nearest `k` of the survivors by exact distance. */
-export async function refine(
-  store: BlockStore,
-  metric: Metric,
-  query: Float32Array,
-  survivors: Uint32Array,
-  { k, rerank }: { k: number; rerank: number },
-): Promise<Hits> {
-  const dimensions = query.length;
-  const addresses = new Uint32Array(rerank).fill(NO_BLOCK);
-  addresses.set(survivors);
-  const fetched = new Float32Array(rerank * dimensions);
-  await store.read(addresses, new Uint8Array(fetched.buffer));
-  const distances = new Float64Array(rerank);
-  exactDistances(metric, query, fetched, rerank, distances);
-  const { items, scores } = lowestOf(distances, survivors.length, k);
-  const vectors = new Float32Array(items.length * dimensions);
-  items.forEach((index, rank) => {
-    vectors.set(fetched.subarray(index * dimensions, (index + 1) * dimensions), rank * dimensions);
-  });
-  return { slots: items.map((index) => survivors[index]), distances: scores, vectors };
+  const best = new Shortlist(rerank);
+  for (const [index, slot] of visited.slots.entries()) best.offer(slot, scores[index]);
+  return best.drain().items;
 }

@@ -1,7 +1,7 @@
 import { assert } from '../../errors.js';
 import { vectorKernels } from '../../kernels/vectors.js';
 import { cellOf } from './hint-codec.js';
-import { centreCount, hintRowBytes, type IndexShape } from './shape.js';
+import { centreCount, type GraphShape, hintRowBytes } from './shape.js';
 
 /** The traversal hint of every slot, and the slots of every cell. */
 export class HintTable {
@@ -15,7 +15,7 @@ export class HintTable {
   filed = false;
   private readonly rowBytes: number;
 
-  constructor(shape: IndexShape) {
+  constructor(shape: GraphShape) {
     this.rowBytes = hintRowBytes(shape);
     this.rows = new Uint8Array(shape.slots * this.rowBytes);
     // A scan reads rows from all over this array, and with small pages most of them also miss the TLB.

@@ -1,4 +1,5 @@
 import { NO_BLOCK } from '../../oram/block-store.js';
+import type { Bitset } from '../../slots/bitset.js';
 import { lowestOf } from '../heap.js';
 import type { Visited } from './greedy-search.js';
 import { decodeHints, encodeHints } from './hint-codec.js';
@@ -6,7 +7,7 @@ import type { HintTable } from './hint-table.js';
 import { PackedVectors } from './packed-vectors.js';
 import type { Quantizers } from './quantizers.js';
 import { RobustPrune } from './robust-prune.js';
-import { hintRowBytes, type IndexShape, insertAccesses, traversalBlockBytes } from './shape.js';
+import { type GraphShape, hintRowBytes, insertAccesses, traversalBlockBytes } from './shape.js';
 
 export interface InsertPlan {
   /** For each vector of the batch. A padding insert's row is zeros. */
@@ -27,10 +28,10 @@ const DECODED_BYTES = 1 << 19;
  */
 export class InsertPlanner {
   readonly plan: InsertPlan;
-  private readonly shape: IndexShape;
+  private readonly shape: GraphShape;
   private readonly quantizers: Quantizers;
   private readonly hints: HintTable;
-  private readonly live: Uint8Array;
+  private readonly live: Bitset;
   private readonly slots: Uint32Array;
   /** A row for each vector of the batch, then rows for older nodes as their hints describe them. */
   private readonly packed: PackedVectors;
@@ -44,7 +45,7 @@ export class InsertPlanner {
   private readonly planned = new Map<number, DataView>();
   private changedCount = 0;
 
-  constructor(quantizers: Quantizers, hints: HintTable, slots: Uint32Array, live: Uint8Array) {
+  constructor(quantizers: Quantizers, hints: HintTable, slots: Uint32Array, live: Bitset) {
     const { shape } = quantizers;
     const accesses = insertAccesses(shape);
     const count = slots.length;
@@ -117,7 +118,7 @@ export class InsertPlanner {
     for (let edge = 0; edge < degree; edge++) edges.push(block.getUint32(4 * edge, true));
     if (edges.includes(to)) return;
     let free = edges.indexOf(NO_BLOCK);
-    if (free < 0) free = edges.findIndex((slot) => !(this.live[slot] > 0 || this.newRows.has(slot)));
+    if (free < 0) free = edges.findIndex((slot) => !(this.live.has(slot) || this.newRows.has(slot)));
     if (free >= 0) {
       block.setUint32(4 * free, to, true);
       return;

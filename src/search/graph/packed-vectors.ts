@@ -1,6 +1,6 @@
 import { packedRowWords } from '../../kernels/vector-layout.js';
 import { vectorKernels } from '../../kernels/vectors.js';
-import type { IndexShape } from './shape.js';
+import type { GraphShape } from './shape.js';
 
 /**
  * Vectors as the graph sees them: 8 bits a dimension with a step for each vector, compared by squared distance.
@@ -14,11 +14,11 @@ export class PackedVectors {
   private readonly dimensions: number;
   private readonly invert: number;
 
-  static bytes(shape: IndexShape, count: number): number {
+  static bytes(shape: GraphShape, count: number): number {
     return 4 * count * packedRowWords(shape.dimensions);
   }
 
-  constructor(shape: IndexShape, memory: ArrayBufferLike) {
+  constructor(shape: GraphShape, memory: ArrayBufferLike) {
     this.rows = new Int32Array(memory);
     this.dimensions = shape.dimensions;
     this.invert = Number(shape.metric === 'dot');

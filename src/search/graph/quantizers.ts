@@ -1,6 +1,6 @@
 import { assert } from '../../errors.js';
 import { type VectorKernels, vectorKernels } from '../../kernels/vectors.js';
-import { CODEWORDS, centreCount, type IndexShape, QUANTIZER_HEADER_BYTES, quantizerBytes } from './shape.js';
+import { CODEWORDS, centreCount, type GraphShape, QUANTIZER_HEADER_BYTES, quantizerBytes } from './shape.js';
 
 /** No coordinate of the hint space is larger, so that sums of squares stay finite in float32. */
 const COORDINATE_LIMIT = 2 ** 40;
@@ -12,7 +12,7 @@ const COORDINATE_LIMIT = 2 ** 40;
  * two so that a typical vector has a length near 1, whatever the magnitude of the data.
  */
 export class Quantizers {
-  readonly shape: IndexShape;
+  readonly shape: GraphShape;
   readonly kernels: VectorKernels = vectorKernels();
   /** Zero under the dot product, which a move would change. */
   readonly origin: Float32Array;
@@ -21,7 +21,7 @@ export class Quantizers {
   readonly pruningCodebook: Float32Array;
   private readonly header: DataView;
 
-  constructor(shape: IndexShape, bytes: Uint8Array) {
+  constructor(shape: GraphShape, bytes: Uint8Array) {
     assert(bytes.length === quantizerBytes(shape), 'quantizers have the size that their shape gives');
     this.shape = shape;
     this.header = new DataView(bytes.buffer, bytes.byteOffset, QUANTIZER_HEADER_BYTES);

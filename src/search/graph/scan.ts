@@ -1,3 +1,4 @@
+import type { Bitset } from '../../slots/bitset.js';
 import { Heap, type Ranking, Shortlist } from '../heap.js';
 import type { HintScorer } from './hint-scorer.js';
 import { SCAN_CHUNK, scannedHints } from './shape.js';
@@ -21,7 +22,7 @@ const cells = new Heap(1);
  * Copies of one vector can swell a cell beyond the whole budget, and would hide its other members and the cells behind
  * it. So no cell uses up more than a quarter of the budget; what it holds beyond that is scored on top.
  */
-export function scanCells(scorer: HintScorer, allowed: Uint8Array, candidates: number): Ranking {
+export function scanCells(scorer: HintScorer, allowed: Bitset, candidates: number): Ranking {
   const { members, cellStarts } = scorer.hints;
   const { kernels, shape } = scorer.quantizers;
   const best = new Shortlist(candidates);
@@ -34,7 +35,10 @@ export function scanCells(scorer: HintScorer, allowed: Uint8Array, candidates: n
     let taken = 0;
     for (let at = cellStarts[cell]; at < end && taken < most; ) {
       const count = Math.min(chunk - waiting, end - at);
-      const found = Math.min(most - taken, kernels.appendAllowed(members, at, count, allowed, chunkSlots, waiting));
+      const found = Math.min(
+        most - taken,
+        kernels.appendAllowed(members, at, count, allowed.words, chunkSlots, waiting),
+      );
       at += count;
       waiting += found;
       taken += found;
@@ -69,6 +73,6 @@ function offerChunk(scorer: HintScorer, waiting: number, best: Shortlist): void 
   const count = best.bound < Infinity ? scorer.sieve(chunkSlots, waiting, best.bound) : waiting;
   scorer.score(chunkSlots, count, chunkScores);
   for (let index = 0; index < count; index++) {
-    if (chunkScores[index] < best.bound) best.offer(chunkSlots[index], chunkScores[index]);
+    if (chunkScores[index] <= best.bound) best.offer(chunkSlots[index], chunkScores[index]);
   }
 }

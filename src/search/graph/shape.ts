@@ -1,7 +1,9 @@
+import { sum } from '../../sum.js';
+import { type Effort, MOST_EFFORT } from '../index-kind.js';
 import type { Metric } from '../metric.js';
 
-/** The public settings of an index. Every size and every count of reads follows from these alone. */
-export interface IndexShape {
+/** The public settings of a graph. Every size and every count of reads follows from these alone. */
+export interface GraphShape {
   dimensions: number;
   metric: Metric;
   slots: number;
@@ -15,15 +17,8 @@ export interface IndexShape {
   pruningHintBytes: number;
 }
 
-export interface Effort {
-  /** Traversal reads (L). */
-  candidates: number;
-  /** Refinement reads (L_prn). */
-  rerank: number;
-  /** Traversal reads in one round (W). */
-  beam: number;
-}
-
+/** The store of the nodes' edges and pruning hints. */
+export const TRAVERSAL_STORE = 'traversal';
 /** Choices for each byte of a code. */
 export const CODEWORDS = 256;
 export const MAX_CELLS = 0xffff;
@@ -33,7 +28,6 @@ export const HINT_HEADER_BYTES = 8;
 export const QUANTIZER_HEADER_BYTES = 8;
 /** The most hints that a scan hands to a kernel at once. */
 export const SCAN_CHUNK = 4096;
-const MOST_CANDIDATES = 65_536;
 
 /** Finer cells matter only once a scan covers a small share of the slots, and their centres take memory. */
 export function defaultCells(slots: number): number {
@@ -54,35 +48,48 @@ export function defaultPruningHintBytes(dimensions: number): number {
 }
 
 /** With no cells, every vector is coded against one centre, the origin. */
-export function centreCount(shape: IndexShape): number {
+export function centreCount(shape: GraphShape): number {
   return Math.max(1, shape.cells);
 }
 
-export function quantizerBytes(shape: IndexShape): number {
+export function quantizerBytes(shape: GraphShape): number {
   return QUANTIZER_HEADER_BYTES + 4 * shape.dimensions * (1 + centreCount(shape) + 2 * CODEWORDS);
 }
 
-export function hintRowBytes(shape: IndexShape): number {
+export function hintRowBytes(shape: GraphShape): number {
   return HINT_HEADER_BYTES + shape.hintBytes;
 }
 
 /** A traversal block holds the edges, then the pruning row. */
-export function traversalBlockBytes(shape: IndexShape): number {
+export function traversalBlockBytes(shape: GraphShape): number {
   return 4 * shape.degree + shape.pruningHintBytes;
 }
 
+/** Lays columns of `count` rows each side by side, as the parts of `count` slots. */
+export function joinParts(count: number, columns: Uint8Array[]): Uint8Array {
+  const parts = new Uint8Array(sum(columns.map(({ length }) => length)));
+  for (let row = 0, at = 0; row < count; row++) {
+    for (const column of columns) {
+      const width = column.length / count;
+      parts.set(column.subarray(row * width, (row + 1) * width), at);
+      at += width;
+    }
+  }
+  return parts;
+}
+
 /** Queries whose tables an index keeps for reuse. A large index can afford enough that many callers make no garbage. */
-export function pooledQueries(shape: IndexShape): number {
+export function pooledQueries(shape: GraphShape): number {
   return shape.slots < 100_000 ? 2 : 8;
 }
 
 /** What a seal holds of an index. */
-export function indexStateBytes(shape: IndexShape): number {
+export function indexStateBytes(shape: GraphShape): number {
   return quantizerBytes(shape) + shape.slots * hintRowBytes(shape);
 }
 
 /** The arrays that an index keeps while it serves. Each search in flight beyond the pooled ones adds one table. */
-export function indexMemoryBytes(shape: IndexShape): number {
+export function indexMemoryBytes(shape: GraphShape): number {
   const cellLists = 4 * shape.slots + 4 * (centreCount(shape) + 1);
   const query = 4 * CODEWORDS * shape.hintBytes + 8 * centreCount(shape) + 4 * shape.dimensions;
   const scan = 12 * SCAN_CHUNK + 24 * centreCount(shape);
@@ -90,7 +97,7 @@ export function indexMemoryBytes(shape: IndexShape): number {
 }
 
 /** How many allowed hints a search scores in memory before its first read. A low effort on few slots needs fewer. */
-export function scannedHints({ slots }: IndexShape, candidates: number): number {
+export function scannedHints({ slots }: GraphShape, candidates: number): number {
   return Math.min(8192, Math.max(Math.ceil(slots / 16), 192 * candidates)) + 64 * candidates;
 }
 
@@ -98,7 +105,7 @@ export function scannedHints({ slots }: IndexShape, candidates: number): number 
  * A walk has two uses: its later rounds follow edges, and its pruning hints choose what to refine. After a scan, one of
  * a single round whose nodes are all refined has neither, so it is left out.
  */
-export function traversalReads({ cells }: IndexShape, { candidates, rerank, beam }: Effort): number {
+export function traversalReads({ cells }: GraphShape, { candidates, rerank, beam }: Effort): number {
   return cells > 0 && beam >= candidates && rerank >= candidates ? 0 : candidates;
 }
 
@@ -108,18 +115,18 @@ function coarseness(usualBytes: number, bytes: number): number {
 }
 
 /** An effort that reaches a recall of 0.9 with room to spare on the sets of the benchmark. */
-export function defaultEffort(shape: IndexShape, k: number): Effort {
+export function defaultEffort(shape: GraphShape, k: number): Effort {
   const usualHint = defaultHintBytes(shape.dimensions);
   const usualBoth = usualHint + defaultPruningHintBytes(shape.dimensions);
   const margin = Math.max(6, k / 4);
   const rerank = k + Math.ceil(margin * coarseness(usualBoth, shape.hintBytes + shape.pruningHintBytes));
   const wanted = (shape.cells === 0 ? 12 : 3) * (k + margin) * coarseness(usualHint, shape.hintBytes);
-  const candidates = Math.max(rerank, Math.min(MOST_CANDIDATES, 16 * Math.ceil(wanted / 16)));
+  const candidates = Math.max(rerank, Math.min(MOST_EFFORT, 16 * Math.ceil(wanted / 16)));
   // With no scan, a walk needs many rounds to get from the start node to the query.
   return { candidates, rerank, beam: shape.cells === 0 ? 8 : Math.max(16, Math.ceil(candidates / 4)) };
 }
 
 /** Traversal reads for each inserted vector. Its edges are chosen among the nodes read. */
-export function insertAccesses(shape: IndexShape): number {
+export function insertAccesses(shape: GraphShape): number {
   return Math.max(shape.cells === 0 ? 128 : 64, 2 * shape.degree);
 }

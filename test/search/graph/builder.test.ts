@@ -1,5 +1,5 @@
 import { afterEach, describe, expect, it, vi } from 'vitest';
-import { buildMemoryBytes, IndexBuilder } from '../../../src/search/graph/build/builder.js';
+import { buildMemoryBytes, GraphBuilder } from '../../../src/search/graph/build/builder.js';
 import { Fixture, randomVectors, shapeOf } from './fixture.js';
 
 afterEach(() => vi.unstubAllEnvs());
@@ -63,14 +63,14 @@ describe('a compaction', () => {
 
   it.each([500, 2400])('repairs the graph after %i of 2,500 nodes die, and reuses their slots', async (dead) => {
     const fixture = await Fixture.build(shape, randomVectors(2500, 16, 1));
-    fixture.live.fill(0, 0, dead);
+    fixture.removeFirst(dead);
     // Far from the rest, so that an edge left over from the old record shows.
     const added = mapped(randomVectors(100, 16, 2), (value) => value + 50);
     for (const [slot, vector] of added.entries()) fixture.put(slot, vector);
     const feed = (builder) => {
       for (let slot = 0; slot < 2500; slot++) {
         if (slot < dead) builder.addDead(slot, fixture.edgesOf(slot));
-        if (fixture.live[slot])
+        if (fixture.live.has(slot))
           builder.add(slot, fixture.vectorOf(slot), slot < dead ? undefined : fixture.edgesOf(slot));
       }
     };
@@ -80,10 +80,10 @@ describe('a compaction', () => {
         .filter((slot) => slot >= dead)
         .flatMap((slot) => [...fixture.edgesOf(slot)].filter((edge) => edge < 100).map((edge) => `${slot}>${edge}`));
     const stale = edgesIntoReused();
-    await fixture.rebuild(feed, { quantizers: fixture.index.quantizers });
+    await fixture.rebuild(feed, { quantizers: fixture.index.model });
     for (const slot of fixture.liveSlots()) {
       const edges = fixture.edgesOf(slot);
-      expect(edges.length > 0 && edges.every((edge) => fixture.live[edge] && edge !== slot)).toBe(true);
+      expect(edges.length > 0 && edges.every((edge) => fixture.live.has(edge) && edge !== slot)).toBe(true);
       expect(new Set(edges).size).toBe(edges.length);
     }
     expect(edgesIntoReused().filter((edge) => stale.includes(edge)).length).toBeLessThan(stale.length / 10);
@@ -102,7 +102,7 @@ it('reports training, then linking, each to its end', async () => {
 it('stops a build when its signal aborts', async () => {
   const controller = new AbortController();
   const options = { shape: shapeOf(8, 'l2', 100), workBytes: 2 ** 30, quantizers: undefined };
-  const builder = IndexBuilder.start({ ...options, signal: controller.signal });
+  const builder = GraphBuilder.start({ ...options, signal: controller.signal });
   const building = builder.build();
   controller.abort(new Error('enough'));
   await expect(building).rejects.toThrow('enough');

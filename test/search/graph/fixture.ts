@@ -1,9 +1,12 @@
+import { bytesOf } from '../../../src/crypto/byte-stream.js';
 import { MemoryStore, NO_BLOCK } from '../../../src/oram/block-store.js';
+import { float32Codec } from '../../../src/search/codecs/float32.js';
 import { nearestExactly } from '../../../src/search/exact/nearest.js';
-import { IndexBuilder } from '../../../src/search/graph/build/builder.js';
+import { GraphBuilder } from '../../../src/search/graph/build/builder.js';
 import { GraphIndex } from '../../../src/search/graph/graph-index.js';
 import * as sizes from '../../../src/search/graph/shape.js';
 import { seededRandom } from '../../../src/search/training/seeded-random.js';
+import { Bitset } from '../../../src/slots/bitset.js';
 
 export function shapeOf(dimensions, metric, slots, overrides = {}) {
   const hints = {
@@ -46,12 +49,17 @@ export class Fixture {
     this.traversal = new CountingStore(shape.slots, sizes.traversalBlockBytes(shape));
     this.refinement = new CountingStore(shape.slots, 4 * shape.dimensions);
     this.vectors = new Float32Array(this.refinement.bytes.buffer);
-    this.live = new Uint8Array(shape.slots);
+    this.live = new Bitset(shape.slots);
+    this.codec = float32Codec(shape.dimensions);
   }
 
   put(slot, vector) {
     this.vectors.set(vector, slot * this.shape.dimensions);
-    this.live[slot] = 1;
+    this.live.add(slot);
+  }
+
+  removeFirst(count) {
+    for (let slot = 0; slot < count; slot++) this.live.delete(slot);
   }
 
   vectorOf(slot) {
@@ -65,26 +73,23 @@ export class Fixture {
   }
 
   liveSlots() {
-    return [...this.live.keys()].filter((slot) => this.live[slot]);
+    return [...this.live];
   }
 
   async rebuild(feed, options = {}) {
-    const { shape, traversal } = this;
-    const builder = IndexBuilder.start({ shape, workBytes: 2 ** 30, quantizers: undefined, ...options });
+    const { shape } = this;
+    const builder = GraphBuilder.start({ shape, workBytes: 2 ** 30, quantizers: undefined, ...options });
     try {
       feed(builder);
       await builder.build();
       const slots = this.liveSlots();
       const rows = await builder.encode(flatten(slots.map((slot) => this.vectorOf(slot))), slots.length);
-      const [edgeBytes, pruningBytes] = [4 * shape.degree, shape.pruningHintBytes];
-      this.index = new GraphIndex(shape);
-      this.index.quantizers.set(builder.quantizers);
-      for (const [at, slot] of slots.entries()) {
-        const start = slot * traversal.blockBytes;
-        this.index.setHint(slot, rows.hintRows, at * sizes.hintRowBytes(shape));
-        traversal.bytes.set(new Uint8Array(builder.edges.buffer, slot * edgeBytes, edgeBytes), start);
-        traversal.bytes.set(rows.pruningRows.subarray(at * pruningBytes, (at + 1) * pruningBytes), start + edgeBytes);
-      }
+      const edges = Uint32Array.from(
+        slots.flatMap((slot) => [...builder.edges.subarray(slot * shape.degree, (slot + 1) * shape.degree)]),
+      );
+      this.index = new GraphIndex(shape, this.codec);
+      this.index.model.set(builder.quantizers);
+      this.takeParts(slots, sizes.joinParts(slots.length, [bytesOf(edges), rows.pruningRows, rows.hintRows]));
       this.index.prepare();
       return this;
     } finally {
@@ -92,27 +97,42 @@ export class Fixture {
     }
   }
 
-  async insert(slots, vectors) {
-    const plan = await this.index.planInserts(this.traversal, flatten(vectors), Uint32Array.from(slots), this.live);
-    await this.traversal.write(Uint32Array.from(slots), plan.blocks);
-    await this.traversal.write(plan.changedSlots, plan.changedBlocks);
+  takeParts(slots, parts) {
+    const { blockBytes, bytes } = this.traversal;
     for (const [at, slot] of slots.entries()) {
       if (slot === NO_BLOCK) continue;
-      this.index.setHint(slot, plan.hintRows, at * sizes.hintRowBytes(this.shape));
-      this.put(slot, vectors[at]);
+      const start = (at * parts.length) / slots.length;
+      this.index.put(slot, parts, start);
+      bytes.set(parts.subarray(start, start + blockBytes), slot * blockBytes);
     }
-    return plan;
+  }
+
+  plan(slots, vectors) {
+    const around = { live: this.live, leaving: [] };
+    return this.index.planInserts(this, bytesOf(flatten(vectors)), Uint32Array.from(slots), around);
+  }
+
+  async insert(slots, vectors) {
+    const { parts, others } = await this.plan(slots, vectors);
+    this.takeParts(slots, parts);
+    await this.traversal.write(others.slots, others.blocks);
+    for (const [at, slot] of slots.entries()) if (slot !== NO_BLOCK) this.put(slot, vectors[at]);
+    return others;
   }
 
   search(query, k = 10, allowed = this.live) {
-    return this.index.search(this, query, { k, ...sizes.defaultEffort(this.shape, k) }, allowed);
+    return this.index.rank(this, query, allowed, { k, ...sizes.defaultEffort(this.shape, k) });
+  }
+
+  exactly(query, k, allowed = this.live) {
+    return nearestExactly({ codec: this.codec, metric: this.shape.metric }, query, this.refinement.bytes, allowed, k);
   }
 
   /** The share of the true ten nearest that searches find. A tie counts as found. */
   async recall(queries, allowed = this.live) {
     let [found, wanted] = [0, 0];
     for (const query of queries) {
-      const truth = nearestExactly(this.shape.metric, query, this.vectors, allowed, 10).distances;
+      const truth = this.exactly(query, 10, allowed).distances;
       const { distances } = await this.search(query, 10, allowed);
       found += distances.filter((distance) => distance <= truth.at(-1)).length;
       wanted += truth.length;

@@ -1,8 +1,8 @@
 import { afterAll, beforeAll, describe, expect, it, vi } from 'vitest';
 import { NO_BLOCK } from '../../../src/oram/block-store.js';
-import { nearestExactly } from '../../../src/search/exact/nearest.js';
 import { GraphIndex } from '../../../src/search/graph/graph-index.js';
 import { indexMemoryBytes, insertAccesses } from '../../../src/search/graph/shape.js';
+import { Bitset } from '../../../src/slots/bitset.js';
 import { Fixture, randomVectors, shapeOf } from './fixture.js';
 
 const range = (first, count) => Array.from({ length: count }, (_, index) => first + index);
@@ -22,7 +22,7 @@ describe.each([
     fixture = await Fixture.build(shape, randomVectors(1000, 19, 1));
   });
   afterAll(() => vi.unstubAllEnvs());
-  const only = (every) => fixture.live.map((live, slot) => (slot % every === every - 1 ? live : 0));
+  const only = (every) => Bitset.where(shape.slots, (slot) => slot % every === every - 1).intersect(fixture.live);
 
   it.each([1, 2, 100, 300])('finds the nearest when one slot in %i is allowed', async (every) => {
     expect(await fixture.recall(queries, only(every))).toBeGreaterThan(0.95);
@@ -33,18 +33,18 @@ describe.each([
 
   it('equals brute force, vectors and all, when the effort covers every node', async () => {
     const effort = { k: 1100, rerank: 1100, candidates: 1100, beam: 64 };
-    const hits = await fixture.index.search(fixture, queries[0], effort, fixture.live);
-    expect(hits).toMatchObject(nearestExactly(shape.metric, queries[0], fixture.vectors, fixture.live, 1100));
-    expect(hits.vectors.slice(19, 38)).toEqual(fixture.vectorOf(hits.slots[1]));
+    const hits = await fixture.index.rank(fixture, queries[0], fixture.live, effort);
+    expect(hits).toMatchObject(fixture.exactly(queries[0], 1100));
+    expect(new Float32Array(hits.vectors.buffer).slice(19, 38)).toEqual(fixture.vectorOf(hits.slots[1]));
   });
 
   it('reads the same rounds whatever the query and the filter', async () => {
     for (const query of [queries[0], new Float32Array(19), new Float32Array(19).fill(3e38)]) {
       for (const allowed of [only(1), only(300), only(5000)]) {
         [fixture.traversal.rounds, fixture.refinement.rounds] = [[], []];
-        const hits = await fixture.index.search(fixture, query, { k: 3, rerank: 7, candidates: 21, beam: 8 }, allowed);
+        const hits = await fixture.index.rank(fixture, query, allowed, { k: 3, rerank: 7, candidates: 21, beam: 8 });
         expect([fixture.traversal.rounds, fixture.refinement.rounds]).toEqual([[8, 8, 5], [7]]);
-        expect(hits.slots.length).toBe(allowed.includes(1) ? 3 : 0);
+        expect(hits.slots.length).toBe(allowed.count() > 0 ? 3 : 0);
       }
     }
   });
@@ -52,7 +52,7 @@ describe.each([
   it('leaves out a walk only if it could not change the answer', async () => {
     const search = async (effort, allowed) => {
       [fixture.traversal.rounds, fixture.refinement.rounds] = [[], []];
-      const { slots } = await fixture.index.search(fixture, queries[0], { k: 3, ...effort }, allowed);
+      const { slots } = await fixture.index.rank(fixture, queries[0], allowed, { k: 3, ...effort });
       return { slots, rounds: [fixture.traversal.rounds, fixture.refinement.rounds] };
     };
     for (const allowed of [only(1), only(300), only(5000)]) {
@@ -67,7 +67,7 @@ describe.each([
   it('answers searches in flight as it does one by one, and after a restore', async () => {
     const alone = [];
     for (const query of queries) alone.push(await fixture.search(query));
-    const restored = new GraphIndex(shape);
+    const restored = new GraphIndex(shape, fixture.codec);
     for (const [at, array] of fixture.index.state().entries()) restored.state()[at].set(array);
     restored.prepare();
     fixture.index = restored;
@@ -78,19 +78,19 @@ describe.each([
     const contents = () => Buffer.concat([...fixture.index.state(), fixture.traversal.bytes]);
     const before = contents();
     fixture.traversal.rounds = [];
-    await fixture.index.planInserts(fixture.traversal, queries[0], Uint32Array.of(1000), fixture.live);
+    await fixture.plan([1000], [queries[0]]);
     const real = fixture.traversal.rounds.splice(0);
     const plan = await fixture.insert([NO_BLOCK], [queries[1]]);
     expect(fixture.traversal.rounds).toEqual(real);
     expect(real.reduce((sum, round) => sum + round)).toBe(insertAccesses(shape));
-    expect([...plan.changedSlots]).toEqual(new Array(32).fill(NO_BLOCK));
+    expect([...plan.slots]).toEqual(new Array(32).fill(NO_BLOCK));
     expect(contents().equals(before)).toBe(true);
   });
 
   it('finds inserted vectors, and changes each older block once', async () => {
     const added = randomVectors(60, 19, 3);
-    fixture.live.fill(0, 0, 60);
-    const changed = (await fixture.insert(range(1000, 60), added)).changedSlots.filter((slot) => slot !== NO_BLOCK);
+    fixture.removeFirst(60);
+    const changed = (await fixture.insert(range(1000, 60), added)).slots.filter((slot) => slot !== NO_BLOCK);
     expect(new Set(changed).size).toBe(changed.length);
     expect(changed.length).toBeGreaterThan(60);
     expect(changed.every((slot) => slot >= 60 && slot < 1000)).toBe(true);

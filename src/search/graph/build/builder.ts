@@ -5,14 +5,14 @@ import { Sample } from '../../training/sample.js';
 import { WorkerPool } from '../../training/worker-pool.js';
 import type { HintRows } from '../hint-codec.js';
 import { Quantizers } from '../quantizers.js';
-import { hintRowBytes, type IndexShape, quantizerBytes } from '../shape.js';
+import { type GraphShape, hintRowBytes, quantizerBytes } from '../shape.js';
 import { allocateDraft, DEAD, DraftGraph, draftBytes, LINKED, UNLINKED } from './draft-graph.js';
 import type { InsertionOrder } from './insertion-order.js';
 import { Intake } from './intake.js';
 import { ORIGIN_POINTS, sampleSizes, TRAINING_STEPS } from './training.js';
 
 export interface BuildOptions {
-  shape: IndexShape;
+  shape: GraphShape;
   /** At least `buildMemoryBytes(shape)`. More allows more threads and a larger training sample. */
   workBytes: number;
   /** Those of the old index, if its dimensions, metric, cells and hint sizes are the same; undefined to train anew. */
@@ -28,12 +28,12 @@ const LARGEST_BATCH_SHARE = 0.02;
 const TASKS_PER_THREAD = 8;
 
 /** A thread's arrays: its marks on slots, and the vectors that it is encoding. */
-function threadBytes(shape: IndexShape): number {
+function threadBytes(shape: GraphShape): number {
   return Math.ceil(1.125 * shape.slots) + 4096 * shape.dimensions + (1 << 18);
 }
 
 /** The least `workBytes` for a build. Like a collection's `memory`, it counts arrays and not Node itself. */
-export function buildMemoryBytes(shape: IndexShape): number {
+export function buildMemoryBytes(shape: GraphShape): number {
   const trainingVectors = sampleSizes(shape).least + 2 * ORIGIN_POINTS + 2 * shape.cells;
   return draftBytes(shape) + 2 * quantizerBytes(shape) + 4 * shape.dimensions * trainingVectors + threadBytes(shape);
 }
@@ -42,7 +42,7 @@ export function buildMemoryBytes(shape: IndexShape): number {
  * Builds an index, or mends and extends an old one. Give it every live slot and every dead one, call `build`, then take
  * `quantizers` and `edges` and `encode` the vectors. The heavy work runs in threads, which `close` ends.
  */
-export class IndexBuilder {
+export class GraphBuilder {
   /** Ready after `build`. */
   readonly quantizers: Uint8Array;
   /** Ready after `build`: `degree` for each slot, padded with `NO_BLOCK`. */
@@ -58,9 +58,9 @@ export class IndexBuilder {
   private deadCount = 0;
   private readonly abort = (): void => void this.pool.stop(this.options.signal?.reason);
 
-  static start(options: BuildOptions): IndexBuilder {
+  static start(options: BuildOptions): GraphBuilder {
     options.signal?.throwIfAborted();
-    return new IndexBuilder(options);
+    return new GraphBuilder(options);
   }
 
   private constructor(options: BuildOptions) {
@@ -198,7 +198,7 @@ export class IndexBuilder {
 }
 
 /** Gives up to half of the memory beyond the least to further threads, and the rest to the training sample. */
-function spendMemory(shape: IndexShape, workBytes: number): { threads: number; sampleSize: number } {
+function spendMemory(shape: GraphShape, workBytes: number): { threads: number; sampleSize: number } {
   const spareBytes = Math.max(0, workBytes - buildMemoryBytes(shape));
   const affordable = 1 + Math.floor(spareBytes / 2 / threadBytes(shape));
   const threads = Math.max(1, Math.min(availableParallelism(), Math.floor(shape.slots / SLOTS_PER_THREAD), affordable));

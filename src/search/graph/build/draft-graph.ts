@@ -1,7 +1,7 @@
 import { NO_BLOCK } from '../../../oram/block-store.js';
 import { PackedVectors } from '../packed-vectors.js';
 import { RobustPrune } from '../robust-prune.js';
-import type { IndexShape } from '../shape.js';
+import type { GraphShape } from '../shape.js';
 
 /** The bits of a slot's state. A slot can be `DEAD` for its old record and `UNLINKED` for its new one. */
 export const LINKED = 1;
@@ -13,7 +13,7 @@ export const BUILD_LIST = 128;
 
 /** The memory that the threads of a build share. */
 export interface DraftMemory {
-  shape: IndexShape;
+  shape: GraphShape;
   vectors: SharedArrayBuffer;
   lists: SharedArrayBuffer;
   states: SharedArrayBuffer;
@@ -22,15 +22,20 @@ export interface DraftMemory {
 }
 
 /** A list may run a quarter past the degree before it is pruned, which saves most of the prunes for reverse edges. */
-function listWords(shape: IndexShape): number {
+function listWords(shape: GraphShape): number {
   return 1 + shape.degree + Math.ceil(shape.degree / 4);
 }
 
-export function draftBytes(shape: IndexShape): number {
+export function draftBytes(shape: GraphShape): number {
   return PackedVectors.bytes(shape, shape.slots) + shape.slots * (4 * listWords(shape) + 1 + 4);
 }
 
-export function allocateDraft(shape: IndexShape): DraftMemory {
+/** On Node 20 a typed array has at most 2^32 elements, and these two have elements of 4 bytes. */
+export function draftFitsItsArrays(shape: GraphShape): boolean {
+  return Math.max(PackedVectors.bytes(shape, shape.slots) / 4, shape.slots * listWords(shape)) < 2 ** 32;
+}
+
+export function allocateDraft(shape: GraphShape): DraftMemory {
   return {
     shape,
     vectors: new SharedArrayBuffer(PackedVectors.bytes(shape, shape.slots)),
@@ -42,7 +47,7 @@ export function allocateDraft(shape: IndexShape): DraftMemory {
 
 /** One thread's view of a graph under construction. There are no locks: a step gives each list to one thread. */
 export class DraftGraph {
-  readonly shape: IndexShape;
+  readonly shape: GraphShape;
   readonly vectors: PackedVectors;
   /** For each slot, `stride` words: the number of its edges, then the edges. */
   readonly lists: Uint32Array;

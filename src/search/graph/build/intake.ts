@@ -1,7 +1,7 @@
 import { LARGEST_FLOAT } from '../../../kernels/vector-layout.js';
 import { vectorKernels } from '../../../kernels/vectors.js';
 import type { PackedVectors } from '../packed-vectors.js';
-import type { IndexShape } from '../shape.js';
+import type { GraphShape } from '../shape.js';
 import { findOrigin, ORIGIN_POINTS } from './training.js';
 
 /**
@@ -10,14 +10,14 @@ import { findOrigin, ORIGIN_POINTS } from './training.js';
  */
 export class Intake {
   private readonly kernels = vectorKernels();
-  private readonly shape: IndexShape;
+  private readonly shape: GraphShape;
   private readonly packed: PackedVectors;
   private readonly placed: Float32Array;
   private readonly earlyVectors: Float32Array;
   private readonly earlySlots: number[] = [];
   private origin: Float32Array | undefined;
 
-  constructor(shape: IndexShape, packed: PackedVectors) {
+  constructor(shape: GraphShape, packed: PackedVectors) {
     this.shape = shape;
     this.packed = packed;
     this.placed = new Float32Array(shape.dimensions);

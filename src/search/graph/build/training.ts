@@ -3,7 +3,7 @@ import type { VectorKernels } from '../../../kernels/vectors.js';
 import { type Random, seededRandom } from '../../training/seeded-random.js';
 import { quantize, takeResiduals } from '../hint-codec.js';
 import type { Quantizers } from '../quantizers.js';
-import { CODEWORDS, type IndexShape } from '../shape.js';
+import { CODEWORDS, type GraphShape } from '../shape.js';
 import { kMeans, type Points } from './k-means.js';
 
 const CELL_ROUNDS = 8;
@@ -15,7 +15,7 @@ export const ORIGIN_POINTS = 255;
 export const TRAINING_STEPS = CELL_ROUNDS + 2;
 
 /** How many vectors training can do with, and how many it can use. */
-export function sampleSizes(shape: IndexShape): { least: number; most: number } {
+export function sampleSizes(shape: GraphShape): { least: number; most: number } {
   return {
     least: Math.min(shape.slots, Math.max(8 * CODEWORDS, 4 * shape.cells)),
     most: Math.min(shape.slots, Math.max(CODEBOOK_POINTS, 40 * shape.cells)),
@@ -25,7 +25,7 @@ export function sampleSizes(shape: IndexShape): { least: number; most: number } 
 /** The median of each coordinate, which an outlier cannot drag away from the data as it would a mean. */
 export function findOrigin(
   kernels: VectorKernels,
-  shape: IndexShape,
+  shape: GraphShape,
   vectors: Float32Array,
   count: number,
 ): Float32Array {

@@ -1,0 +1,116 @@
+import type { IoEvent } from '../../disk/traced-disk.js';
+import type { Anchor } from '../../vault/anchor.js';
+import type { AuditOptions, AuditResult } from './audit-types.js';
+import type {
+  CollectionInfo,
+  CollectionSettings,
+  ExportOptions,
+  Filter,
+  GetOptions,
+  Hit,
+  Id,
+  ImportOptions,
+  ImportRecord,
+  ListOptions,
+  NewRecord,
+  Notice,
+  Page,
+  PartialRecord,
+  Progress,
+  RecordUpdate,
+  SearchOptions,
+  SettingChanges,
+  StoredRecord,
+  TuneOptions,
+  TuneResult,
+  Vector,
+  VerifyResult,
+  WriteBatch,
+  WriteResult,
+} from './types.js';
+
+/** What `open` takes. */
+export interface OpenOptions {
+  /** The master key: 32 bytes. It is never written under the database. */
+  key: Uint8Array;
+  /** Whether to make a new database where there is none. Default true; with false that is `NOT_FOUND`. */
+  create?: boolean;
+  /** Where the trees go: fast storage that may be wiped. Default: `cache` in the database directory. */
+  cacheDir?: string;
+  /** Trusted storage that detects an older copy of the database, and lets a later process reuse the trees. */
+  anchor?: Anchor;
+  /** Opens a database that the anchor calls old, to restore a backup. The newer history is refused from then on. */
+  acceptRollback?: boolean;
+  /** Reuses the trees with no anchor's word for it. A host that replays them can then link searches across runs. */
+  trustCache?: boolean;
+  /** Bytes that builds and compactions may use, on top of each collection's `memory`. Default: half the machine's. */
+  workMemory?: number;
+  /** Reports long work: loads, compactions, backups. */
+  onProgress?: (progress: Progress) => void;
+  /** Reports what was repaired or accepted, such as a torn write after a crash. */
+  onNotice?: (notice: Notice) => void;
+  /** Reports every request that the host sees. */
+  onIo?: (event: IoEvent) => void;
+}
+
+/** An open database. One process holds it at a time. */
+export interface Database {
+  /** Makes an empty collection. A name that is taken is `ALREADY_EXISTS`. */
+  createCollection(name: string, settings: CollectionSettings): Promise<Collection>;
+  /** An existing collection. Its data is read only when it is first used. */
+  collection(name: string): Promise<Collection>;
+  /** The collections' names, sorted. */
+  listCollections(): Promise<string[]>;
+  /** Deletes a collection and its files. A missing one is `NOT_FOUND`. */
+  dropCollection(name: string): Promise<void>;
+  /** Rewrites everything under a new master key, which also erases deleted records for good. */
+  rotateKey(key: Uint8Array): Promise<void>;
+  /** Copies all collections, as of one moment, into a new or empty directory, and verifies the copy. */
+  backup(directory: string): Promise<void>;
+  /** Waits for work in flight, seals the trees so that the next open is quick, and releases the lock. */
+  close(): Promise<void>;
+}
+
+/** Records of one vector size. Calls may overlap, and behave as if run one by one. Writes are durable on return. */
+export interface Collection {
+  /** The name that it was created under. */
+  readonly name: string;
+  /** The `min(k, matches)` nearest records, nearest first. Equal distances keep one order, whatever `k` is. */
+  search(vector: Vector, options?: SearchOptions): Promise<Hit[]>;
+  /** The record for each id, or undefined. */
+  get(ids: readonly Id[], options?: { withVector?: true }): Promise<(StoredRecord | undefined)[]>;
+  /** The same, where vectors may be left out. */
+  get(ids: readonly Id[], options: GetOptions): Promise<(PartialRecord | undefined)[]>;
+  /** One page of records, in an order that holds until the key is rotated. */
+  list(options?: ListOptions & { withVector?: true }): Promise<Page>;
+  /** The same, where vectors may be left out. */
+  list(options: ListOptions): Promise<Page<PartialRecord>>;
+  /** How many records there are, or how many match the filter. */
+  count(filter?: Filter): Promise<number>;
+  /** Every record that matches, as of the first step of the iteration. It reads the vault alone, and all of it. */
+  export(options?: ExportOptions): AsyncGenerator<StoredRecord, void, undefined>;
+  /** Adds records, or replaces those with the same ids. */
+  upsert(records: readonly NewRecord[]): Promise<void>;
+  /** Changes text or metadata, and returns how many of the records existed. It never creates one. */
+  update(updates: readonly RecordUpdate[]): Promise<number>;
+  /** Returns how many of the records existed. */
+  delete(ids: readonly Id[]): Promise<number>;
+  /** Returns how many records matched. To delete all, pass `{ $id: { $exists: true } }`. */
+  deleteWhere(filter: Filter): Promise<number>;
+  /** Deletes and upserts as one commit. */
+  write(batch: WriteBatch): Promise<WriteResult>;
+  /** Adds any number of records as one commit, and returns how many it read. */
+  import(records: Iterable<ImportRecord> | AsyncIterable<ImportRecord>, options?: ImportOptions): Promise<number>;
+  /** Settings, sizes and back end. It loads nothing. */
+  info(): Promise<CollectionInfo>;
+  /** Changes settings. A given `filterFields` or `properties` replaces the old one whole. */
+  configure(changes: SettingChanges): Promise<void>;
+  /** Measures recall against exact answers, and stores the cheapest effort that reaches it. The host sees that effort. */
+  tune(options: TuneOptions): Promise<TuneResult>;
+  /** Folds the log into a new snapshot, and frees the slots of deleted records. Writes do this by themselves. */
+  compact(): Promise<void>;
+  /** Reads and authenticates the whole vault. Damage is `CORRUPT`. */
+  verify(): Promise<VerifyResult>;
+  /** Searches a scratch copy of some of the vectors, and tests what the host saw. The collection is only read. */
+  audit(options?: AuditOptions): Promise<AuditResult>;
+}

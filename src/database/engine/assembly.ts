@@ -1,0 +1,37 @@
+import type { Disk } from '../../disk/disk.js';
+import { Semaphore } from '../../locks.js';
+import type { Vault } from '../../vault/vault.js';
+import type { Report } from '../api/progress.js';
+import type { Notice } from '../api/types.js';
+import type { Allowance } from '../planning/capacity.js';
+import { Rewriter } from '../rewrite/rewriter.js';
+import { CacheDirectory } from '../serving/cache-directory.js';
+import { Loader } from '../serving/loader.js';
+import { Activation } from './activation.js';
+import type { EngineParts } from './engine.js';
+
+export interface AssemblyOptions {
+  vault: Vault;
+  /** The disk of the cache directory. */
+  disk: Disk;
+  cacheDirectory: string;
+  allowance: Allowance;
+  trustCache: boolean;
+  report: Report;
+  notify: (notice: Notice) => void;
+}
+
+/** Makes the parts that the collections of one database share, and gives each what it uses. */
+export function assemble(options: AssemblyOptions): EngineParts {
+  const { vault, disk, cacheDirectory, allowance, trustCache, report, notify } = options;
+  const cache = new CacheDirectory(disk, cacheDirectory, () => vault.entries());
+  const loader = new Loader(vault.site, cache, allowance);
+  return {
+    vault,
+    cache,
+    loader,
+    rewriter: new Rewriter(vault, loader, allowance, report),
+    activation: new Activation(loader, { trustCache, report, notify }),
+    appends: new Semaphore(64),
+  };
+}

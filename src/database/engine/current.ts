@@ -1,0 +1,131 @@
+// What readers see of one collection now: its newest visible version, and the `Serving` made from it.
+//
+// Both sit behind a gate. Readers share it, with each other and with a writer that is still drafting, logging or
+// rewriting. It is closed only for the moment in which a write becomes visible, and while trees are loaded.
+import { hasCode, OnyxError } from '../../errors.js';
+import { Gate, Mutex } from '../../locks.js';
+import type { Vault } from '../../vault/vault.js';
+import { storedLayout } from '../schema/description.js';
+import type { Layout } from '../schema/layout.js';
+import type { Loader } from '../serving/loader.js';
+import type { Serving } from '../serving/serving.js';
+import type { Scanner } from '../stored/scanner.js';
+import type { Version } from '../stored/version.js';
+import type { Activation } from './activation.js';
+
+const MOST_FAILED_TREES = 3;
+
+export interface Visible {
+  /** Undefined until the log has been recovered, and after a drop. */
+  version: Version | undefined;
+  /** Undefined until a call needs it. */
+  serving: Serving | undefined;
+}
+
+/** What any call may do. Only a `Writer` gets more. */
+export interface Reader {
+  /** For checking arguments. It may be outdated by the time that a lock is held. */
+  readonly layout: Layout;
+  /** Runs `task` on a collection that is ready. Damaged trees are loaded afresh, and the task is then run once more. */
+  read<Result>(task: (serving: Serving) => Promise<Result>): Promise<Result>;
+  version(): Promise<Version>;
+  /** The current version, in a form that stays readable whatever is written later. The caller closes it. */
+  scan(): Promise<Scanner>;
+}
+
+export class Current implements Reader {
+  layout: Layout;
+  private readonly gate = new Gate<Visible>({ version: undefined, serving: undefined });
+  /** An activation reads the vault's idea of this collection and may add to its log, so it never overlaps a switch. */
+  private readonly switches = new Mutex();
+  private everServed = false;
+
+  constructor(
+    readonly id: string,
+    private readonly vault: Vault,
+    private readonly loader: Loader,
+    private readonly activation: Activation,
+  ) {
+    this.layout = storedLayout(vault.entry(id));
+  }
+
+  async read<Result>(task: (serving: Serving) => Promise<Result>): Promise<Result> {
+    for (let failedTrees = 0, healed = false; ; ) {
+      let used: Serving | undefined;
+      try {
+        const done = await this.gate.shared(async ({ serving }) => {
+          used = serving;
+          return serving && !serving.poisoned ? { result: await task(serving) } : undefined;
+        });
+        if (done) return done.result;
+      } catch (error) {
+        if (healed || !used?.poisoned || !hasCode(error, 'CORRUPT')) throw error;
+        healed = true;
+      }
+      // Finding nothing loaded is no failure: each rewrite of a small collection unloads it.
+      if (used && ++failedTrees > MOST_FAILED_TREES) {
+        throw new OnyxError('IO', 'The trees fail as fast as they are loaded. Check their disk.');
+      }
+      await this.switching(() => this.gate.exclusive((visible) => this.ensureServing(visible)));
+    }
+  }
+
+  version(): Promise<Version> {
+    return this.withVersion(async (version) => version);
+  }
+
+  scan(): Promise<Scanner> {
+    return this.withVersion((version) => this.loader.scan(version));
+  }
+
+  isServing(): Promise<boolean> {
+    return this.gate.shared(async ({ serving }) => serving !== undefined);
+  }
+
+  /** Runs a switch of the manifest that concerns this collection. Readers of loaded trees go on meanwhile. */
+  switching<Result>(task: () => Promise<Result>): Promise<Result> {
+    return this.switches.run(task);
+  }
+
+  /** Changes what readers see, with none of them at work. Trees that `change` lets go of are closed. */
+  publish(change: (visible: Visible) => Promise<void> | void): Promise<void> {
+    return this.gate.exclusive(async (visible) => {
+      const before = visible.serving;
+      try {
+        await change(visible);
+      } finally {
+        this.layout = visible.version?.layout ?? this.layout;
+        this.everServed ||= visible.serving !== undefined;
+        if (before?.trees !== visible.serving?.trees) await before?.close();
+      }
+    });
+  }
+
+  private async withVersion<Result>(task: (version: Version) => Promise<Result>): Promise<Result> {
+    for (;;) {
+      const done = await this.gate.shared(async ({ version }) => version && { result: await task(version) });
+      if (done) return done.result;
+      await this.switching(() => this.gate.exclusive((visible) => this.ensureVersion(visible)));
+    }
+  }
+
+  private async ensureVersion(visible: Visible): Promise<Version> {
+    const { head } = await this.vault.log(this.id);
+    visible.version ??= { entry: this.vault.entry(this.id), layout: this.layout, head };
+    return visible.version;
+  }
+
+  private async ensureServing(visible: Visible): Promise<void> {
+    const damaged = visible.serving;
+    if (damaged && !damaged.poisoned) return;
+    const version = await this.ensureVersion(visible);
+    if (damaged) this.activation.reportDiscarded(version, 'were damaged, or their disk failed');
+    visible.serving = undefined;
+    await damaged?.close();
+    const log = await this.vault.log(this.id);
+    const maySeal = !this.everServed;
+    visible.serving = await this.activation.activate(version, log, maySeal);
+    this.everServed = true;
+    if (maySeal) visible.version = { ...version, head: log.head };
+  }
+}

@@ -1,0 +1,7 @@
+import type { Condition } from '../../search/filter/condition.js';
+import type { Serving } from '../serving/serving.js';
+
+/** It makes no request: the catalog knows. */
+export async function count({ catalog }: Serving, condition: Condition | undefined): Promise<number> {
+  return condition ? (await catalog.matching(condition)).count() : catalog.count;
+}

@@ -1,0 +1,20 @@
+import type { Vault } from '../../vault/vault.js';
+import type { Settings } from '../api/types.js';
+import type { Parameters } from '../planning/capacity.js';
+import { checkFitsWhenFull, chooseLayout } from '../planning/next-layout.js';
+import { writeEmptySnapshot } from '../rewrite/empty-snapshot.js';
+
+/** Commits an empty collection, and returns its id. */
+export async function create(vault: Vault, parameters: Parameters, name: string, settings: Settings): Promise<string> {
+  vault.checkWritable();
+  checkFitsWhenFull(settings, parameters);
+  const layout = chooseLayout({ settings, liveCount: 0, inserted: 0 }, parameters);
+  const entry = await writeEmptySnapshot(vault.site, name, layout);
+  try {
+    await vault.commit({ put: [entry] });
+  } catch (error) {
+    await vault.abandon(entry);
+    throw error;
+  }
+  return entry.id;
+}

@@ -1,0 +1,22 @@
+import { nativeAddon } from '../../kernels/addon.js';
+import type { VaultStore } from '../../vault/store.js';
+import type { CollectionInfo } from '../api/types.js';
+import type { Reader } from '../engine/current.js';
+import type { Parameters } from '../planning/capacity.js';
+import { costOf } from '../planning/cost.js';
+import type { CacheDirectory } from '../serving/cache-directory.js';
+
+export async function info(
+  reader: Reader,
+  { parameters, cache, store }: { parameters: Parameters; cache: CacheDirectory; store: VaultStore },
+): Promise<Omit<CollectionInfo, 'name'>> {
+  const { layout, head } = await reader.version();
+  const cost = costOf(layout, parameters);
+  const [manifest] = await store.manifestCopies();
+  return {
+    settings: structuredClone(layout.settings),
+    ...cost,
+    disk: { ...cost.disk, vaultBytes: cost.disk.vaultBytes + head.bytes },
+    backend: { kernels: nativeAddon() ? 'native' : 'portable', ...(await cache.access(store.pathOf(manifest))) },
+  };
+}

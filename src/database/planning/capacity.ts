@@ -1,0 +1,37 @@
+/** Parameters that are not part of the public API. Tests shrink them to stay quick. */
+export interface Parameters {
+  /** The most records that a collection holds without an index and trees. */
+  smallLimit: number;
+  /** Slots beyond the capacity take new records between compactions: this share of it, and at least the floor. */
+  headroomShare: number;
+  headroomFloor: number;
+  /** Forces Z in every tree. */
+  bucketBlocks?: number;
+  /** Forces the number of cached levels in every tree. */
+  cachedLevels?: number;
+}
+
+/** What the planner has to work with. */
+export interface Allowance {
+  parameters: Parameters;
+  /** `workMemory`. */
+  workBytes: number;
+}
+
+export const DEFAULT_PARAMETERS: Parameters = { smallLimit: 4096, headroomShare: 1 / 16, headroomFloor: 32 };
+
+const LOWEST_RUNG = 16;
+const LAST_DOUBLING = 4096;
+const RUNGS_PER_DOUBLING = 8;
+
+/** The lowest rung of the capacity ladder that holds `count` records. The rung is all the host learns of that count. */
+export function rungFor(count: number): number {
+  let rung = LOWEST_RUNG;
+  while (rung < Math.min(count, LAST_DOUBLING)) rung *= 2;
+  for (let step = 1; rung < count; step++) rung = Math.round(LAST_DOUBLING * 2 ** (step / RUNGS_PER_DOUBLING));
+  return rung;
+}
+
+export function slotsFor(capacity: number, { headroomShare, headroomFloor }: Parameters): number {
+  return capacity + Math.max(headroomFloor, Math.ceil(capacity * headroomShare));
+}

@@ -1,0 +1,38 @@
+import { sealedBytes } from '../../crypto/sealed-stream.js';
+import { Catalog } from '../../search/filter/catalog.js';
+import { DEFAULT_K } from '../../search/index-kind.js';
+import { sum } from '../../sum.js';
+import { snapshotPlainBytes } from '../../vault/snapshot.js';
+import type { Plan } from '../api/types.js';
+import type { Layout } from '../schema/layout.js';
+import type { Parameters } from './capacity.js';
+import { memoryBudgetOf, readsPerSearch } from './memory-budget.js';
+import { leastWorkBytes } from './next-layout.js';
+
+/** What a layout costs, with an empty log. The trees' bytes include their seal. */
+export function costOf(layout: Layout, parameters: Parameters): Plan {
+  const { index, capacity, slots, settings } = layout;
+  const { budgetBytes, usedBytes, trees } = memoryBudgetOf(layout, parameters);
+  const effort = index.effort(DEFAULT_K, settings.effort);
+  const reads = readsPerSearch(layout, effort);
+  const perSearch = (measure: 'requests' | 'readBytes' | 'writeBytes'): number =>
+    Math.round(sum(Object.entries(trees).map(([name, { perAccess }]) => reads[name] * perAccess[measure])));
+  const sealedArrayBytes = index.usesTrees ? Catalog.bytesFor(slots, settings) + index.memory.stateBytes : 0;
+  return {
+    mode: index.usesTrees ? 'graph' : 'small',
+    capacity,
+    effort,
+    hints: { ...index.hints },
+    memory: { budgetBytes, usedBytes, buildBytes: leastWorkBytes(layout) },
+    disk: {
+      vaultBytes: sealedBytes(snapshotPlainBytes(layout.geometry)),
+      treeBytes: sealedArrayBytes + sum(Object.values(trees).map(({ fileBytes, sealBytes }) => fileBytes + sealBytes)),
+    },
+    query: {
+      requests: perSearch('requests'),
+      readBytes: perSearch('readBytes'),
+      writeBytes: perSearch('writeBytes'),
+      rounds: index.usesTrees ? index.reads(effort).rounds + 1 : 0,
+    },
+  };
+}

@@ -1,0 +1,103 @@
+import { OnyxError } from '../../errors.js';
+import type { Metadata, PartialRecord, StoredRecord } from '../api/types.js';
+
+/** Two bytes of flags and the id's length, then three bytes each for the lengths of the text and the metadata. */
+export const RECORD_HEADER_BYTES = 8;
+const ID_LENGTH_MASK = 0x3fff;
+const HAS_TEXT = 0x4000;
+/** UTF-8 cannot hold a lone surrogate, so such a text is kept as UTF-16. */
+const TEXT_IS_UTF16 = 0x8000;
+
+/** A record without its vector, ready to store. */
+export interface RecordBody {
+  id: string;
+  text: string | undefined;
+  metadataJson: string | undefined;
+}
+
+function encodingOf(text: string): 'utf8' | 'utf16le' {
+  return text.isWellFormed() ? 'utf8' : 'utf16le';
+}
+
+/** What counts against `maxRecordBytes`. */
+export function bodyBytes({ id, text = '', metadataJson = '' }: RecordBody): number {
+  return Buffer.byteLength(id) + Buffer.byteLength(text, encodingOf(text)) + Buffer.byteLength(metadataJson);
+}
+
+/** Writes a body that is known to fit, into zeroed memory. */
+export function writeBody({ id, text, metadataJson = '' }: RecordBody, into: Buffer, start: number): void {
+  const encoding = encodingOf(text ?? '');
+  const idAt = start + RECORD_HEADER_BYTES;
+  const idBytes = into.write(id, idAt);
+  const textBytes = text ? into.write(text, idAt + idBytes, encoding) : 0;
+  const metadataBytes = metadataJson ? into.write(metadataJson, idAt + idBytes + textBytes) : 0;
+  const flags = (text === undefined ? 0 : HAS_TEXT) | (encoding === 'utf8' ? 0 : TEXT_IS_UTF16);
+  into.writeUInt16LE(idBytes | flags, start);
+  into.writeUIntLE(textBytes, start + 2, 3);
+  into.writeUIntLE(metadataBytes, start + 5, 3);
+}
+
+export function bufferOf(bytes: ArrayBufferView): Buffer {
+  return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
+}
+
+function malformed(): OnyxError {
+  return new OnyxError('CORRUPT', 'A stored record is malformed. Restore a backup.');
+}
+
+/** A stored record, read in place. */
+export class StoredBody {
+  private readonly bytes: Buffer;
+  private readonly flags: number;
+  private readonly idAt: number;
+  private readonly textAt: number;
+  private readonly metadataAt: number;
+  private readonly end: number;
+
+  constructor(bytes: Buffer, start: number, blockBytes: number) {
+    this.bytes = bytes;
+    this.flags = bytes.readUInt16LE(start);
+    this.idAt = start + RECORD_HEADER_BYTES;
+    this.textAt = this.idAt + (this.flags & ID_LENGTH_MASK);
+    this.metadataAt = this.textAt + bytes.readUIntLE(start + 2, 3);
+    this.end = this.metadataAt + bytes.readUIntLE(start + 5, 3);
+    if (this.end > start + blockBytes || this.textAt === this.idAt) throw malformed();
+  }
+
+  get size(): number {
+    return this.end - this.idAt;
+  }
+
+  id(): string {
+    return this.bytes.toString('utf8', this.idAt, this.textAt);
+  }
+
+  text(): string | undefined {
+    if (!(this.flags & HAS_TEXT)) return undefined;
+    return this.bytes.toString(this.flags & TEXT_IS_UTF16 ? 'utf16le' : 'utf8', this.textAt, this.metadataAt);
+  }
+
+  metadata(): Metadata | undefined {
+    if (this.end === this.metadataAt) return undefined;
+    try {
+      return JSON.parse(this.bytes.toString('utf8', this.metadataAt, this.end)) as Metadata;
+    } catch {
+      throw malformed();
+    }
+  }
+
+  /** A copy of the id, and of the text and metadata where the record has them. */
+  decode(): PartialRecord {
+    const record: PartialRecord = { id: this.id() };
+    const text = this.text();
+    const metadata = this.metadata();
+    if (text !== undefined) record.text = text;
+    if (metadata !== undefined) record.metadata = metadata;
+    return record;
+  }
+}
+
+/** A whole record, with its keys in the order in which an export prints them. */
+export function joined({ id, ...contents }: PartialRecord, vector: Float32Array): StoredRecord {
+  return { id, vector, ...contents };
+}

@@ -1,0 +1,50 @@
+import { invalid, listOf } from '../api/arguments.js';
+import type { Metadata, PartialRecord, RecordUpdate } from '../api/types.js';
+import { checkId, checkIsObject, checkMetadata, checkText, nameOf } from './record.js';
+
+const UPDATE_KEYS = ['id', 'text', 'metadata', 'unset'];
+
+export interface CheckedUpdate extends RecordUpdate {
+  id: string;
+}
+
+export function checkUpdates(updates: readonly RecordUpdate[]): CheckedUpdate[] {
+  return Array.from(listOf(updates, 'updates'), (update, position) => {
+    if ((update as { vector?: unknown } | null)?.vector !== undefined)
+      throw invalid(`The update at position ${position} has a vector. Use upsert to change one.`);
+    checkIsObject(update, position, UPDATE_KEYS);
+    const id = checkId(update.id, position);
+    const owner = (): string => nameOf(id, position);
+    const { unset } = update;
+    if (
+      unset !== undefined &&
+      unset !== true &&
+      !(Array.isArray(unset) && unset.every((key) => typeof key === 'string'))
+    ) {
+      throw invalid(`${owner()}: unset must be a list of metadata keys, or true for all of them.`);
+    }
+    const json = checkMetadata(update.metadata, owner);
+    return {
+      id,
+      text: update.text === null ? null : checkText(update.text, owner),
+      metadata: json === undefined ? undefined : (JSON.parse(json) as Metadata),
+      unset: Array.isArray(unset) ? [...unset] : unset,
+    };
+  });
+}
+
+function without(metadata: Metadata | undefined, unset: RecordUpdate['unset']): Metadata | undefined {
+  if (unset === true) return undefined;
+  if (!unset || !metadata) return metadata;
+  return Object.fromEntries(Object.entries(metadata).filter(([key]) => !unset.includes(key)));
+}
+
+/** What a record becomes under an update. */
+export function updated(record: PartialRecord, { text, metadata, unset }: CheckedUpdate): PartialRecord {
+  const kept = without(record.metadata, unset);
+  return {
+    ...record,
+    text: text === undefined ? record.text : (text ?? undefined),
+    metadata: metadata ? { ...kept, ...metadata } : kept,
+  };
+}

@@ -1,0 +1,64 @@
+import { Semaphore } from '../../locks.js';
+import { ShuffleOverflow } from '../../oram/load.js';
+import type { Site } from '../../vault/site.js';
+import type { Report } from '../api/progress.js';
+import type { Allowance } from '../planning/capacity.js';
+import { memoryBudgetOf } from '../planning/memory-budget.js';
+import { Scanner, withScanner } from '../stored/scanner.js';
+import { emptyCatalog, type Version } from '../stored/version.js';
+import type { CacheDirectory } from './cache-directory.js';
+import { loadIntoMemory, loadIntoTrees } from './load.js';
+import { Resident } from './resident.js';
+import { readSeal, type SealPlace, writeSeal } from './seal.js';
+import type { Serving } from './serving.js';
+
+/** Turns versions into collections that are ready to answer, and back. One serves all the collections of a database. */
+export class Loader {
+  /** So that a burst over a thousand collections cannot use up files or memory. */
+  private readonly turns = new Semaphore(16);
+
+  constructor(
+    private readonly site: Site,
+    readonly cache: CacheDirectory,
+    private readonly allowance: Allowance,
+  ) {}
+
+  scan(version: Version): Promise<Scanner> {
+    return Scanner.open(this.site, version, this.allowance.workBytes);
+  }
+
+  load(version: Version, report: Report): Promise<Serving> {
+    return this.turns.run(() => withScanner(this.scan(version), (scanner) => this.loadFrom(scanner, report)));
+  }
+
+  async resume(version: Version): Promise<Serving> {
+    return this.turns.run(() => readSeal(this.placeOf(version), this.emptyResident(version)));
+  }
+
+  seal(version: Version, serving: Serving): Promise<void> {
+    return writeSeal(this.placeOf(version), serving);
+  }
+
+  private async loadFrom(scanner: Scanner, report: Report): Promise<Serving> {
+    const { version } = scanner;
+    if (!version.layout.index.usesTrees) return loadIntoMemory(scanner, this.emptyResident(version));
+    const work = { ...this.placeOf(version), random: this.site.random, workBytes: this.allowance.workBytes };
+    for (;;) {
+      try {
+        return await loadIntoTrees(scanner, this.emptyResident(version), work, report);
+      } catch (error) {
+        // An overflow depends on the random leaves alone, and those are drawn again.
+        if (!(error instanceof ShuffleOverflow)) throw error;
+      }
+    }
+  }
+
+  private emptyResident(version: Version): Resident {
+    return new Resident(version.layout, emptyCatalog(this.site, version));
+  }
+
+  private placeOf(version: Version): SealPlace {
+    const shapes = memoryBudgetOf(version.layout, this.allowance.parameters).trees;
+    return { site: this.site, cache: this.cache, version, shapes };
+  }
+}

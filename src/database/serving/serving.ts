@@ -1,0 +1,78 @@
+import { type BlockStore, NO_BLOCK } from '../../oram/block-store.js';
+import type { Oram } from '../../oram/onyx-oram.js';
+import type { Catalog } from '../../search/filter/catalog.js';
+import { type Effort, type Hits, type Stores, VECTOR_STORE } from '../../search/index-kind.js';
+import type { Bitset } from '../../slots/bitset.js';
+import type { PartialRecord } from '../api/types.js';
+import { type Layout, RECORD_STORE } from '../schema/layout.js';
+import type { Resident } from './resident.js';
+
+export interface Query {
+  vector: Float32Array;
+  k: number;
+  effort: Partial<Effort>;
+}
+
+/**
+ * A collection that is ready to answer: what is in memory, and its stores. The engine hands it out only under its lock,
+ * so that no write applies between a ranking and its fetch.
+ */
+export class Serving {
+  readonly catalog: Catalog;
+
+  constructor(
+    readonly layout: Layout,
+    readonly resident: Resident,
+    readonly stores: Stores,
+    /** Those of the stores that are on disk. */
+    readonly trees: Readonly<Record<string, Oram>>,
+  ) {
+    this.catalog = resident.catalog;
+  }
+
+  /** Whether a tree has met an I/O error or a failed tag. Only a load helps then. */
+  get poisoned(): boolean {
+    return Object.values(this.trees).some((tree) => tree.poisoned);
+  }
+
+  get recordBlocks(): BlockStore {
+    return this.stores[RECORD_STORE];
+  }
+
+  /** The nearest of the `allowed` slots. */
+  rank({ vector, k, effort }: Query, allowed: Bitset): Promise<Hits> {
+    const { index, settings } = this.layout;
+    return this.resident.index.rank(this.stores, vector, allowed, { k, ...index.effort(k, settings.effort, effort) });
+  }
+
+  /** The id, text and metadata in each slot, by one read for each. */
+  fetch(slots: Uint32Array): Promise<(PartialRecord | undefined)[]> {
+    return this.resident.records.read(this.recordBlocks, slots);
+  }
+
+  /** The vector in each slot, as stored, by one read for each. */
+  async fetchVectors(slots: Uint32Array): Promise<Uint8Array> {
+    const vectors = new Uint8Array(slots.length * this.layout.codec.bytes);
+    await this.stores[VECTOR_STORE].read(slots, vectors);
+    return vectors;
+  }
+
+  /** As many addresses as the caller could have had of `wanted`, so that the reads do not show how many are real. */
+  padded(slots: ArrayLike<number>, wanted: number): Uint32Array {
+    const addresses = new Uint32Array(Math.min(wanted, this.layout.slots)).fill(NO_BLOCK);
+    addresses.set(slots);
+    return addresses;
+  }
+
+  slotsOf(ids: string[]): Uint32Array {
+    return this.catalog.slotsOf(this.catalog.hash.all(ids));
+  }
+
+  close(): Promise<void> {
+    return closeTrees(this.trees);
+  }
+}
+
+export async function closeTrees(trees: Readonly<Record<string, Oram>>): Promise<void> {
+  for (const tree of Object.values(trees)) await tree.close();
+}

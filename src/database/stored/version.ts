@@ -1,0 +1,16 @@
+import { KeyedHash } from '../../crypto/keyed-hash.js';
+import { Catalog } from '../../search/filter/catalog.js';
+import type { LogHead, ManifestEntry } from '../../vault/manifest.js';
+import { type Site, secretOf } from '../../vault/site.js';
+import type { Layout } from '../schema/layout.js';
+
+/** A collection as of one commit: a snapshot, and its log up to a head. It never changes; a commit makes the next one. */
+export interface Version {
+  entry: ManifestEntry;
+  layout: Layout;
+  head: LogHead;
+}
+
+export function emptyCatalog(site: Site, { entry, layout }: Version, slots: number = layout.slots): Catalog {
+  return new Catalog(slots, layout.settings, new KeyedHash(secretOf(site, entry)));
+}
