@@ -22,6 +22,26 @@ test("random filters on all five types mean what MongoDB's do", async () => {
   expect(counts.size).toBeGreaterThan(50);
 });
 
+test('$uuid compares UUIDs by value, and is refused where it cannot mean that', async () => {
+  const { collection, vector } = await collectionIn(SMALL, { filterFields: { f: 'tags' } });
+  const uuid = '5c56c793-69f3-4fbf-87e6-c4bf54c28c26';
+  const values = [uuid, uuid.toUpperCase(), ['a', `{${uuid}}`], uuid.replace('5', '6'), null];
+  await collection.upsert(values.map((f, id) => ({ id: String(id), vector: vector(), metadata: { f } })));
+  const matching = async ($elemMatch) =>
+    idsOf((await collection.list({ filter: { f: { $elemMatch } } })).records).sort();
+  expect(await matching({ $in: [uuid.replaceAll('-', '')], $uuid: true })).toEqual(['0', '1', '2']);
+  expect(await matching({ $nin: [uuid], $uuid: true })).toEqual(['2', '3']);
+  expect(await matching({ $in: [uuid.toUpperCase()] })).toEqual(['1']);
+  for (const filter of [
+    { f: { $empty: 1 } },
+    { f: { $elemMatch: { $in: ['a'], $uuid: true } } },
+    { f: { $elemMatch: { $uuid: true } } },
+    { $id: { $elemMatch: { $in: [uuid], $uuid: true } } },
+  ]) {
+    await expect(collection.count(filter)).rejects.toMatchObject({ code: 'INVALID_ARGUMENT' });
+  }
+});
+
 test('a datetime with no zone is UTC, and a Date stands for its ISO string', async () => {
   const { collection, vector } = await collectionIn(SMALL, { filterFields: { when: 'datetime' } });
   const times = [

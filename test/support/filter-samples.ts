@@ -28,7 +28,7 @@ function randomTest(random, field) {
     value,
     () => ({ [pick(random, ['$eq', '$ne'])]: value() }),
     () => ({ [pick(random, ['$in', '$nin'])]: several(random, 3, value) }),
-    () => ({ $exists: random.below(2) === 0 }),
+    () => ({ [pick(random, ['$exists', '$empty'])]: random.below(2) === 0 }),
     () => ({ $not: randomTest(random, field) }),
     () => ({ $elemMatch: { $nin: several(random, 2, notNull).flat() } }),
   ];

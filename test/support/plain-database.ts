@@ -41,6 +41,7 @@ function holds(field, value, test) {
       $lt: () => isNumber && value < bound,
       $lte: () => isNumber && value <= bound,
       $exists: () => (value !== undefined) === operand,
+      $empty: () => ((value ?? null) === null || (Array.isArray(value) && value.length === 0)) === operand,
       $not: () => !holds(field, value, operand),
       $elemMatch: () =>
         [value].flat().some((each) => (each ?? null) !== null && !holds(field, each, { $in: operand.$nin })),

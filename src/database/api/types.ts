@@ -72,7 +72,7 @@ export interface RecordUpdate {
 
 /**
  * A condition in MongoDB's manner, on declared filter fields and on `$id`: `{ field: value }`,
- * `$eq $ne $in $nin $gt $gte $lt $lte $exists`, and `$and $or $not`.
+ * `$eq $ne $in $nin $gt $gte $lt $lte $exists $empty $elemMatch`, and `$and $or $not`.
  */
 export type Filter = Record<string, unknown>;
 

@@ -6,14 +6,17 @@ export type RangeOperator = '$gt' | '$gte' | '$lt' | '$lte';
 export const ID_FIELD = '$id';
 
 /**
- * A test of one field. `in` holds where the field, or one of its elements, equals any of the values; `outside` where it,
- * or one of its elements, is not null and equals none of them.
+ * A test of one field.
+ * - `in` holds where the field, or one of its elements, equals any of the values.
+ * - `outside` holds where the field, or one of its elements, is not null and equals none of the values.
+ * - With `uuids`, the values are UUIDs in their usual spelling, and every other spelling of them is equal too.
+ * - `exists` holds where the field is present. With `filled`, it must also be neither null nor an empty list.
  */
 export type FieldTest =
-  | { kind: 'in'; values: (Scalar | Scalar[])[] }
+  | { kind: 'in'; values: (Scalar | Scalar[])[]; uuids?: boolean }
   | { kind: 'range'; operator: RangeOperator; value: Scalar }
-  | { kind: 'outside'; values: Scalar[] }
-  | { kind: 'exists' };
+  | { kind: 'outside'; values: Scalar[]; uuids?: boolean }
+  | { kind: 'exists'; filled?: boolean };
 
 /** A filter, reduced to a few kinds of node. */
 export type Condition =

@@ -45,6 +45,7 @@ export class NumberColumn implements FieldColumn {
   }
 
   evaluate(test: FieldTest): Bitset {
+    if (test.kind === 'exists' && test.filled) return this.evaluate({ kind: 'outside', values: [] });
     if (test.kind === 'exists') return this.present.copy();
     if (test.kind === 'range') return this.inRange(test.operator, test.value);
     const wanted = new Set(test.values.map((value) => (value === null ? Number.NaN : this.operand(value))));

@@ -1,9 +1,10 @@
 import { types } from 'node:util';
 import { OnyxError, quote } from '../../errors.js';
-import { type Condition, type FieldTest, isPlainObject, isScalar, type Scalar } from './condition.js';
+import { type Condition, type FieldTest, ID_FIELD, isPlainObject, isScalar, type Scalar } from './condition.js';
+import { canonicalUuid } from './uuid.js';
 
 const OPERATORS =
-  '$eq, $ne, $in, $nin, $gt, $gte, $lt, $lte, $exists, $elemMatch and $not on a field, and $and, $or and $not above';
+  '$eq, $ne, $in, $nin, $gt, $gte, $lt, $lte, $exists, $empty, $elemMatch and $not on a field, and $and, $or and $not above';
 
 export function badFilter(message: string): OnyxError {
   return new OnyxError('INVALID_ARGUMENT', `Bad filter: ${message}`);
@@ -26,13 +27,22 @@ function operandOf(field: string, value: unknown): Scalar | Scalar[] {
   return Array.isArray(value) ? Array.from(value, (element) => scalarOf(field, element)) : scalarOf(field, value);
 }
 
+function uuidOf(field: string, value: unknown): string {
+  const uuid = canonicalUuid(value);
+  if (uuid !== undefined) return uuid;
+  throw badFilter(`$uuid on ${quote(field)} compares UUIDs, and ${quote(value)} is none.`);
+}
+
 function elementTest(field: string, operand: unknown): FieldTest {
-  const [operator, values] =
-    isPlainObject(operand) && Object.keys(operand).length === 1 ? Object.entries(operand)[0] : [];
-  if ((operator !== '$in' && operator !== '$nin') || !Array.isArray(values)) {
-    throw badFilter(`$elemMatch on ${quote(field)} takes { $in: [...] } or { $nin: [...] }.`);
+  const { $uuid: uuids = false, ...tests } = isPlainObject(operand) ? operand : {};
+  const [operator, values] = Object.keys(tests).length === 1 ? Object.entries(tests)[0] : [];
+  if ((operator !== '$in' && operator !== '$nin') || !Array.isArray(values) || typeof uuids !== 'boolean') {
+    throw badFilter(`$elemMatch on ${quote(field)} takes { $in: [...] } or { $nin: [...] }, and may add $uuid: true.`);
   }
-  return { kind: operator === '$in' ? 'in' : 'outside', values: Array.from(values, (value) => scalarOf(field, value)) };
+  if (uuids && field === ID_FIELD) throw badFilter('ids are compared as they are spelled. Leave out $uuid.');
+  const read = uuids ? uuidOf : scalarOf;
+  const kind = operator === '$in' ? 'in' : 'outside';
+  return { kind, values: Array.from(values, (value) => read(field, value)), uuids };
 }
 
 class FilterParser {
@@ -91,6 +101,11 @@ class FilterParser {
       case '$exists':
         if (typeof operand !== 'boolean') throw badFilter(`$exists on ${quote(field)} takes true or false.`);
         return operand ? on({ kind: 'exists' }) : not(on({ kind: 'exists' }));
+      case '$empty': {
+        if (typeof operand !== 'boolean') throw badFilter(`$empty on ${quote(field)} takes true or false.`);
+        const filled = on({ kind: 'exists', filled: true });
+        return operand ? not(filled) : filled;
+      }
       case '$elemMatch':
         return on(elementTest(field, operand));
       case '$not':
