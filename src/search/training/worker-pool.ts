@@ -1,12 +1,12 @@
 import { createRequire } from 'node:module';
 import { Worker } from 'node:worker_threads';
 import { OnyxError } from '../../errors.js';
-import type { BuildTasks, WorkerSetup } from '../graph/build/tasks.js';
 
-type TaskName = keyof BuildTasks;
+/** An object whose methods are the tasks that a worker can run. */
+type TaskSet<Tasks> = { [Name in keyof Tasks]: (...parameters: never[]) => unknown };
 
 export interface TaskRequest {
-  name: TaskName;
+  name: string;
   parameters: unknown[];
 }
 
@@ -18,25 +18,28 @@ interface Job extends TaskRequest {
 }
 
 /** Hands tasks, in order, to whichever thread is free. Threads start when there is work for them. */
-export class WorkerPool {
+export class WorkerPool<Tasks extends TaskSet<Tasks>> {
   readonly size: number;
   /** Called when a running task reports a step. */
   onStep: () => void = () => {};
-  private readonly setup: WorkerSetup;
+  private readonly entry: string;
+  private readonly setup: unknown;
   private readonly workers: Worker[] = [];
   private readonly running = new Map<Worker, Job>();
   private readonly waiting: Job[] = [];
   private stopped: { reason: unknown; exits: Promise<unknown> } | undefined;
 
-  constructor(size: number, setup: WorkerSetup) {
+  /** `entry` names the workers' module among the `imports` of package.json. Each gets `setup` as its `workerData`. */
+  constructor(size: number, entry: string, setup: unknown) {
     this.size = size;
+    this.entry = entry;
     this.setup = setup;
   }
 
-  run<Name extends TaskName>(
+  run<Name extends keyof Tasks & string>(
     name: Name,
-    ...parameters: Parameters<BuildTasks[Name]>
-  ): Promise<ReturnType<BuildTasks[Name]>> {
+    ...parameters: Parameters<Tasks[Name]>
+  ): Promise<ReturnType<Tasks[Name]>> {
     if (this.stopped) return Promise.reject(this.stopped.reason);
     return new Promise((resolve, reject) => {
       this.waiting.push({ name, parameters, resolve: resolve as Job['resolve'], reject });
@@ -65,7 +68,7 @@ export class WorkerPool {
   private spawn(): Worker {
     // The parent's flags may not suit a worker: --input-type, for one, makes it refuse a file.
     const options = { workerData: this.setup, execArgv: [] };
-    const worker = new Worker(createRequire(import.meta.url).resolve('#build-worker'), options);
+    const worker = new Worker(createRequire(import.meta.url).resolve(this.entry), options);
     worker.on('message', (report: WorkerReport) => this.receive(worker, report));
     worker.on('error', (error) => this.stop(error));
     worker.on('exit', () => this.stop(new Error('A thread that was building the index ended early.')));

@@ -9,6 +9,7 @@ import { type GraphShape, hintRowBytes, quantizerBytes } from '../shape.js';
 import { allocateDraft, DEAD, DraftGraph, draftBytes, LINKED, UNLINKED } from './draft-graph.js';
 import type { InsertionOrder } from './insertion-order.js';
 import { Intake } from './intake.js';
+import type { BuildTasks, WorkerSetup } from './tasks.js';
 import { ORIGIN_POINTS, sampleSizes, TRAINING_STEPS } from './training.js';
 
 export interface BuildOptions {
@@ -51,7 +52,7 @@ export class GraphBuilder {
   private readonly sharedQuantizers: Uint8Array;
   private readonly graph: DraftGraph;
   private readonly intake: Intake;
-  private readonly pool: WorkerPool;
+  private readonly pool: WorkerPool<BuildTasks>;
   private sample: Sample | undefined;
   private training = false;
   private linkedCount = 0;
@@ -75,7 +76,7 @@ export class GraphBuilder {
     this.graph = new DraftGraph(draft);
     this.edges = this.graph.lists.subarray(0, shape.slots * shape.degree);
     this.intake = new Intake(shape, this.graph.vectors);
-    this.pool = new WorkerPool(threads, { draft, quantizers });
+    this.pool = new WorkerPool(threads, '#build-worker', { draft, quantizers } satisfies WorkerSetup);
     if (options.quantizers === undefined) {
       this.sample = new Sample(sampleSize, shape.dimensions);
     } else {

@@ -1,10 +1,10 @@
 import { partStart } from '../../../kernels/vector-layout.js';
 import type { VectorKernels } from '../../../kernels/vectors.js';
+import { kMeans, type Points } from '../../training/k-means.js';
 import { type Random, seededRandom } from '../../training/seeded-random.js';
 import { quantize, takeResiduals } from '../hint-codec.js';
 import type { Quantizers } from '../quantizers.js';
 import { CODEWORDS, type GraphShape } from '../shape.js';
-import { kMeans, type Points } from './k-means.js';
 
 const CELL_ROUNDS = 8;
 const CODEBOOK_ROUNDS = 8;

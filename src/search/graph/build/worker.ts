@@ -10,5 +10,5 @@ function report(message: WorkerReport): void {
 const tasks = new BuildTasks(workerData as WorkerSetup, () => report({ finished: false }));
 
 parentPort?.on('message', ({ name, parameters }: TaskRequest) => {
-  report({ finished: true, result: Reflect.apply(tasks[name], tasks, parameters) });
+  report({ finished: true, result: Reflect.apply(tasks[name as keyof BuildTasks], tasks, parameters) });
 });

@@ -1,5 +1,5 @@
-import type { VectorKernels } from '../../../kernels/vectors.js';
-import type { Random } from '../../training/seeded-random.js';
+import type { VectorKernels } from '../../kernels/vectors.js';
+import type { Random } from './seeded-random.js';
 
 /** `count` points of `width` values, one after another, in random order. */
 export interface Points {
