@@ -1,12 +1,19 @@
-import { type Command, Option } from 'commander';
-import type { ReadOptions, Source, VectorReader } from '../formats/index.js';
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { ColumnType, ReadOptions, Source, VectorReader } from '../formats/index.js';
 import { UsageError } from './failure.js';
 import { interrupted } from './interrupt.js';
 import { say } from './output.js';
 
 /** What `addFileOptions` parses to. */
-export interface FileFlags extends Omit<ReadOptions, 'format' | 'purpose'> {
+export interface FileFlags extends Omit<ReadOptions, 'format' | 'purpose' | 'columnTypes' | 'signal'> {
   format?: string;
+  columnType?: Record<string, ColumnType>;
+}
+
+function parseColumnType(text: string, earlier: FileFlags['columnType']): FileFlags['columnType'] {
+  const [, name, type] = /^(.*):(string|number|decimal-comma)$/s.exec(text) ?? [];
+  if (type) return { ...earlier, [name]: type as ColumnType };
+  throw new InvalidArgumentError('Give NAME:string, NAME:number or NAME:decimal-comma.');
 }
 
 /** Adds the flags that say how to read a file of vectors, where its content does not. */
@@ -14,8 +21,13 @@ export function addFileOptions(command: Command): Command {
   const options = [
     new Option('--format <format>', 'such as parquet, npy, csv, jsonl or fbin (default: told from the content)'),
     new Option('--id-column <name>', 'the column of ids, or "none" to number the records'),
-    new Option('--vector-column <name>', 'the column of vectors, or FIRST..LAST if they are spread out'),
+    new Option('--vector-column <name>', 'the column of vectors, a path such as data[0].embedding, or FIRST..LAST'),
     new Option('--text-column <name>', 'the column of text, or "none"'),
+    new Option(
+      '--column-type <name:type>',
+      'read a CSV column as string, number or decimal-comma; repeatable',
+    ).argParser(parseColumnType),
+    new Option('--labels <file>', "a TSV with a line for each vector, as TensorBoard's projector has"),
     new Option('--dataset <name>', 'the array to read from an HDF5, npz or JSON file'),
     new Option('--header', "a CSV file's first row names its columns"),
     new Option('--no-header', "a CSV file's first row is data"),
@@ -40,8 +52,6 @@ export function chooseFormat<Format extends string>(
 function sourceOf(path: string): Source {
   if (path !== '-') return path;
   if (process.stdin.isTTY) throw new UsageError('Standard input is a terminal. Name a file, or pipe one in.');
-  // Ctrl-C must also end a wait for input. An error keeps what came so far from passing for the whole.
-  interrupted.addEventListener('abort', () => process.stdin.on('error', () => {}).destroy(interrupted.reason));
   return { name: 'standard input', stream: process.stdin };
 }
 
@@ -52,14 +62,19 @@ export async function withVectors<Result>(
   work: (reader: VectorReader) => Promise<Result>,
 ): Promise<Result> {
   const { importFormats, openVectors } = await import('../formats/index.js');
-  const { idColumn, vectorColumn, textColumn, dataset, header, encoding, purpose } = flags;
+  const { idColumn, vectorColumn, textColumn, dataset, header, encoding, purpose, labels, columnType } = flags;
   const format = chooseFormat(flags.format, importFormats);
-  const options = { format, idColumn, vectorColumn, textColumn, dataset, header, encoding, purpose };
+  const columns = { idColumn, vectorColumn, textColumn, columnTypes: columnType };
+  const options = { ...columns, format, dataset, header, encoding, purpose, labels, signal: interrupted };
   try {
     const reader = await openVectors(paths.map(sourceOf), options);
     try {
-      for (const note of reader.description.notes) say(`note: ${note}`);
-      return await work(reader);
+      const { notes } = reader.description;
+      const early = notes.length;
+      for (const note of notes) say(`note: ${note}`);
+      const result = await work(reader);
+      for (const note of notes.slice(early)) say(`note: ${note}`);
+      return result;
     } finally {
       await reader.close();
     }

@@ -1,9 +1,14 @@
+/**
+ * Tells a file's format from its first bytes and its name. It tries signatures, then the bare format that the name
+ * suggests, then text, then any bare format. Known formats that cannot be read get a message of their own.
+ */
 import { extname } from 'node:path';
 import { isBare } from './binary/bare.js';
 import { detectBare, fits, type Glimpse } from './binary/detect-bare.js';
+import { isWord2vecBinary } from './binary/word2vec.js';
 import type { Input } from './input.js';
 import { EmptyFile, invalid } from './problems.js';
-import { encodingOf } from './text/decode.js';
+import { decoderFor } from './text/decode.js';
 import { detectText } from './text/detect-text.js';
 import { type ImportFormat, importFormats, type ReadOptions } from './types.js';
 
@@ -27,6 +32,7 @@ const strangers: [string, string][] = [
   ['\x80\x04\x95', 'it is a Python pickle, which only Python can read. Save it as Parquet or npy.'],
   ['\x80\x05\x95', 'it is a Python pickle, which only Python can read. Save it as Parquet or npy.'],
   ['\xd0\xcf\x11\xe0', 'it is an Excel or other Office file. Save it as CSV.'],
+  ['\xba\x16\x4f\x2f', 'it is a fastText model. Import the .vec file that comes with it.'],
   ['SQLite format 3', 'it is an SQLite database. Export the table as CSV or JSON.'],
   ['version https://git-lfs', 'it is a Git LFS pointer, not the data. Fetch that with git lfs pull.'],
   ['<!DOCTYPE html', 'it is a web page, not the data. Check the address that it was downloaded from.'],
@@ -70,22 +76,20 @@ export function detectFormat(glimpse: Glimpse, options: ReadOptions): ImportForm
   if (head.toString('latin1', 257, 263) === 'ustar\0' || head.toString('latin1', 257, 264) === 'ustar  ') {
     throw invalid(name, 'it is a tar archive. Unpack it, and name the files inside.');
   }
+  if (isWord2vecBinary(head)) return 'text';
   const text = asText(head, options);
   if (text !== undefined) return detectText(text, named);
   // A file that is named for a bare format and cut off may fit a narrower type by chance.
   if (isBare(named)) return misnamed(glimpse) ?? named;
   const format = detectBare(glimpse) ?? (named === 'text' ? undefined : named);
   if (format) return format;
-  if (/^\d+ \d+\n/.test(head.toString('latin1', 0, 24))) {
-    throw invalid(name, "it looks like word2vec's binary format. Save it as text (in gensim, binary=False).");
-  }
   throw invalid(
     name,
     `it holds no vectors in a format that Onyx knows, or is cut off. If it is one of these, give --format: ${importFormats.join(', ')}.`,
   );
 }
 
-/** One row of fvecs proves nothing: any bytes that follow a small number fit. */
+/** The format of a file with the wrong extension. fvecs needs two rows, since almost any bytes fit a single one. */
 function misnamed(glimpse: Glimpse): ImportFormat | undefined {
   const { head, size } = glimpse;
   if (size !== undefined && fits(glimpse, 'fbin')) return 'fbin';
@@ -94,7 +98,7 @@ function misnamed(glimpse: Glimpse): ImportFormat | undefined {
 
 /** Binary headers are small numbers, and so are full of control characters. */
 function asText(head: Buffer, options: ReadOptions): string | undefined {
-  const text = new TextDecoder(encodingOf(head, options.encoding)).decode(head);
+  const text = decoderFor(head, options.encoding, false).decode(head);
   const controls = (part: string): number => part.match(/[^\P{Cc}\t\n\r\x7f-\x9f]/gu)?.length ?? 0;
   const start = text.slice(0, 4096);
   return controls(text.slice(0, 4)) === 0 && controls(start) <= 2 + start.length / 50 ? text : undefined;

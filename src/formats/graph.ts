@@ -1,3 +1,7 @@
+/**
+ * The edges of a graph that DiskANN built, from either of its two layouts. Opening checks every edge. The edges are then
+ * streamed from the file again each time that they are iterated.
+ */
 import { limits } from '../database/api/limits.js';
 import { graphLayout } from './binary/detect-bare.js';
 import { decodeNumbers } from './binary/numbers.js';

@@ -5,6 +5,7 @@ export { openVectors } from './reader.js';
 export { readTruth } from './truth.js';
 export type {
   Columns,
+  ColumnType,
   Description,
   ExportFormat,
   Graph,

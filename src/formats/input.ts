@@ -1,3 +1,7 @@
+/**
+ * Hides whether bytes come from a file, a gzipped file or a pipe. A reader may `preview` the start as often as it likes,
+ * and then `read` the whole, which a pipe allows only once. Formats that need `seekable` hold a pipe in memory.
+ */
 import { createReadStream } from 'node:fs';
 import { open, stat } from 'node:fs/promises';
 import { pipeline, Readable, type Transform } from 'node:stream';
@@ -5,6 +9,7 @@ import { createGunzip } from 'node:zlib';
 import { OnyxError } from '../errors.js';
 import { ByteReader } from './byte-reader.js';
 import { fileLimits } from './limits.js';
+import { closedReader, openNamedPipe, Pipe } from './pipe.js';
 import { cutOff, damaged, fileFailure, invalid, mebibytes, tooLarge } from './problems.js';
 import type { Source } from './types.js';
 
@@ -22,6 +27,12 @@ export async function* readRange(file: Seekable, start: number, end: number): As
   }
 }
 
+/** The bytes of a pipe, unpacked, and the way to end a wait for them. */
+interface Piped {
+  chunks: AsyncGenerator<Buffer>;
+  end(): void;
+}
+
 /** The bytes of one file or pipe, unpacked. It holds no file open between reads, so thousands can wait their turn. */
 export class Input {
   readonly name: string;
@@ -30,24 +41,20 @@ export class Input {
   /** Known unless the bytes are piped or gzipped. */
   readonly size: number | undefined;
   readonly #reopen: (() => AsyncIterable<Buffer>) | undefined;
-  readonly #pipe: AsyncIterator<Buffer> | undefined;
+  readonly #pipe: Piped | undefined;
   /** What has been looked at of a pipe, to be served again. */
   #seen: Buffer[] = [];
   #seenBytes = 0;
   #spent = false;
+  #closed = false;
   #held: Buffer | undefined;
 
-  constructor(
-    name: string,
-    bytes: (() => AsyncIterable<Buffer>) | AsyncIterable<Buffer>,
-    size?: number,
-    path?: string,
-  ) {
+  constructor(name: string, bytes: (() => AsyncIterable<Buffer>) | Piped, size?: number, path?: string) {
     this.name = name;
     this.size = size;
     this.path = path;
     if (typeof bytes === 'function') this.#reopen = bytes;
-    else this.#pipe = bytes[Symbol.asyncIterator]();
+    else this.#pipe = bytes;
   }
 
   get rereadable(): boolean {
@@ -103,14 +110,16 @@ export class Input {
   async close(): Promise<void> {
     this.#held = undefined;
     this.#seen = [];
-    await this.#pipe?.return?.();
+    this.#closed = true;
+    this.#pipe?.end();
+    await this.#pipe?.chunks.return(undefined);
   }
 
   async *#chunks(keep: boolean): AsyncGenerator<Buffer> {
     const held = this.#held;
     if (held) for (let at = 0; at < held.length; at += chunkBytes) yield held.subarray(at, at + chunkBytes);
     else if (this.#reopen) yield* this.#reopen();
-    else if (this.#pipe) yield* this.#pipeChunks(this.#pipe, keep);
+    else if (this.#pipe) yield* this.#pipeChunks(this.#pipe.chunks, keep);
   }
 
   async *#pipeChunks(pipe: AsyncIterator<Buffer>, keep: boolean): AsyncGenerator<Buffer> {
@@ -125,6 +134,8 @@ export class Input {
       }
       yield next.value;
     }
+    // A pipe that we closed seems to end, and what came of it must not pass for the whole.
+    if (this.#closed) throw closedReader();
   }
 
   #tooMuchToHold(): OnyxError {
@@ -137,26 +148,43 @@ export class Input {
   }
 }
 
-export async function openInput(source: Source): Promise<Input> {
+/** `signal` ends any wait for a pipe. */
+export async function openInput(source: Source, signal?: AbortSignal): Promise<Input> {
   if (typeof source !== 'string') {
-    if (typeof source?.stream?.[Symbol.asyncIterator] === 'function') return openPipe(source.name, source.stream);
+    if (typeof source?.stream?.[Symbol.asyncIterator] === 'function')
+      return openPipe(source.name, new Pipe(source.stream, signal));
     throw new OnyxError('INVALID_ARGUMENT', 'A source must be a path, or { name, stream }.');
   }
-  const status = await stat(source).catch((error) => Promise.reject(fileFailure(source, 'read', error)));
+  const unreadable = (error: unknown): Promise<never> => Promise.reject(fileFailure(source, 'read', error));
+  const status = await stat(source).catch(unreadable);
   if (status.isDirectory()) throw invalid(source, 'it is a folder. Name the files in it, as in FOLDER/*.parquet.');
-  if (!status.isFile()) return openPipe(source, createReadStream(source));
+  if (!status.isFile()) {
+    const stream = status.isFIFO() ? await openNamedPipe(source).catch(unreadable) : createReadStream(source);
+    return openPipe(source, new Pipe(stream, signal, () => stream.destroy()));
+  }
   const bytes = (): AsyncIterable<Buffer> => buffers(source, createReadStream(source, { highWaterMark: chunkBytes }));
   if (!isGzip(await readAt(source, 0, Math.min(8, status.size)))) return new Input(source, bytes, status.size, source);
   return new Input(source, () => unpack(source, 'gzip', bytes(), createGunzip({ chunkSize: chunkBytes })));
 }
 
-async function openPipe(name: string, stream: AsyncIterable<Uint8Array>): Promise<Input> {
-  const reader = new ByteReader(buffers(name, stream));
-  if (!isGzip(await reader.peek(8))) return new Input(name, reader.rest());
-  return new Input(name, unpack(name, 'gzip', reader.rest(), createGunzip({ chunkSize: chunkBytes })));
+async function openPipe(name: string, pipe: Pipe): Promise<Input> {
+  const reader = new ByteReader(buffers(name, pipe));
+  try {
+    const packed = isGzip(await reader.peek(8));
+    const chunks = packed
+      ? unpack(name, 'gzip', reader.rest(), createGunzip({ chunkSize: chunkBytes }))
+      : reader.rest();
+    return new Input(name, { chunks, end: pipe.end });
+  } catch (error) {
+    pipe.end();
+    throw error;
+  }
 }
 
-/** An fbin of 559,903 rows begins with gzip's magic number. Its dimensions then stand where gzip has a time stamp. */
+/**
+ * An fbin file of 559,903 rows happens to begin with gzip's magic number. The next four bytes tell them apart: fbin has
+ * its dimensions there, and gzip has a time stamp, which is zero or far larger.
+ */
 function isGzip(head: Buffer): boolean {
   if (head.length < 8 || head.readUIntBE(0, 3) !== 0x1f8b08) return false;
   const stamp = head.readUInt32LE(4);

@@ -1,39 +1,33 @@
-import { OnyxError, quote } from '../errors.js';
 import { arraysTable, asMatrix } from './binary/arrays.js';
 import { isBare, openBare } from './binary/bare.js';
 import { matrixTable } from './binary/matrix.js';
 import { openNpy } from './binary/npy.js';
-import { openNpz } from './binary/npz.js';
+import { isWord2vecBinary, openWord2vec } from './binary/word2vec.js';
 import { detectFormat, glimpseAt } from './detect.js';
 import type { Input } from './input.js';
 import { invalid } from './problems.js';
 import type { Table } from './table/table.js';
-import { openJson } from './text/json.js';
 import { openWordVectors } from './text/word-vectors.js';
-import { type ImportFormat, importFormats, type ReadOptions } from './types.js';
+import type { ImportFormat, ReadOptions } from './types.js';
 
 /** Hands a file to its format's reader. Those that need a library are loaded only now. */
 export async function openTable(input: Input, options: ReadOptions): Promise<Table> {
-  if (options.format !== undefined && !importFormats.includes(options.format)) {
-    throw new OnyxError(
-      'INVALID_ARGUMENT',
-      `${quote(options.format)} is not a format. --format takes ${importFormats.join(', ')}.`,
-    );
-  }
   const { name } = input;
   const glimpse = await glimpseAt(input);
   const format = options.format ?? detectFormat(glimpse, options);
   if (isBare(format) || format === 'npy' || format === 'text') refuseColumns(name, format, options);
+  if (format !== 'csv' && format !== 'tsv' && Object.keys(options.columnTypes ?? {}).length > 0) {
+    throw invalid(name, `the format ${format} gives its own types. Leave out --column-type.`);
+  }
   if (isBare(format)) return matrixTable(name, format, await openBare(input, format));
   switch (format) {
     case 'npy':
       return matrixTable(name, format, asMatrix(name, await openNpy(input)));
     case 'npz':
-      return arraysTable(name, format, await openNpz(input), options);
+      return arraysTable(name, format, await (await import('./binary/npz.js')).openNpz(input), options);
     case 'hdf5': {
-      const { arrays, metric, notes } = await (await import('./binary/hdf5.js')).openHdf5(input);
-      const table = await arraysTable(name, format, arrays, options);
-      return { ...table, metric, notes: [...notes, ...table.notes] };
+      const { arrays, metric, notes } = await (await import('./binary/hdf5.js')).openHdf5(input, options.encoding);
+      return { ...(await arraysTable(name, format, arrays, options, notes)), metric };
     }
     case 'parquet':
       return (await import('./binary/parquet.js')).openParquet(input, options);
@@ -41,10 +35,10 @@ export async function openTable(input: Input, options: ReadOptions): Promise<Tab
     case 'tsv':
       return (await import('./text/csv.js')).openCsv(input, options);
     case 'text':
-      return openWordVectors(input, options);
+      return isWord2vecBinary(glimpse.head) ? openWord2vec(input, options) : openWordVectors(input, options);
     case 'json':
     case 'jsonl':
-      return openJson(input, options);
+      return (await import('./text/json.js')).openJson(input, options);
   }
 }
 

@@ -1,3 +1,4 @@
+/** The readers' and writers' errors. Each message gives the place, then the cause, then what to do. */
 import { OnyxError, printable, quote } from '../errors.js';
 
 /** A file that is sound but has no rows. Among several files it is passed over. */

@@ -1,9 +1,17 @@
+/**
+ * The reader that callers hold: one or more files, each understood as a `Table`, read one after another. Opening reads
+ * only the start of each. Every pass then streams them again, so no file is held open in between.
+ */
+
 import type { ImportRecord } from '../database/api/types.js';
 import { recordBytes } from '../database/schema/record.js';
 import { OnyxError, quote } from '../errors.js';
+import { checkOptions } from './check-options.js';
 import { type Input, openInput } from './input.js';
-import { openTable } from './open-table.js';
+import { openLabelled, pairLabels } from './labels.js';
+import { closedReader } from './pipe.js';
 import { EmptyFile, figure, invalid } from './problems.js';
+import { reporterOf } from './progress.js';
 import { SeenIds } from './table/seen-ids.js';
 import type { Table } from './table/table.js';
 import type { Description, ReadOptions, Source, Survey, SurveyOptions, VectorReader } from './types.js';
@@ -21,15 +29,20 @@ export async function openVectors(
   sources: Source | readonly Source[],
   options: ReadOptions = {},
 ): Promise<VectorReader> {
-  const list: readonly Source[] = Array.isArray(sources) ? sources : [sources];
+  checkOptions(options);
+  const [list, paired] = pairLabels(Array.isArray(sources) ? sources : [sources], options);
   if (list.length === 0) throw new OnyxError('INVALID_ARGUMENT', 'Name at least one file to read.');
+  if (list.length > 1 && paired.labels !== undefined) {
+    throw new OnyxError('INVALID_ARGUMENT', '--labels belongs to one file of vectors. Import them one by one.');
+  }
   const parts: Part[] = [];
   const empty: EmptyFile[] = [];
   try {
     for (const source of list) {
-      const input = await openInput(source);
+      options.signal?.throwIfAborted();
+      const input = await openInput(source, options.signal);
       try {
-        parts.push({ input, table: await openTable(input, options) });
+        parts.push({ input, table: await openLabelled(input, paired) });
         if (list.length > 1) input.release();
       } catch (error) {
         await input.close();
@@ -39,9 +52,10 @@ export async function openVectors(
     }
     if (parts.length === 0) throw empty[0];
     for (const part of parts) checkAlike(parts[0], part);
-    return new Reader(parts, describe(parts, empty));
+    return new Reader(parts, describe(parts, empty), options.signal);
   } catch (error) {
     for (const { input } of parts) await input.close();
+    options.signal?.throwIfAborted();
     throw error;
   }
 }
@@ -65,27 +79,30 @@ function checkAlike(first: Part, { input, table }: Part): void {
 
 function describe(parts: Part[], empty: EmptyFile[]): Description {
   const tables = parts.map((part) => part.table);
-  const { format, dimensions, columns } = tables[0];
+  const { format, variant, dimensions, columns } = tables[0];
   const counted = tables.every((table) => table.rows !== undefined);
   return {
     files: parts.map((part) => part.input.name),
     format,
+    ...(variant && { variant }),
     rows: counted ? tables.reduce((sum, table) => sum + (table.rows ?? 0), 0) : undefined,
     dimensions,
     columns,
     metric: tables.find((table) => table.metric)?.metric,
     bare: tables.every((table) => table.bare),
     rereadable: parts.every((part) => part.input.rereadable),
-    notes: [...new Set(tables.flatMap((table) => table.notes)), ...empty.map((error) => error.message)],
+    notes: [...new Set(tables.flatMap((table) => table.notes.sentences)), ...empty.map((error) => error.message)],
   };
 }
 
 class Reader implements VectorReader {
   readonly description: Description;
   readonly #parts: Part[];
+  readonly #signal: AbortSignal | undefined;
   #closed = false;
 
-  constructor(parts: Part[], description: Description) {
+  constructor(parts: Part[], description: Description, signal: AbortSignal | undefined) {
+    this.#signal = signal;
     this.#parts = parts;
     this.description = description;
   }
@@ -93,6 +110,7 @@ class Reader implements VectorReader {
   async survey({ onProgress, signal }: SurveyOptions = {}): Promise<Survey> {
     const { bare, rereadable, rows: total } = this.description;
     if (!rereadable) throw new OnyxError('INVALID_ARGUMENT', 'A pipe can be read only once, so it cannot be surveyed.');
+    const report = reporterOf(onProgress);
     const seen = new SeenIds();
     let rows = 0;
     let largestRecordBytes = bare ? longestNumber.length : 0;
@@ -103,7 +121,7 @@ class Reader implements VectorReader {
         largestRecordBytes = Math.max(largestRecordBytes, bytes);
       }
       rows += batch.length;
-      onProgress?.(rows, total);
+      report(rows, total);
     }
     const note =
       `${figure(seen.repeats)} of ${figure(rows)} rows repeat an earlier id, such as ${quote(seen.firstRepeat)}, and only the last ` +
@@ -123,11 +141,26 @@ class Reader implements VectorReader {
     for (const { input } of this.#parts) await input.close();
   }
 
+  /** Passes on the notes that reading adds, and lets an abort outrank whatever failure it caused. */
+  async *#batchesOf(table: Table): AsyncGenerator<ImportRecord[]> {
+    const { notes } = this.description;
+    try {
+      for await (const batch of table.batches()) {
+        this.#signal?.throwIfAborted();
+        notes.push(...table.notes.sentences.filter((sentence) => !notes.includes(sentence)));
+        yield batch;
+      }
+    } catch (error) {
+      this.#signal?.throwIfAborted();
+      throw error;
+    }
+  }
+
   async *#batches(seen: SeenIds | undefined): AsyncGenerator<ImportRecord[]> {
     for (const { input, table } of this.#parts) {
-      if (this.#closed) throw new OnyxError('CLOSED', 'This reader is closed. Open the files again.');
+      if (this.#closed) throw closedReader();
       let rows = 0;
-      for await (const batch of table.batches()) {
+      for await (const batch of this.#batchesOf(table)) {
         for (const { id } of seen ? batch : []) {
           rows++;
           if (id === undefined || seen?.add(String(id)) || !table.guessedId) continue;

@@ -3,7 +3,6 @@ import { openBare } from './binary/bare.js';
 import { fits } from './binary/detect-bare.js';
 import type { Matrix } from './binary/matrix.js';
 import { openNpy } from './binary/npy.js';
-import { openNpz } from './binary/npz.js';
 import { decodeNumbers, type Numbers } from './binary/numbers.js';
 import { extensionOf, glimpseAt, signedFormat } from './detect.js';
 import { type Input, openInput } from './input.js';
@@ -45,7 +44,7 @@ async function openTruth(input: Input): Promise<Matrix> {
   const glimpse = await glimpseAt(input);
   const format = signedFormat(glimpse.head);
   if (format === 'npy') return asMatrix(name, await openNpy(input));
-  if (format === 'npz') return neighbours(name, await openNpz(input));
+  if (format === 'npz') return neighbours(name, await (await import('./binary/npz.js')).openNpz(input));
   if (format === 'hdf5') return neighbours(name, (await (await import('./binary/hdf5.js')).openHdf5(input)).arrays);
   const extension = extensionOf(name);
   if (extension === 'ivecs') return openBare(input, 'ivecs');

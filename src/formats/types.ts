@@ -31,11 +31,15 @@ export type ExportFormat = (typeof exportFormats)[number];
 /** A path, or a stream of bytes such as standard input, with the name that messages give it. Either may be gzipped. */
 export type Source = string | { name: string; stream: AsyncIterable<Uint8Array> };
 
+export const columnTypes: readonly ColumnType[] = ['string', 'number', 'decimal-comma'];
+/** How the cells of a CSV column are read: as written, as numbers such as 1,234.5, or as numbers such as 1.234,5. */
+export type ColumnType = 'string' | 'number' | 'decimal-comma';
+
 /** How to read, where the files do not say. Messages name each by its flag: `idColumn` is `--id-column`. */
 export interface ReadOptions {
   /** By default it is told from each file's content and name. */
   format?: ImportFormat;
-  /** The column of ids, or `none` to let the collection number the records. */
+  /** The column of ids, or `none` to number the records. Like the next two, it may be a path such as `payload.url`. */
   idColumn?: string;
   /** The column of vectors; or, where they are spread over columns, `FIRST..LAST`. */
   vectorColumn?: string;
@@ -45,10 +49,16 @@ export interface ReadOptions {
   dataset?: string;
   /** Whether the first row of a CSV file names the columns. By default that is told from its cells. */
   header?: boolean;
-  /** The character set of a text file that is neither UTF-8 nor UTF-16, such as `windows-1252`. */
+  /** The types of some columns of a CSV file, by name. By default they are told from the cells. */
+  columnTypes?: Record<string, ColumnType>;
+  /** The path of a TSV file with a line of labels for each vector, as TensorBoard's projector has. */
+  labels?: string;
+  /** The character set of text that is not UTF-8 or UTF-16, such as `windows-1252`. */
   encoding?: string;
   /** Reading `queries` takes the `test` set of a file that has one, in place of `train`. Default `records`. */
   purpose?: 'records' | 'queries';
+  /** Stops the opening and any later reading, even while a pipe is stalled. They then reject with the signal's reason. */
+  signal?: AbortSignal;
 }
 
 /** Which columns play which part. */
@@ -69,6 +79,8 @@ export interface Description {
   files: string[];
   /** The format that was given or told from the content. */
   format: ImportFormat;
+  /** Set where `format` does not say it all: `word2vec binary` is a kind of `text`, `TensorBoard projector` of `tsv`. */
+  variant?: string;
   /** The number of records, if the headers give it. */
   rows: number | undefined;
   /** The length of every vector. */
@@ -81,7 +93,7 @@ export interface Description {
   bare: boolean;
   /** Whether the records can be read more than once. A pipe's cannot, unless its format made us hold it in memory. */
   rereadable: boolean;
-  /** What the user should be told, a sentence each: a column left out, a title skipped. */
+  /** What the user should be told, a sentence each: a column left out, a title skipped. Reading may add to it. */
   notes: string[];
 }
 
@@ -113,7 +125,7 @@ export interface VectorReader {
   survey(options?: SurveyOptions): Promise<Survey>;
   /** The records in file order, checked as they are read. Vectors are `Float32Array`s that the caller may keep. */
   records(): AsyncIterable<ImportRecord>;
-  /** Frees what is held in memory, and ends any streams. */
+  /** Frees what is held in memory, and ends any streams. It does not wait for one that is stalled. */
   close(): Promise<void>;
 }
 
@@ -145,4 +157,6 @@ export interface Written {
   format: ExportFormat;
   /** The number of records. */
   rows: number;
+  /** How many CSV cells got an apostrophe in front, so that no spreadsheet runs them. Absent if none did. */
+  guardedCells?: number;
 }

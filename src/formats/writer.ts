@@ -1,7 +1,9 @@
+/** Writes records in batches of a few megabytes: `encode` turns batches into bytes, and a `Target` takes the bytes. */
 import type { Writable } from 'node:stream';
 import { promisify } from 'node:util';
 import { gzip } from 'node:zlib';
 import type { StoredRecord } from '../database/api/types.js';
+import { untilAborted } from '../database/rewrite/abortable.js';
 import { recordBytes } from '../database/schema/record.js';
 import { OnyxError, quote } from '../errors.js';
 import { extensionOf } from './detect.js';
@@ -9,12 +11,14 @@ import { matrixHeader } from './export/matrix.js';
 import { fileTarget, streamTarget } from './export/target.js';
 import { csvHeader, csvLine, jsonLine } from './export/text.js';
 import { figure, invalid } from './problems.js';
+import { reporterOf } from './progress.js';
 import { type ExportFormat, exportFormats, type WriteOptions, type Written } from './types.js';
 
 /** What has been written so far. */
 interface Tally {
   rows: number;
   dimensions: number | undefined;
+  guardedCells: number;
 }
 
 const batchBytes = 4 * 2 ** 20;
@@ -49,7 +53,7 @@ export async function writeRecords(
     );
   }
   const packed = isPath && /\.gz$/i.test(target);
-  const output = isPath ? await fileTarget(target) : streamTarget(target);
+  const output = isPath ? await fileTarget(target) : streamTarget(target, options.signal);
   try {
     const counted = format === 'npy' || format === 'fbin';
     const rewrite = packed ? undefined : output.rewrite;
@@ -59,7 +63,7 @@ export async function writeRecords(
         `${format} begins with the number of records. Give count, or write to a plain file.`,
       );
     }
-    const tally: Tally = { rows: 0, dimensions: options.dimensions };
+    const tally: Tally = { rows: 0, dimensions: options.dimensions, guardedCells: 0 };
     for await (const chunk of encode(format, batchesOf(records, tally, options), tally, options.count ?? 0)) {
       // Gzip members that follow one another are one gzip file.
       await output.write(packed ? await promisify(gzip)(chunk) : chunk);
@@ -73,7 +77,8 @@ export async function writeRecords(
     }
     options.signal?.throwIfAborted();
     await output.commit();
-    return { format, rows: tally.rows };
+    const { rows, guardedCells } = tally;
+    return guardedCells > 0 ? { format, rows, guardedCells } : { format, rows };
   } catch (error) {
     await output.discard().catch(() => {});
     throw error;
@@ -85,10 +90,10 @@ async function* batchesOf(
   tally: Tally,
   { signal, onProgress }: WriteOptions,
 ): AsyncGenerator<StoredRecord[]> {
+  const report = reporterOf(onProgress);
   let batch: StoredRecord[] = [];
   let bytes = 0;
-  for await (const record of records) {
-    signal?.throwIfAborted();
+  for await (const record of signal ? untilAborted(records, signal) : records) {
     tally.dimensions ??= record.vector.length;
     if (record.vector.length !== tally.dimensions) {
       throw invalid(
@@ -101,11 +106,11 @@ async function* batchesOf(
     bytes += 4 * record.vector.length + recordBytes(record) + 64;
     if (bytes < batchBytes) continue;
     yield batch;
-    onProgress?.(tally.rows);
+    report(tally.rows);
     [batch, bytes] = [[], 0];
   }
   if (batch.length > 0) yield batch;
-  onProgress?.(tally.rows);
+  report(tally.rows);
 }
 
 async function* encode(
@@ -123,12 +128,13 @@ async function* encode(
     if (format === 'npy' || format === 'fbin') return matrixHeader(format, count, tally.dimensions ?? 0);
     return Buffer.from(format === 'csv' ? csvHeader : '');
   };
+  const lineOf = (record: StoredRecord): string =>
+    format === 'csv' ? csvLine(record, () => tally.guardedCells++) : jsonLine(record);
   let begun = false;
   for await (const batch of batches) {
     if (!begun) yield header();
     begun = true;
-    if (format === 'jsonl' || format === 'csv')
-      yield Buffer.from(batch.map(format === 'csv' ? csvLine : jsonLine).join(''));
+    if (format === 'jsonl' || format === 'csv') yield Buffer.from(batch.map(lineOf).join(''));
     else yield Buffer.concat(batch.map(({ vector }) => new Uint8Array(new Float32Array(vector).buffer)));
   }
   if (!begun) yield header();

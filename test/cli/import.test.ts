@@ -1,5 +1,5 @@
-import { existsSync } from 'node:fs';
-import { gzipSync } from 'node:zlib';
+import { existsSync, readFileSync } from 'node:fs';
+import { gunzipSync, gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { fbin, jsonLines, notes, seededVectors, workspace } from './workspace.js';
 
@@ -67,6 +67,25 @@ test('an export imports again to the same records, and never replaces the key', 
   const sorted = (name) => json(`export data ${name}`).sort((left, right) => left.id.localeCompare(right.id));
   expect(sorted('copy')).toEqual(sorted('notes'));
   fails(2, /is the key/, 'export data notes onyx.key --format jsonl');
+});
+
+test('an export takes a filter, and counts by it where the format begins with the count', async () => {
+  const { ok, storeNotes, json, path } = workspace();
+  await storeNotes();
+  const ids = json('export data notes --filter {"user":"ann"}').map(({ id }) => id);
+  expect(ids.sort()).toEqual(['a', 'c']);
+  ok('export data notes bob.fbin.gz --filter {"user":"bob"}');
+  expect(gunzipSync(readFileSync(path('bob.fbin.gz')))).toEqual(fbin([notes[1].vector]));
+});
+
+test('what a late row changes, and cells that an export guards, are told', () => {
+  const { ok, write } = workspace();
+  const rows = Array.from({ length: 1100 }, (_, row) => `${row - 1};[1];1.200;${row < 1099 ? 5 : 'inf'}\n`);
+  write('rows.csv', `id;vector;price;score\n${rows.join('')}`);
+  expect(ok('import data rows rows.csv --column-type price:decimal-comma').stderr).toMatch(/"score" has .* "inf"/);
+  const { stdout, stderr } = ok('export data rows --format csv --filter {"$id":"-1"}');
+  expect(stdout).toContain(`"'-1","[1]",,"{""price"":1200,""score"":5}"`);
+  expect(stderr).toContain('1 cell began like a formula');
 });
 
 test('the keys of a metadata column are named, and only a filter field that is not among them draws a warning', () => {

@@ -1,7 +1,8 @@
 import { Writable } from 'node:stream';
 import { StringDecoder } from 'node:string_decoder';
 import type { Command } from 'commander';
-import { addExamples } from '../arguments.js';
+import type { Filter } from '../../index.js';
+import { addExamples, parseJsonObject } from '../arguments.js';
 import { checkDestination } from '../destination.js';
 import { UsageError } from '../failure.js';
 import { chooseFormat } from '../file-options.js';
@@ -13,16 +14,18 @@ import { withCollection } from '../session.js';
 import { counted } from '../units.js';
 
 interface Flags extends OpenFlags {
+  filter?: Filter;
   format?: string;
 }
 
 export function addExportCommand(program: Command): void {
   const command = program
     .command('export')
-    .description('write every record to a file, unencrypted')
+    .description('write the records to a file, unencrypted')
     .argument('<dir>', 'the database directory')
     .argument('<collection>', 'the collection')
     .argument('[file]', 'the file, gzipped if it ends in .gz; "-" or none for standard output')
+    .option('--filter <json>', 'only records that match', parseJsonObject)
     .option('--format <format>', "jsonl, parquet, csv, npy or fbin (default: by the file's name, or jsonl)")
     .option('--json', 'the same as --format jsonl')
     .on('option:json', () => command.setOptionValue('format', 'jsonl'))
@@ -30,6 +33,7 @@ export function addExportCommand(program: Command): void {
   addExamples(
     addOpenOptions(command),
     'onyx export ./data notes notes.parquet',
+    `onyx export ./data notes ann.jsonl --filter '{"user": "ann"}'`,
     'onyx export ./data notes | head -n 3',
   );
 }
@@ -43,16 +47,28 @@ async function exportRecords(directory: string, name: string, file: string | und
     throw new UsageError(`${format} is not for a terminal. Name a file, or pipe it on.`);
   }
   if (path !== undefined) checkDestination(path, directory, flags);
+  const { filter } = flags;
   const vectorsOnly = format === 'npy' || format === 'fbin';
-  const { rows } = await withCollection(directory, name, flags, async (collection) => {
+  const { rows, guardedCells } = await withCollection(directory, name, flags, async (collection) => {
     const { dimensions } = (await collection.info()).settings;
     // These formats begin with the count, and only a plain file can be patched afterwards.
-    const count = vectorsOnly && (path === undefined || /\.gz$/i.test(path)) ? await collection.count() : undefined;
+    const count =
+      vectorsOnly && (path === undefined || /\.gz$/i.test(path)) ? await collection.count(filter) : undefined;
     const onProgress = onTerminal ? undefined : (done: number): void => showStep('Exporting', done, count);
     const target = path ?? (onTerminal ? terminal() : process.stdout);
-    return writeRecords(target, collection.export(), { format, dimensions, count, onProgress, signal: interrupted });
+    return writeRecords(target, collection.export({ filter }), {
+      format,
+      dimensions,
+      count,
+      onProgress,
+      signal: interrupted,
+    });
   });
   if (path !== undefined) say(`Exported ${counted(rows, 'record')} to ${path}.`);
+  if (guardedCells) {
+    const change = `${counted(guardedCells, 'cell')} began like a formula, and got an apostrophe in front`;
+    say(`note: ${change} so that no spreadsheet runs it. JSON Lines and Parquet keep ids and text as they are.`);
+  }
   if (vectorsOnly) say(`note: ${format} holds the vectors alone. JSON Lines and Parquet keep ids, text and metadata.`);
 }
 

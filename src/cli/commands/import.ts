@@ -44,7 +44,7 @@ export function addImportCommand(program: Command): void {
     .summary('add records from files, creating the database and the collection if need be')
     .description(
       'Add records from files, all or none, creating the database and the collection if need be. It reads Parquet, ' +
-        'NumPy, HDF5, CSV, JSON, JSON Lines, GloVe text, fvecs, fbin and their kin, gzipped or not.',
+        'NumPy, HDF5, CSV, JSON, JSON Lines, GloVe, word2vec, fvecs, fbin and their kin, gzipped or not.',
     )
     .argument('<dir>', 'the database directory')
     .argument('<collection>', 'the collection')
@@ -89,10 +89,10 @@ async function importFiles(directory: string, name: string, files: string[], fla
     await printLine(`Imported ${counted(imported, 'record')} into "${printable(name)}" in ${formatDuration(elapsed)}.`);
 }
 
-function describe({ files, format, rows, dimensions, columns, bare }: Description): void {
+function describe({ files, format, variant, rows, dimensions, columns, bare }: Description): void {
   const source = files.length === 1 ? files[0] : counted(files.length, 'file');
   say(
-    `${source}: ${format}, ${rows === undefined ? 'vectors' : counted(rows, 'row')} of ${counted(dimensions, 'dimension')}.`,
+    `${source}: ${variant ?? format}, ${rows === undefined ? 'vectors' : counted(rows, 'row')} of ${counted(dimensions, 'dimension')}.`,
   );
   const parts = [columns.id === undefined ? 'ids are numbered in order' : `ids from "${columns.id}"`];
   if (columns.vector !== undefined) parts.push(`vectors from "${columns.vector}"`);

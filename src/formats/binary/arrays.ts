@@ -1,4 +1,9 @@
+/**
+ * What npz and HDF5 share: a set of named arrays. One is chosen as the vectors, and those with an entry for each vector
+ * become the other columns of a table.
+ */
 import { quote } from '../../errors.js';
+import { Notes } from '../notes.js';
 import { invalid, quoteAll } from '../problems.js';
 import { isUsualName, isVectorName, pickNamed } from '../table/names.js';
 import { type Row, rowTable, takeSample } from '../table/rows.js';
@@ -23,7 +28,7 @@ export function rowShape(shape: number[]): { rows: number; width: number } {
   return { rows: shape[0] ?? 1, width: shape.slice(1).reduce((product, length) => product * length, 1) };
 }
 
-/** A model's batches of one leave shapes such as (rows, 1, dimensions). */
+/** Embedding one text at a time and stacking the results gives the shape (rows, 1, dimensions), which counts too. */
 function isMatrix({ kind, shape }: NamedArray): boolean {
   return kind === 'number' && shape.length >= 2 && shape.slice(1, -1).every((length) => length === 1);
 }
@@ -53,21 +58,22 @@ export async function arraysTable(
   format: ImportFormat,
   arrays: NamedArray[],
   options: ReadOptions,
+  notes = new Notes(),
 ): Promise<Table> {
   const vectors = chooseVectors(name, arrays, options);
-  const table = matrixTable(name, format, asMatrix(`${name}, array ${quote(vectors.name)}`, vectors));
+  const table = matrixTable(name, format, asMatrix(`${name}, array ${quote(vectors.name)}`, vectors), notes);
   table.columns.vector = vectors.name;
   if (options.purpose === 'queries') return table;
   const others = arrays.filter((array) => array !== vectors && !benchmarkParts.test(array.name));
   const beside = benchmarkParts.test(vectors.name) ? [] : others.filter((array) => liesBeside(array, vectors));
   const leftOut = others.filter((array) => !beside.includes(array));
   for (const array of leftOut) refusePickled(name, array, options);
-  if (leftOut.length > 0) table.notes.push(`Left out the arrays ${quoteAll(leftOut.map((array) => array.name))}.`);
+  if (leftOut.length > 0) notes.add(`Left out the arrays ${quoteAll(leftOut.map((array) => array.name))}.`);
   const asked = [options.idColumn, options.textColumn].some((column) => column !== undefined && column !== 'none');
   if (beside.length === 0 && !asked) return table;
 
   const rows = (): AsyncIterable<Row[]> => joinRows(table, vectors.name, beside);
-  const source = { name, format, unit: 'row', count: table.rows, notes: table.notes, rows } as const;
+  const source = { name, format, unit: 'row', count: table.rows, notes, rows } as const;
   return rowTable(source, await takeSample(rows()), { ...options, vectorColumn: vectors.name });
 }
 

@@ -1,3 +1,7 @@
+/**
+ * Tells apart the formats that have no signature: TEXMEX's and DiskANN's. The counts in a header must agree with the
+ * file's size, and where two types of number fit, the values decide. If they do not, the user is asked.
+ */
 import { limits } from '../../database/api/limits.js';
 import { figure, invalid } from '../problems.js';
 import { type BareFormat, bareTypes } from './bare.js';
@@ -86,8 +90,8 @@ function holdsFloats(bytes: Buffer): boolean {
 }
 
 /**
- * An octave of float16 is eight of bfloat16. So the wrong reading leaves the quartiles of the magnitudes almost equal,
- * or thousands of times apart, where those of an embedding differ about fourfold.
+ * Tells float16 from bfloat16 by reading the values as each. In an embedding, the upper quartile of the magnitudes is
+ * about four times the lower. Read as the wrong type, the two come out almost equal, or thousands of times apart.
  */
 function halfFormat({ name, head }: Glimpse, shape: string): BareFormat {
   const likely = (['f16bin', 'bf16bin'] as const).filter((format) => {

@@ -1,27 +1,28 @@
-import { randomUUID } from 'node:crypto';
-import { resolve } from 'node:path';
-import type { Dataset, File, Group } from 'h5wasm';
+/** The datasets of an HDF5 file, as named arrays. The file is opened anew for each pass over one of them. */
+import type { Dataset, Group } from 'h5wasm';
 import type { Metric } from '../../database/api/types.js';
-import { OnyxError, quote } from '../../errors.js';
+import { quote } from '../../errors.js';
 import type { Input } from '../input.js';
 import { fileLimits } from '../limits.js';
-import { damaged, figure, invalid, mebibytes, tooLarge } from '../problems.js';
+import { Notes } from '../notes.js';
+import { figure, invalid, mebibytes, tooLarge } from '../problems.js';
 import { type NamedArray, rowShape } from './arrays.js';
+import { checkSources, explain, type Library, openFile } from './hdf5-file.js';
+import { classes, numberTypeOf, readBytes, readStrings } from './hdf5-values.js';
 import { rowsPerBlock } from './matrix.js';
-import { decodeNumbers, isNumberType, type Numbers, type NumberType } from './numbers.js';
-
-type Library = typeof import('h5wasm');
-
-interface OpenFile {
-  library: Library;
-  file: File;
-  close(): void;
-}
+import { decodeNumbers, type Numbers, type NumberType } from './numbers.js';
 
 export interface Hdf5Contents {
   arrays: NamedArray[];
   metric: Metric | undefined;
-  notes: string[];
+  notes: Notes;
+}
+
+/** What the reading of every dataset in a file shares. */
+interface Reading {
+  input: Input;
+  encoding: string | undefined;
+  notes: Notes;
 }
 
 const metrics = new Map<string, Metric>([
@@ -33,28 +34,23 @@ const metrics = new Map<string, Metric>([
   ['ip', 'dot'],
 ]);
 
-/** HDF5's numbers for the classes of types, and for the filters that h5wasm has built in. */
-const classes = { integer: 0, float: 1, string: 3, enumeration: 8 };
+/** HDF5's numbers for the filters that h5wasm has built in. */
 const knownFilters = new Set([1, 2, 3, 4, 5, 6]);
 
-/**
- * A failure leaves the library with the file half open, and it would fail again even on a repaired copy. This count is
- * part of the address that we import, so that the next read gets a new instance.
- */
-let failures = 0;
-
-export async function openHdf5(input: Input): Promise<Hdf5Contents> {
+export async function openHdf5(input: Input, encoding?: string): Promise<Hdf5Contents> {
+  const notes = new Notes();
+  const bytes = await input.seekable();
   const { library, file, close } = await openFile(input);
   try {
-    const arrays = datasetsOf(input.name, library, file).map((dataset) => describe(input, dataset));
+    const arrays: NamedArray[] = [];
+    for (const dataset of datasetsOf(input.name, library, file, notes)) {
+      arrays.push(describe({ input, encoding, notes }, dataset, await numberTypeOf(bytes, dataset, notes)));
+    }
     const distance = (file.attrs.distance ?? file.attrs.metric)?.value;
     const metric = metrics.get(String(distance).toLowerCase());
-    const unknown = distance !== undefined && metric === undefined;
-    return {
-      arrays,
-      metric,
-      notes: unknown ? [`The file's distance, ${quote(distance)}, is not a metric that Onyx has.`] : [],
-    };
+    if (distance !== undefined && !metric)
+      notes.add(`The file's distance, ${quote(distance)}, is not a metric that Onyx has.`);
+    return { arrays, metric, notes };
   } catch (error) {
     throw explain(input.name, error);
   } finally {
@@ -62,50 +58,14 @@ export async function openHdf5(input: Input): Promise<Hdf5Contents> {
   }
 }
 
-/** h5wasm's Node build reads the disk. Its browser build has a file system in memory, which keeps a pipe off the disk. */
-async function openFile(input: Input): Promise<OpenFile> {
-  const library: Library = await import(
-    `${import.meta.resolve(input.path ? '#h5wasm/disk' : '#h5wasm/memory')}?${failures}`
-  );
-  const module = await library.ready;
-  module.activate_throwing_error_handler();
-  const path = input.path ? resolve(input.path) : `/${randomUUID()}`;
-  if (!input.path) module.FS.writeFile(path, await input.hold(), { canOwn: true } as object);
-  const forget = (): void => {
-    if (!input.path) module.FS.unlink(path);
-  };
-  try {
-    const file = new library.File(path, 'r');
-    const close = (): void => {
-      try {
-        file.close();
-      } catch {
-        // It was only read, so nothing is lost; and the failure that led here is the one to report.
-        failures++;
-      }
-      forget();
-    };
-    return { library, file, close };
-  } catch (error) {
-    forget();
-    throw explain(input.name, error);
-  }
-}
-
-/** HDF5 reports a whole stack of calls, and the innermost says the most. */
-function explain(name: string, error: unknown): OnyxError {
-  if (error instanceof OnyxError) return error;
-  failures++;
-  const calls = error instanceof Error ? [...error.message.matchAll(/ in \w+\(\): (.+)/g)] : [];
-  return damaged(name, 'HDF5', calls.at(-1)?.[1] ?? error);
-}
-
 /** Links can form a circle, so the walk is bounded. Links to other files are not followed. */
-function datasetsOf(name: string, library: Library, root: Group): Dataset[] {
+function datasetsOf(name: string, library: Library, root: Group, notes: Notes): Dataset[] {
   const datasets: Dataset[] = [];
   const groups = [root];
   for (const group of groups) {
-    for (const entity of group.keys().map((key) => group.get(key))) {
+    for (const key of group.keys()) {
+      const entity = group.get(key);
+      if (entity instanceof library.ExternalLink) notes.add(`Left out ${quote(key)}, a link to another file.`);
       if (entity instanceof library.Dataset) datasets.push(entity);
       else if (entity instanceof library.Group && entity.path.split('/').length <= 8) groups.push(entity);
       if (datasets.length + groups.length > fileLimits.columns) {
@@ -119,39 +79,37 @@ function datasetsOf(name: string, library: Library, root: Group): Dataset[] {
   return datasets;
 }
 
-function numberTypeOf({ metadata: { type, signed, size } }: Dataset): NumberType | undefined {
-  const code = `${type === classes.float ? 'f' : signed ? 'i' : 'u'}${size}`;
-  return (type === classes.integer || type === classes.float) && isNumberType(code) ? code : undefined;
-}
-
-function describe(input: Input, dataset: Dataset): NamedArray {
-  const { path, metadata } = dataset;
+function describe(reading: Reading, { path, metadata, shape }: Dataset, type: NumberType | undefined): NamedArray {
   let kind: NamedArray['kind'] = 'values of another type';
-  if (numberTypeOf(dataset)) kind = 'number';
+  if (type) kind = 'number';
   else if (metadata.type === classes.string) kind = 'string';
   else if (metadata.type === classes.enumeration && metadata.enum_type?.members.TRUE === 1) kind = 'boolean';
-  return {
-    name: path.replace(/^\/+/, ''),
-    shape: dataset.shape ?? [],
-    kind,
-    blocks: () => blocksOf(input, path, kind),
-  };
+  return { name: path.replace(/^\/+/, ''), shape: shape ?? [], kind, blocks: () => blocksOf(reading, path, type) };
 }
 
-async function* blocksOf(input: Input, path: string, kind: NamedArray['kind']): AsyncGenerator<Numbers | unknown[]> {
+async function* blocksOf(
+  { input, encoding, notes }: Reading,
+  path: string,
+  type: NumberType | undefined,
+): AsyncGenerator<Numbers | unknown[]> {
   const { library, file, close } = await openFile(input);
   try {
     const dataset = file.get(path) as Dataset;
-    const { rows } = rowShape(dataset.shape ?? []);
-    const step = rowsPerRead(`${input.name}, dataset ${quote(path)}`, dataset);
+    const place = `${input.name}, dataset ${quote(path)}`;
+    checkSources(place, library, file, input.path, dataset);
+    const { rows, width } = rowShape(dataset.shape ?? []);
+    const step = rowsPerRead(place, dataset);
     for (let first = 0; first < rows; first += step) {
       const end = Math.min(rows, first + step);
-      const type = numberTypeOf(dataset);
-      if (type) yield readNumbers(library, dataset, type, first, end);
-      else {
-        const values = dataset.slice([[first, end]]) as unknown[];
-        yield kind === 'boolean' ? Array.from(values, Boolean) : values;
-      }
+      if (type) {
+        const numbers = decodeNumbers(readBytes(library, dataset, first, end), type);
+        const row = width > 1 ? firstRowOfZeros(numbers, width) : -1;
+        const meaning = 'is all zeros, which is also how HDF5 gives a row that was never written.';
+        if (row >= 0) notes.once(`zeros ${path}`, () => `Row ${figure(first + row + 1)} of ${quote(path)} ${meaning}`);
+        yield numbers;
+      } else if (dataset.metadata.type === classes.string)
+        yield readStrings(library, dataset, [first, end], encoding, notes);
+      else yield Array.from(dataset.slice([[first, end]]) as unknown[], Boolean);
       // The library blocks while it reads, so give signals and progress bars their turn.
       await new Promise(setImmediate);
     }
@@ -160,6 +118,13 @@ async function* blocksOf(input: Input, path: string, kind: NamedArray['kind']): 
   } finally {
     close();
   }
+}
+
+function firstRowOfZeros(numbers: Numbers, width: number): number {
+  for (let start = 0; start < numbers.length; start += width) {
+    if (!numbers[start] && !numbers.subarray(start, start + width).some(Boolean)) return start / width;
+  }
+  return -1;
 }
 
 /** A chunk is unpacked whole for every read that touches it, so reads follow the chunks as far as memory allows. */
@@ -175,19 +140,4 @@ function rowsPerRead(place: string, { metadata, filters }: Dataset): number {
     );
   }
   return Math.min(Math.ceil(rowsPerBlock(rowBytes) / chunks[0]) * chunks[0], 128 * rowsPerBlock(rowBytes));
-}
-
-/** `Dataset.slice` does not know half floats, so this takes the bytes, which HDF5 gives in this machine's order. */
-function readNumbers({ Module }: Library, dataset: Dataset, type: NumberType, first: number, end: number): Numbers {
-  const counts = [end - first, ...(dataset.shape ?? []).slice(1)];
-  const bytes = counts.reduce((product, count) => product * count, dataset.metadata.size);
-  const pointer = Module._malloc(bytes);
-  try {
-    const offsets = counts.map((_, axis) => BigInt(axis === 0 ? first : 0));
-    const strides = counts.map(() => 1n);
-    Module.get_dataset_data(dataset.file_id, dataset.path, counts.map(BigInt), offsets, strides, BigInt(pointer));
-    return decodeNumbers(Module.HEAPU8.subarray(pointer, pointer + bytes), type);
-  } finally {
-    Module._free(pointer);
-  }
 }

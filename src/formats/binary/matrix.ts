@@ -1,6 +1,8 @@
+/** Rows of numbers and nothing else, as the bare formats and npy hold them: read in blocks, and checked to be finite. */
 import type { ImportRecord } from '../../database/api/types.js';
 import { ByteReader } from '../byte-reader.js';
 import type { Input } from '../input.js';
+import { Notes } from '../notes.js';
 import { cutOff, EmptyFile, figure, invalid } from '../problems.js';
 import { checkDimensions, type Table } from '../table/table.js';
 import { whyNotFinite } from '../table/vector-cell.js';
@@ -59,7 +61,7 @@ export async function* rowBlocks(input: Input, layout: RowLayout): AsyncGenerato
   }
 }
 
-export function matrixTable(name: string, format: ImportFormat, matrix: Matrix): Table {
+export function matrixTable(name: string, format: ImportFormat, matrix: Matrix, notes = new Notes()): Table {
   if (matrix.rows === 0) throw new EmptyFile(name);
   checkDimensions(name, matrix.width);
   return {
@@ -68,7 +70,7 @@ export function matrixTable(name: string, format: ImportFormat, matrix: Matrix):
     dimensions: matrix.width,
     columns: { metadata: [] },
     bare: true,
-    notes: [],
+    notes,
     batches: () => bareRecords(name, matrix),
   };
 }

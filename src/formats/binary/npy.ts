@@ -1,3 +1,4 @@
+/** NumPy's npy: a short header that is a Python dictionary of type, order and shape, and then the array's raw items. */
 import { quote } from '../../errors.js';
 import type { Input } from '../input.js';
 import { fileLimits } from '../limits.js';

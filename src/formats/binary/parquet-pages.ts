@@ -1,15 +1,16 @@
 import { brotliDecompressSync, crc32, gunzipSync } from 'node:zlib';
 import type { ColumnMetaData, Compressors, DecodedArray, SchemaTree } from 'hyparquet';
 import { parquetHeader, readPage } from 'hyparquet/src/column.js';
-import { convert, DEFAULT_PARSERS } from 'hyparquet/src/convert.js';
+import { convert } from 'hyparquet/src/convert.js';
 import { getMaxDefinitionLevel } from 'hyparquet/src/schema.js';
 import { compressors } from 'hyparquet-compressors';
 import { quote } from '../../errors.js';
 import { ByteReader } from '../byte-reader.js';
 import { readRange, type Seekable } from '../input.js';
 import { fileLimits } from '../limits.js';
-import { mebibytes, tooLarge } from '../problems.js';
-import { decimalOf } from './parquet-decimal.js';
+import type { Notes } from '../notes.js';
+import { invalid, mebibytes, tooLarge } from '../problems.js';
+import { type Conversion, conversionOf } from './parquet-values.js';
 
 type Decoder = Parameters<typeof readPage>[2];
 type PageHeader = ReturnType<typeof parquetHeader>;
@@ -22,14 +23,19 @@ interface Levels {
   repetitionLevels: Uint8Array;
 }
 
-/** The most digits after the point in any database's decimals. */
-const largestScale = 16_383;
-
-const unpackers: Compressors = {
+const codecs: Compressors = {
   ...compressors,
-  GZIP: (bytes, length) => new Uint8Array(gunzipSync(bytes, { maxOutputLength: length || 1 })),
-  BROTLI: (bytes, length) => new Uint8Array(brotliDecompressSync(bytes, { maxOutputLength: length || 1 })),
+  GZIP: (bytes, length) => new Uint8Array(gunzipSync(bytes, { maxOutputLength: length })),
+  BROTLI: (bytes, length) => new Uint8Array(brotliDecompressSync(bytes, { maxOutputLength: length })),
 };
+
+/** A column of nulls has pages with no values. Writers pack that nothing in several ways, and some decoders fail on it. */
+const unpackers: Compressors = Object.fromEntries(
+  Object.entries(codecs).map(([codec, unpack]) => [
+    codec,
+    (bytes: Uint8Array, length: number) => (length === 0 ? new Uint8Array() : unpack(bytes, length)),
+  ]),
+);
 
 /**
  * Reads one leaf column of a row group, a page at a time. hyparquet's own readers decode a whole group at once, and
@@ -41,8 +47,7 @@ export class PageCursor {
   readonly #bytes: ByteReader;
   readonly #decoder: Decoder;
   readonly #defined: number;
-  /** Set for a column of decimals. */
-  readonly #scale: number | undefined;
+  readonly #conversion: Conversion;
   #dictionary: DecodedArray | undefined;
   #values: DecodedArray = [];
   #definitions: ArrayLike<number> = [];
@@ -51,24 +56,26 @@ export class PageCursor {
   #nextEntry = 0;
   #nextValue = 0;
 
-  constructor(name: string, file: Seekable, chunk: ColumnMetaData, schemaPath: SchemaTree[]) {
+  constructor(name: string, file: Seekable, chunk: ColumnMetaData, schemaPath: SchemaTree[], notes: Notes) {
     const start = Number(chunk.dictionary_page_offset || chunk.data_page_offset);
     const { element, path } = schemaPath[schemaPath.length - 1];
     this.path = path.join('.');
     this.#name = name;
     this.#bytes = new ByteReader(readRange(file, start, start + Number(chunk.total_compressed_size)));
     this.#defined = getMaxDefinitionLevel(schemaPath);
-    this.#scale = element.converted_type === 'DECIMAL' ? (element.scale ?? 0) : undefined;
-    if (this.#scale !== undefined && !(this.#scale >= 0 && this.#scale <= largestScale)) {
-      throw new Error(`column ${this.path} has a scale of ${this.#scale}`);
+    if (chunk.codec !== 'UNCOMPRESSED' && !unpackers[chunk.codec]) {
+      throw invalid(
+        name,
+        `it is packed with ${chunk.codec}, which Onyx cannot unpack. Save it with Snappy or Zstandard.`,
+      );
     }
+    this.#conversion = conversionOf(element, (change) => notes.add(`In column ${quote(path[0])}, ${change}.`));
     this.#decoder = {
       ...chunk,
       pathInSchema: path,
-      // hyparquet would round decimals to doubles, so it is asked for their stored integers.
-      element: this.#scale === undefined ? element : { ...element, converted_type: undefined, logical_type: undefined },
+      element: this.#conversion.element,
       schemaPath,
-      parsers: DEFAULT_PARSERS,
+      parsers: this.#conversion.parsers,
       compressors: unpackers,
       utf8: false,
     };
@@ -136,7 +143,7 @@ export class PageCursor {
         this.#dictionary = convert(page.data ?? [], this.#decoder);
         continue;
       }
-      this.#values = this.#withDecimals(page.data ?? []);
+      this.#values = this.#conversion.finish(page.data ?? []);
       this.#definitions = page.definitionLevels ?? [];
       this.#repetitions = page.repetitionLevels ?? [];
       this.#entries = entries ?? 0;
@@ -144,12 +151,6 @@ export class PageCursor {
       return true;
     }
     return false;
-  }
-
-  #withDecimals(values: DecodedArray): DecodedArray {
-    const scale = this.#scale;
-    if (scale === undefined) return values;
-    return Array.from(values as ArrayLike<number | null>, (value) => (value == null ? null : decimalOf(value, scale)));
   }
 
   /** A header does not give its own length, and its statistics may quote long strings. */

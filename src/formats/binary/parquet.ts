@@ -1,9 +1,14 @@
+/**
+ * Parquet, as rows. hyparquet parses the footer and puts nested values together. A `PageCursor` for each leaf column
+ * supplies a few rows at a time, so memory does not grow with the size of a row group.
+ */
 import { type FileMetaData, parquetMetadataAsync, parquetSchema, type RowGroup, type SchemaTree } from 'hyparquet';
 import { assembleColumn } from 'hyparquet/src/assemble.js';
 import { DEFAULT_PARSERS } from 'hyparquet/src/convert.js';
 import { isFlatColumn } from 'hyparquet/src/schema.js';
 import type { Input, Seekable } from '../input.js';
 import { fileLimits } from '../limits.js';
+import { Notes } from '../notes.js';
 import { cutOff, damaged, figure, mebibytes, tooLarge } from '../problems.js';
 import { type Row, rowTable, takeSample } from '../table/rows.js';
 import type { Table } from '../table/table.js';
@@ -14,15 +19,16 @@ export async function openParquet(input: Input, options: ReadOptions): Promise<T
   const { name } = input;
   const file = await input.seekable();
   const count = Number((await readFooter(name, file)).num_rows);
+  const notes = new Notes();
   // The footer is read again for each pass, so that thousands of open files cost no memory.
   async function* rows(): AsyncGenerator<Row[]> {
     try {
-      yield* readRows(name, file, await readFooter(name, file));
+      yield* readRows(name, file, await readFooter(name, file), notes);
     } catch (error) {
       throw damaged(name, 'Parquet', error);
     }
   }
-  const source = { name, format: 'parquet', unit: 'row', count, notes: [], rows } as const;
+  const source = { name, format: 'parquet', unit: 'row', count, notes, rows } as const;
   return rowTable(source, await takeSample(rows()), options);
 }
 
@@ -42,7 +48,7 @@ async function readFooter(name: string, file: Seekable): Promise<FileMetaData> {
   );
 }
 
-async function* readRows(name: string, file: Seekable, footer: FileMetaData): AsyncGenerator<Row[]> {
+async function* readRows(name: string, file: Seekable, footer: FileMetaData, notes: Notes): AsyncGenerator<Row[]> {
   const root = parquetSchema(footer);
   const stored = root.children.map((column) => column.element.name);
   const index = rangeIndexOf(footer, stored);
@@ -55,7 +61,7 @@ async function* readRows(name: string, file: Seekable, footer: FileMetaData): As
         `it has more than the limit of ${figure(fileLimits.columns)} columns. Save only those that you need.`,
       );
     }
-    const readers = columnReaders(name, file, root, group);
+    const readers = columnReaders(name, file, root, group, notes);
     const rows = Number(group.num_rows);
     const size = group.columns.reduce((sum, { meta_data }) => sum + 8 * Number(meta_data?.num_values), 0) / rows;
     const step = Math.max(16, Math.min(1024, Math.floor(2 ** 21 / size)));
@@ -105,6 +111,7 @@ function columnReaders(
   file: Seekable,
   root: SchemaTree,
   group: RowGroup,
+  notes: Notes,
 ): ((rows: number) => Promise<unknown[]>)[] {
   let leaves = 0;
   const cursorsUnder = (path: SchemaTree[]): PageCursor[] => {
@@ -112,7 +119,7 @@ function columnReaders(
     if (children.length > 0) return children.flatMap((child) => cursorsUnder([...path, child]));
     const chunk = group.columns[leaves++]?.meta_data;
     if (!chunk) throw new Error('a column is missing or encrypted');
-    return [new PageCursor(name, file, chunk, path)];
+    return [new PageCursor(name, file, chunk, path, notes)];
   };
   return root.children.map((column) => {
     const cursors = cursorsUnder([root, column]);

@@ -13,19 +13,27 @@ export interface Target {
   discard(): Promise<void>;
 }
 
-export function streamTarget(stream: Writable): Target {
+/** `signal` ends the wait for a stream that takes no more. */
+export function streamTarget(stream: Writable, signal: AbortSignal | undefined): Target {
   // A failure reaches us through the callback, but is emitted as well, and would end the process if nobody listened.
   const ignore = (): void => {};
   stream.once('error', ignore);
   const finish = async (): Promise<void> => {
-    if (!stream.errored) stream.off('error', ignore);
+    // A write that was given up on may yet fail.
+    if (!stream.errored && !stream.writableLength) stream.off('error', ignore);
   };
-  return {
-    write: (bytes) =>
-      new Promise((resolve, reject) => stream.write(bytes, (error) => (error ? reject(error) : resolve()))),
-    commit: finish,
-    discard: finish,
-  };
+  const write = (bytes: Uint8Array): Promise<void> =>
+    new Promise((resolve, reject) => {
+      signal?.throwIfAborted();
+      const onAbort = (): void => reject(signal?.reason);
+      signal?.addEventListener('abort', onAbort);
+      stream.write(bytes, (error) => {
+        signal?.removeEventListener('abort', onAbort);
+        if (error) reject(error);
+        else resolve();
+      });
+    });
+  return { write, commit: finish, discard: finish };
 }
 
 /** Writes under another name and renames, so that the file is whole or absent even after a crash. */

@@ -1,22 +1,41 @@
 import type { StoredRecord } from '../../database/api/types.js';
+import { quote } from '../../errors.js';
 import { shortFloat } from '../../short-float.js';
+import { invalid } from '../problems.js';
 
 export const csvHeader = 'id,vector,text,metadata\r\n';
+
+/**
+ * A spreadsheet runs a cell that begins like a formula, quoted or not, unless an apostrophe comes first. Text that already
+ * has apostrophes there gets one more, or else `-5` and `'-5` would come out the same.
+ */
+const needsGuard = /^'*(?:[\t\r\n]|\s*[=+\-@＝＋－＠])/;
 
 export function jsonLine({ id, vector, text, metadata }: StoredRecord): string {
   const rest = JSON.stringify({ text, metadata }).slice(1);
   return `{"id":${JSON.stringify(id)},"vector":${vectorJson(vector)}${rest === '}' ? '' : ','}${rest}\n`;
 }
 
-export function csvLine({ id, vector, text, metadata }: StoredRecord): string {
+/** `onGuard` is called for each cell that gets an apostrophe in front. */
+export function csvLine({ id, vector, text, metadata }: StoredRecord, onGuard: () => void): string {
+  if (text?.isWellFormed() === false) {
+    throw invalid(
+      `Record ${quote(id)}`,
+      "its text has half of a surrogate pair, which CSV's UTF-8 cannot hold. Export as JSON Lines.",
+    );
+  }
   const cells = [id, vectorJson(vector), text, metadata && JSON.stringify(metadata)];
-  return `${cells.map((cell) => (cell === undefined ? '' : csvCell(cell))).join(',')}\r\n`;
+  return `${cells.map((cell) => (cell === undefined ? '' : csvCell(cell, onGuard))).join(',')}\r\n`;
 }
 
-/** A spreadsheet runs a cell that begins like a formula, quoted or not, unless an apostrophe comes first. */
-function csvCell(text: string): string {
-  const inert = /^[\t\r\n]|^\s*[=+\-@＝＋－＠]/.test(text) ? `'${text}` : text;
-  return `"${inert.replaceAll('"', '""')}"`;
+function csvCell(text: string, onGuard: () => void): string {
+  const guard = needsGuard.test(text) ? "'" : '';
+  if (guard) onGuard();
+  return `"${guard}${text.replaceAll('"', '""')}"`;
+}
+
+export function isGuarded(cell: string): boolean {
+  return cell.startsWith("'") && needsGuard.test(cell);
 }
 
 function vectorJson(vector: Float32Array): string {

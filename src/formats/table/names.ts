@@ -1,3 +1,4 @@
+/** What a column's name suggests about its part in a record. */
 import { quote } from '../../errors.js';
 import { invalid, quoteAll } from '../problems.js';
 

@@ -1,4 +1,9 @@
+/**
+ * Chooses the columns of ids and of text. A flag decides first, then a usual name, then what the cells look like. A choice
+ * by looks is only a guess, so it is noted, and made only if just one column fits.
+ */
 import { quote } from '../../errors.js';
+import type { Notes } from '../notes.js';
 import { invalid, quoteAll } from '../problems.js';
 import type { ReadOptions } from '../types.js';
 import { isIndexName, isKeyName, isUsualName, pickNamed } from './names.js';
@@ -11,11 +16,10 @@ export interface Roles {
   guessedId: boolean;
   text: string | undefined;
   dropped: string[];
-  notes: string[];
 }
 
 export function chooseRoles(source: RowSource, columns: Column[], rows: number, options: ReadOptions): Roles {
-  const roles: Roles = { id: undefined, guessedId: false, text: undefined, dropped: [], notes: [] };
+  const roles: Roles = { id: undefined, guessedId: false, text: undefined, dropped: [] };
   const names = columns.map(({ name }) => name);
   const { idColumn, textColumn, purpose } = options;
   if (idColumn !== undefined && idColumn !== 'none') roles.id = pickNamed(source.name, names, idColumn, '--id-column');
@@ -25,8 +29,8 @@ export function chooseRoles(source: RowSource, columns: Column[], rows: number, 
     columns.filter(({ name }) => name !== roles.id && name !== roles.text && !roles.dropped.includes(name));
   const seeking = (flag: string | undefined): boolean => flag === undefined && purpose !== 'queries';
 
-  if (seeking(idColumn)) roles.id = byName(source, free(), 'id', roles.notes);
-  if (seeking(textColumn)) roles.text = byName(source, free(), 'text', roles.notes);
+  if (seeking(idColumn)) roles.id = byName(source, free(), 'id', source.notes);
+  if (seeking(textColumn)) roles.text = byName(source, free(), 'text', source.notes);
   // Row numbers say nothing, and would collide between files.
   for (const column of free().filter(({ name }) => isIndexName(name))) {
     if (
@@ -34,17 +38,17 @@ export function chooseRoles(source: RowSource, columns: Column[], rows: number, 
     )
       continue;
     roles.dropped.push(column.name);
-    roles.notes.push('Left out an unnamed column of row numbers.');
+    source.notes.add('Left out an unnamed column of row numbers.');
   }
-  if (seeking(textColumn)) roles.text ??= onlyOne(free().filter(isProse), 'text', roles.notes);
+  if (seeking(textColumn)) roles.text ??= onlyOne(free().filter(isProse), 'text', source.notes);
   if (seeking(idColumn) && roles.id === undefined) {
-    roles.id = onlyOne(likelyIds(source, free(), rows), 'id', roles.notes);
+    roles.id = onlyOne(likelyIds(source, free(), rows), 'id', source.notes);
     roles.guessedId = roles.id !== undefined;
   }
   return roles;
 }
 
-function byName(source: RowSource, columns: Column[], role: 'id' | 'text', notes: string[]): string | undefined {
+function byName(source: RowSource, columns: Column[], role: 'id' | 'text', notes: Notes): string | undefined {
   const fitting = columns
     .filter(
       ({ name, cells }) =>
@@ -55,17 +59,17 @@ function byName(source: RowSource, columns: Column[], role: 'id' | 'text', notes
   const exact = fitting.filter((name) => name.toLowerCase() === role);
   const cause = `columns ${quoteAll(fitting)} could each be the ${role}`;
   if (exact.length !== 1) throw invalid(source.name, `the ${cause}. Choose with --${role}-column.`);
-  notes.push(`The ${cause}. Took ${quote(exact[0])}; --${role}-column chooses another.`);
+  notes.add(`The ${cause}. Took ${quote(exact[0])}; --${role}-column chooses another.`);
   return exact[0];
 }
 
-/** Where the type alone is the evidence and two fit, both stay metadata, which loses nothing. */
-function onlyOne(columns: Column[], role: 'id' | 'text', notes: string[]): string | undefined {
+/** Takes a column that only looks the part. If several do, none is taken, and all stay metadata. */
+function onlyOne(columns: Column[], role: 'id' | 'text', notes: Notes): string | undefined {
   const names = columns.map(({ name }) => name);
   const which = isIndexName(names[0]) ? 'the unnamed index' : `column ${quote(names[0])}`;
-  if (names.length === 1) notes.push(`Took ${which} for the ${role}; --${role}-column none keeps it as metadata.`);
+  if (names.length === 1) notes.add(`Took ${which} for the ${role}; --${role}-column none keeps it as metadata.`);
   if (names.length > 1)
-    notes.push(
+    notes.add(
       `The columns ${quoteAll(names)} could each be the ${role}, and stay metadata. Choose with --${role}-column.`,
     );
   return names.length === 1 ? names[0] : undefined;
@@ -84,7 +88,7 @@ function likelyIds(source: RowSource, columns: Column[], rows: number): Column[]
   const distinct = columns.filter(
     ({ cells }) => cells.length === rows && cells.every(isKey) && new Set(cells).size === rows,
   );
-  if (source.headerless) return distinct.filter(({ name }) => name === 'column1');
+  if (source.headerless) return distinct.filter(({ name }) => name === 'column1' || name === 'label');
   const isLabel = (cell: unknown): boolean =>
     typeof cell === 'string' &&
     numberIn(cell, true) === undefined &&

@@ -1,18 +1,20 @@
-import { limits } from '../../database/api/limits.js';
-import type { ImportRecord, Metadata } from '../../database/api/types.js';
-import { recordBytes } from '../../database/schema/record.js';
-import { OnyxError, quote } from '../../errors.js';
+/**
+ * The part that CSV, JSON, Parquet and sets of arrays share. Each gives rows of named cells. The first rows decide which
+ * columns are the vector, the id and the text, and a `RecordMaker` then treats every row alike.
+ */
 import { fileLimits } from '../limits.js';
-import { EmptyFile, figure, located, tooLarge } from '../problems.js';
-import { type CellType, cellTypeOf } from '../text/cell-types.js';
-import { parseLiteral } from '../text/literals.js';
+import type { Notes } from '../notes.js';
+import { EmptyFile, figure, tooLarge } from '../problems.js';
+import { askedCellReader, cellReader } from '../text/cell-types.js';
+import { marksIn, pointsAreInDoubt } from '../text/decimal-marks.js';
 import type { ImportFormat, ReadOptions } from '../types.js';
-import { isIndexName, isUsualName } from './names.js';
-import { chooseRoles, type Roles } from './roles.js';
-import { checkDimensions, type Table } from './table.js';
-import { isPlainObject, toId, toJson, toText } from './values.js';
-import { toVector, vectorIn } from './vector-cell.js';
-import { chooseVector, type VectorColumns } from './vector-column.js';
+import { isUsualName, isVectorName, pickNamed } from './names.js';
+import { askedLift, foundLift, type Lift, lifter } from './nested.js';
+import { isCsv, isJson, isMissing, RecordMaker, type Spelling } from './record-maker.js';
+import { chooseRoles } from './roles.js';
+import type { Table } from './table.js';
+import { isPlainlyVector } from './vector-cell.js';
+import { chooseVector, noVectors, type VectorColumns } from './vector-column.js';
 
 /** One row of a file with named columns. Rows with the same columns share one `names` array. */
 export interface Row {
@@ -30,7 +32,8 @@ export interface RowSource {
   /** What `at` counts. */
   unit: 'line' | 'row' | 'record';
   count: number | undefined;
-  notes: readonly string[];
+  notes: Notes;
+  delimiter?: string;
   decimalComma?: boolean;
   /** Whether the names are of our own making. */
   headerless?: boolean;
@@ -41,15 +44,6 @@ export interface RowSource {
 export interface Column {
   name: string;
   cells: unknown[];
-}
-
-/** Where each part of a record lies among a row's cells; -1 if it is not there. */
-interface Places {
-  names: string[];
-  vector: number[];
-  id: number;
-  text: number;
-  metadata: number[];
 }
 
 /** The first rows, from which columns and their types are told. */
@@ -68,20 +62,47 @@ export async function takeSample<Item extends { size: number }>(batches: AsyncIt
 /** Finds which columns hold what, and turns rows into records accordingly. */
 export function rowTable(source: RowSource, sample: Row[], options: ReadOptions): Table {
   if (sample.length === 0) throw new EmptyFile(source.name);
+  const found = options.vectorColumn === undefined ? nestedVector(source, sample, options) : undefined;
+  const asked = [options.vectorColumn, options.idColumn, options.textColumn].map((name) => askedLift(sample, name));
+  const lifts = [found, ...asked].filter((lift) => lift !== undefined);
+  if (lifts.length === 0) return flatTable(source, sample, options);
+  const flatten = lifter(lifts);
+  async function* rows(): AsyncGenerator<Row[]> {
+    for await (const batch of source.rows()) yield batch.map(flatten);
+  }
+  const vectorColumn = found?.name ?? options.vectorColumn;
+  return flatTable({ ...source, rows }, sample.map(flatten), { ...options, vectorColumn });
+}
+
+/**
+ * A vector inside an object is taken only if no column has a better claim. An object that is itself named `vector`, as
+ * Qdrant's is, beats lists with no telling name.
+ */
+function nestedVector(source: RowSource, sample: Row[], options: ReadOptions): Lift | undefined {
+  const columns = columnsOf(source, sample);
+  if (columns.some(({ name, cells }) => isVectorName(name) && isPlainlyVector(cells[0]))) return undefined;
+  const names = columns.map(({ name }) => name);
+  const named = foundLift(
+    source.name,
+    sample,
+    names.filter((name) => /^(vector|embedding)s?$/i.test(name)),
+  );
+  if (named || chooseVector(source, columns, options)) return named;
+  return foundLift(source.name, sample, names);
+}
+
+function flatTable(source: RowSource, sample: Row[], options: ReadOptions): Table {
   const columns = columnsOf(source, sample);
   const vector = chooseVector(source, columns, options);
+  if (!vector) throw noVectors(source, columns);
   const inVector = new Set(vector.names);
   const others = columns.filter(({ name }) => !inVector.has(name));
   const roles = chooseRoles(source, others, sample.length, options);
   const metadata = others.filter(
     ({ name }) => name !== roles.id && name !== roles.text && !roles.dropped.includes(name),
   );
-  const types = new Map(
-    isCsv(source)
-      ? metadata.map(({ name, cells }) => [name, cellTypeOf(name, cells as string[], source.decimalComma ?? false)])
-      : [],
-  );
-  const maker = new RecordMaker(source, vector, roles, types, options);
+  const spelling = isCsv(source) ? spellingOf(source, columns, vector, metadata, options) : { readers: new Map() };
+  const maker = new RecordMaker(source, vector, roles, spelling, options);
   const keys = new Set(sample.flatMap((row) => Object.keys(maker.make(row).metadata ?? {})));
   // A column may be empty at first.
   for (const { name, cells } of metadata) if (cells.length === 0 && !isUsualName(name, 'metadata')) keys.add(name);
@@ -98,22 +119,43 @@ export function rowTable(source: RowSource, sample: Row[], options: ReadOptions)
     // A later JSON record may bring keys that the first ones lack.
     bare: !isJson(source) && others.length === roles.dropped.length,
     guessedId: roles.guessedId,
-    notes: [...source.notes, ...roles.notes, ...[...types.values()].flatMap((type) => type.note ?? [])],
+    notes: source.notes,
     batches: () => maker.batches(),
   };
 }
 
-function isCsv({ format }: RowSource): boolean {
-  return format === 'csv' || format === 'tsv';
-}
-
-function isJson({ format }: RowSource): boolean {
-  return format === 'json' || format === 'jsonl';
-}
-
-/** CSV has no way to tell an empty string from nothing. */
-function isMissing(source: RowSource, cell: unknown): boolean {
-  return cell === null || cell === undefined || (cell === '' && isCsv(source));
+function spellingOf(
+  source: RowSource,
+  columns: Column[],
+  vector: VectorColumns,
+  metadata: Column[],
+  options: ReadOptions,
+): Spelling {
+  const marks = marksIn(columns.flatMap(({ cells }) => cells));
+  const style = {
+    commaMayBeDecimal: source.decimalComma ?? false,
+    pointMayGroup: pointsAreInDoubt(marks, source.delimiter),
+  };
+  const names = columns.map(({ name }) => name);
+  const asked = new Map(
+    Object.entries(options.columnTypes ?? {}).map(([name, type]) => [
+      pickNamed(source.name, names, name, '--column-type'),
+      type,
+    ]),
+  );
+  const readers = new Map(
+    metadata.map(({ name, cells }) => {
+      const type = asked.get(name);
+      return [
+        name,
+        type ? askedCellReader(name, type, source.notes) : cellReader(name, cells as string[], style, source.notes),
+      ];
+    }),
+  );
+  if (!vector.spread || !source.decimalComma) return { readers };
+  const inVector = new Set(vector.names);
+  const own = marksIn(columns.flatMap(({ name, cells }) => (inVector.has(name) ? cells : [])));
+  return { readers, groupMark: own.comma ? '.' : own.point ? ',' : undefined };
 }
 
 function columnsOf(source: RowSource, sample: Row[]): Column[] {
@@ -131,100 +173,4 @@ function columnsOf(source: RowSource, sample: Row[]): Column[] {
     }
   }
   return Array.from(columns, ([name, cells]) => ({ name, cells }));
-}
-
-class RecordMaker {
-  dimensions = 0;
-  #places: Places | undefined;
-
-  constructor(
-    private readonly source: RowSource,
-    private readonly vector: VectorColumns,
-    private readonly roles: Roles,
-    private readonly types: Map<string, CellType>,
-    private readonly options: ReadOptions,
-  ) {}
-
-  async *batches(): AsyncGenerator<ImportRecord[]> {
-    for await (const rows of this.source.rows()) yield rows.map((row) => this.make(row));
-  }
-
-  make(row: Row): ImportRecord {
-    try {
-      if (this.#places?.names !== row.names) this.#places = this.#locate(row.names);
-      return this.#assemble(this.#places, row.cells);
-    } catch (error) {
-      throw located(`${this.source.name}, ${this.source.unit} ${figure(row.at)}`, error);
-    }
-  }
-
-  #locate(names: string[]): Places {
-    const indexes = new Map(names.map((name, index) => [name, index]));
-    const find = (name: string | undefined): number => (name === undefined ? -1 : (indexes.get(name) ?? -1));
-    const vector = this.vector.names.map(find);
-    const id = find(this.roles.id);
-    // The first records may all lack the text that later ones have.
-    const text = find(
-      this.roles.text ??
-        (isJson(this.source) && !this.options.textColumn && this.roles.id !== 'text' ? 'text' : undefined),
-    );
-    const used = new Set([...vector, id, text, ...this.roles.dropped.map(find)]);
-    return { names, vector, id, text, metadata: [...names.keys()].filter((index) => !used.has(index)) };
-  }
-
-  #assemble(places: Places, cells: unknown[]): ImportRecord {
-    const vector = this.#vectorOf(places, cells);
-    const record: ImportRecord =
-      this.roles.id === undefined ? { vector } : { id: toId(cells[places.id], isJson(this.source)), vector };
-    const text = isMissing(this.source, cells[places.text]) ? undefined : toText(cells[places.text]);
-    if (text !== undefined) record.text = text;
-    const metadata = this.#metadataOf(places, cells);
-    if (metadata) record.metadata = metadata;
-    const bytes = recordBytes({ ...record, id: String(record.id ?? '') });
-    if (bytes <= limits.maxRecordBytes) return record;
-    const cause = `its id, text and metadata take ${figure(bytes)} bytes, and the limit is ${figure(limits.maxRecordBytes)}.`;
-    throw new OnyxError('TOO_LARGE', `${cause} Split the text, or leave large columns out.`);
-  }
-
-  #vectorOf(places: Places, cells: unknown[]): Float32Array {
-    const values = places.vector.map((index) => cells[index]);
-    const vector = this.vector.spread ? toVector(values, this.source.decimalComma) : vectorIn(values[0]);
-    if (this.dimensions === 0) {
-      checkDimensions(`column ${quote(this.vector.names[0])}`, vector.length);
-      this.dimensions = vector.length;
-    }
-    if (vector.length === this.dimensions) return vector;
-    const cause = `its vector has ${figure(vector.length)} dimensions, but the first one has ${figure(this.dimensions)}.`;
-    throw new OnyxError('INVALID_ARGUMENT', `${cause} All must be alike.`);
-  }
-
-  #metadataOf({ names, metadata }: Places, cells: unknown[]): Metadata | undefined {
-    let entries: Map<string, unknown> | undefined;
-    for (const index of metadata) {
-      const [name, cell] = [names[index], cells[index]];
-      const isWhole = isUsualName(name, 'metadata');
-      if (isMissing(this.source, cell) && (isWhole || !isJson(this.source))) continue;
-      const type = this.types.get(name);
-      const value = type ? type.read(cell as string) : cell;
-      if (value === undefined) continue;
-      const whole = isWhole && typeof value === 'string' ? parseLiteral(value) : value;
-      const pairs =
-        isWhole && isPlainObject(whole)
-          ? Object.entries(whole)
-          : [[isIndexName(name) ? 'index' : name, value] as const];
-      entries ??= new Map();
-      for (const [key, item] of pairs) addOnce(entries, key, toJson(item, 2));
-    }
-    return entries && Object.fromEntries(entries);
-  }
-}
-
-function addOnce(entries: Map<string, unknown>, key: string, value: unknown): void {
-  if (entries.has(key) && JSON.stringify(entries.get(key)) !== JSON.stringify(value)) {
-    throw new OnyxError(
-      'INVALID_ARGUMENT',
-      `${quote(key)} is both a column and a key of the metadata, with two values. Rename one.`,
-    );
-  }
-  entries.set(key, value);
 }

@@ -1,11 +1,13 @@
 import { limits } from '../../database/api/limits.js';
 import type { ImportRecord, Metric } from '../../database/api/types.js';
+import type { Notes } from '../notes.js';
 import { figure, invalid, tooLarge } from '../problems.js';
 import type { Columns, ImportFormat } from '../types.js';
 
 /** One file, understood: what every format's reader returns. */
 export interface Table {
   format: ImportFormat;
+  variant?: string;
   rows: number | undefined;
   dimensions: number;
   columns: Columns;
@@ -13,7 +15,7 @@ export interface Table {
   bare: boolean;
   /** Whether the id column is only our guess, which a repeated id proves wrong. */
   guessedId?: boolean;
-  notes: string[];
+  notes: Notes;
   /** Checked records, from the start. */
   batches(): AsyncIterable<ImportRecord[]>;
 }

@@ -1,3 +1,7 @@
+/**
+ * A vector in one cell: a list, or the text that some program printed for one. `listLength` and `isPlainlyVector` help to
+ * choose a column and never throw. `vectorIn` and `toVector` read a cell and say what is wrong with it.
+ */
 import { OnyxError, quote } from '../../errors.js';
 
 const decimal = /^[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?$/i;
@@ -21,7 +25,7 @@ function isList(value: unknown): value is ArrayLike<unknown> {
   return Array.isArray(value) || (ArrayBuffer.isView(value) && !(value instanceof Uint8Array));
 }
 
-/** A model's batch of one leaves its vector inside another list. */
+/** A model that embeds a batch of one text returns `[[0.1, 0.2]]`. */
 function unwrap(list: ArrayLike<unknown>): ArrayLike<unknown> {
   return list.length === 1 && isList(list[0]) ? list[0] : list;
 }
@@ -41,6 +45,11 @@ export function listLength(cell: unknown): number {
 /** Whether a cell is a vector beyond doubt. With no brackets, `1,5` and `1 234,5` could be one number. */
 export function isPlainlyVector(cell: unknown): boolean {
   return listLength(cell) >= (typeof cell === 'string' && !opening.test(cell) ? 3 : 1);
+}
+
+/** Whether a cell is a vector such as `0,5 -1,25 3`. */
+export function hasDecimalCommas(cell: string): boolean {
+  return cell.includes(',') && !cell.includes('.') && isPlainlyVector(cell) && split(cell).decimalComma;
 }
 
 /** Splits a vector as JSON, Python, NumPy, PyTorch or PostgreSQL prints it. */

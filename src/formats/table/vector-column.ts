@@ -1,3 +1,7 @@
+/**
+ * Finds the vectors among a table's columns: one column of lists, or a run of columns with a number each. A flag decides
+ * first, then the names, then the cells. If two fit equally well, the file is refused.
+ */
 import { quote } from '../../errors.js';
 import { invalid, quoteAll } from '../problems.js';
 import type { ReadOptions } from '../types.js';
@@ -11,13 +15,13 @@ export interface VectorColumns {
   spread: boolean;
 }
 
-export function chooseVector(source: RowSource, columns: Column[], options: ReadOptions): VectorColumns {
+export function chooseVector(source: RowSource, columns: Column[], options: ReadOptions): VectorColumns | undefined {
   if (options.vectorColumn !== undefined) return asked(source, columns, options.vectorColumn);
   const taken = [options.idColumn, options.textColumn].map((name) => name?.toLowerCase());
   const free = columns.filter(
     ({ name }) => !taken.includes(name.toLowerCase()) && !isUsualName(name, 'id') && !isIndexName(name),
   );
-  const numeric = free.filter((column) => mostly(column, (cell) => numberIn(cell, source.decimalComma) !== undefined));
+  const numeric = numericAmong(source, free);
   const spread = source.headerless ? unnamedRun(source, columns, numeric, options) : namedRun(source, free, numeric);
   const lists = listColumns(free);
   const wins = (list: Column): boolean => isVectorName(list.name) || listLength(list.cells[0]) >= spread.length;
@@ -29,14 +33,22 @@ export function chooseVector(source: RowSource, columns: Column[], options: Read
   if (lists.length === 1 && wins(lists[0])) return { names: [lists[0].name], spread: false };
   if (spread.length > 0) return { names: spread.map(({ name }) => name), spread: true };
 
-  // Its cells will then be refused, with their place and what is wrong with them.
+  // A column with a vector's name is taken even so: reading it will then say which cell is wrong, and how.
   const named = free.find(({ name }) => isUsualName(name, 'vector'));
-  if (named) return { names: [named.name], spread: false };
+  return named && { names: [named.name], spread: false };
+}
+
+function numericAmong(source: RowSource, columns: Column[]): Column[] {
+  return columns.filter((column) => mostly(column, (cell) => numberIn(cell, source.decimalComma) !== undefined));
+}
+
+export function noVectors(source: RowSource, columns: Column[]): Error {
+  const numeric = numericAmong(source, columns).filter(({ name }) => !isUsualName(name, 'id') && !isIndexName(name));
   const range = numeric.length > 1 ? `${numeric[0].name}..${numeric[numeric.length - 1].name}` : 'FIRST..LAST';
-  throw invalid(
+  return invalid(
     source.name,
     `it holds no vectors: none of its columns (${quoteAll(columns.map(({ name }) => name))}) holds lists of numbers, all of one length. ` +
-      `If each vector is spread over columns, give --vector-column ${quote(range)}.`,
+      `If each vector is spread over columns, give --vector-column ${quote(range)}. If it is inside an object, give its path, such as data[0].embedding.`,
   );
 }
 

@@ -1,3 +1,4 @@
+/** Finds where a CSV file's data begins. Rows of data hold many numbers, and titles and headers hold few or none. */
 import { quote } from '../../errors.js';
 import { figure, invalid } from '../problems.js';
 import { isUsualName } from '../table/names.js';

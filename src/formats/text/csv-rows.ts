@@ -1,7 +1,8 @@
+/** Finds a file's delimiter, and splits its text into rows of cells with csv-parse. */
 import { CsvError, Parser } from 'csv-parse';
 import { fileLimits } from '../limits.js';
 import { figure, invalid, tooLarge } from '../problems.js';
-import { countLines, isFence, lineTooLong } from './decode.js';
+import { countLines, isFence, lineTooLong } from './lines.js';
 
 export interface Dialect {
   delimiter: string;

@@ -1,5 +1,11 @@
+/**
+ * CSV and TSV. The start of the file is previewed to find the delimiter (csv-rows.ts), the header (csv-header.ts) and the
+ * columns. The whole is then streamed, and a row that does not fit the table is refused.
+ */
 import { quote } from '../../errors.js';
+import { csvHeader, isGuarded } from '../export/text.js';
 import type { Input } from '../input.js';
+import { Notes } from '../notes.js';
 import { EmptyFile, figure, invalid } from '../problems.js';
 import { type Row, rowTable, takeSample } from '../table/rows.js';
 import type { Table } from '../table/table.js';
@@ -7,7 +13,11 @@ import { numberIn } from '../table/vector-cell.js';
 import type { ReadOptions } from '../types.js';
 import { findTop, type Top } from './csv-header.js';
 import { type CsvRow, commonest, csvRows, dialectOf } from './csv-rows.js';
-import { openText, type Text } from './decode.js';
+import { openText, type Text } from './lines.js';
+
+const guardedNote =
+  'Some cells begin with an apostrophe, which a CSV export adds to what looks like a formula. They are kept as written. ' +
+  'JSON Lines and Parquet bring records back exactly.';
 
 export async function openCsv(input: Input, options: ReadOptions): Promise<Table> {
   const { name } = input;
@@ -28,20 +38,24 @@ export async function openCsv(input: Input, options: ReadOptions): Promise<Table
       /[a-z]/i.test(cells.join())
     );
   const header = top.header;
+  const isOurExport = `${names.join()}\r\n` === csvHeader;
   async function* rows(): AsyncGenerator<Row[]> {
     const checkNotTotal = totalGuard(name);
     for await (const batch of csvRows(name, text('read'), dialect)) {
       const data = batch.filter(isData);
       data.forEach(checkNotTotal);
+      if (isOurExport && data.some(({ cells }) => cells.some(isGuarded))) notes.add(guardedNote);
       yield data.map(toRow);
     }
   }
   const titled = start[0] !== header && start[0].at < top.firstLine;
-  const notes = titled
-    ? [`Skipped what stands above line ${header?.at ?? top.firstLine}: ${quote(start[0].cells.join(' ').trim())}.`]
-    : [];
+  const notes = new Notes();
+  if (titled)
+    notes.add(
+      `Skipped what stands above line ${header?.at ?? top.firstLine}: ${quote(start[0].cells.join(' ').trim())}.`,
+    );
   const format = dialect.delimiter === '\t' && names.length > 1 ? 'tsv' : 'csv';
-  const style = { decimalComma: dialect.delimiter !== ',', headerless: !header };
+  const style = { delimiter: dialect.delimiter, decimalComma: dialect.delimiter !== ',', headerless: !header };
   return rowTable(
     { name, format, unit: 'line', count: undefined, notes, rows, ...style },
     body.filter(isData).map(toRow),

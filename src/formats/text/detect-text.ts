@@ -1,6 +1,6 @@
 import { numberIn } from '../table/vector-cell.js';
 import type { ImportFormat } from '../types.js';
-import { isFence } from './decode.js';
+import { isFence } from './lines.js';
 
 /** Tells JSON, word vectors and CSV apart by the first lines. */
 export function detectText(head: string, named: ImportFormat | undefined): ImportFormat {

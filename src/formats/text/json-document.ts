@@ -1,16 +1,25 @@
+/**
+ * Finds the records in a file that is one JSON object: the reply of an API, or a table in one of pandas' layouts. Each
+ * layout has a function that returns undefined if the object is not of its kind.
+ */
 import { invalid, quoteAll } from '../problems.js';
 import { isUsualName, isVectorName, pickNamed } from '../table/names.js';
+import { follow, isSparseVector } from '../table/nested.js';
 import { isPlainObject } from '../table/values.js';
-import { isPlainlyVector } from '../table/vector-cell.js';
+import { isPlainlyVector, listLength } from '../table/vector-cell.js';
 import type { ReadOptions } from '../types.js';
 
 type Json = Record<string, unknown>;
+
+const chromaFields = ['embeddings', 'documents', 'metadatas', 'distances', 'uris', 'data'];
 
 /** The records in a file that is one JSON object, or undefined if that object is itself a record. */
 export function recordsIn(name: string, document: Json, options: ReadOptions): unknown[] | undefined {
   const entries = Object.entries(document);
   if (options.dataset !== undefined) {
-    const chosen = document[pickNamed(name, Object.keys(document), options.dataset, '--dataset')];
+    const nested =
+      options.dataset.includes('.') || options.dataset.includes('[') ? follow(document, options.dataset) : undefined;
+    const chosen = nested?.value ?? document[pickNamed(name, Object.keys(document), options.dataset, '--dataset')];
     if (isPlainObject(chosen)) return recordsIn(name, chosen, { ...options, dataset: undefined }) ?? [chosen];
     return Array.isArray(chosen) ? chosen : [chosen];
   }
@@ -20,10 +29,12 @@ export function recordsIn(name: string, document: Json, options: ReadOptions): u
   if (entries.length > 1 && entries.every(([, value]) => isFlatVector(value)))
     return entries.map(([id, vector]) => ({ id, vector }));
   if (entries.length === 0 || entries.some(isVector)) return undefined;
+  if (options.vectorColumn && isFlatVector(follow(document, options.vectorColumn)?.value)) return undefined;
   return (
     splitTable(document) ??
-    parallelLists(entries) ??
+    parallelLists(Object.entries(withoutChromaWrapping(document))) ??
     wrappedRecords(name, entries, options) ??
+    recordsById(entries) ??
     keyedObjects(name, entries)
   );
 }
@@ -45,13 +56,31 @@ function splitTable({ columns, index, data }: Json): Json[] | undefined {
   });
 }
 
+/**
+ * Chroma's `included` lists the fields of the reply, and is no column even if it is as long as one. The reply to a query
+ * has one more level of lists, with an entry for each query.
+ */
+function withoutChromaWrapping(document: Json): Json {
+  const { included, ...fields } = document;
+  const isChroma =
+    Array.isArray(document.ids) && Array.isArray(included) && included.every((field) => chromaFields.includes(field));
+  const columns = isChroma ? fields : document;
+  if (!Array.isArray(document.ids) || !Array.isArray(document.ids[0]) || !('distances' in document)) return columns;
+  return Object.fromEntries(
+    Object.entries(columns).map(([key, list]) => [key, Array.isArray(list) ? list.flat() : list]),
+  );
+}
+
 /** A list for each column, as Chroma and `to_dict('list')` give them. */
 function parallelLists(entries: [string, unknown][]): Json[] | undefined {
   const vectors = entries.map(([, value]) => value).find(holdsVectors);
   if (!vectors) return undefined;
+  const isShape = (key: string, list: unknown[]): boolean =>
+    /shape$/i.test(key) && list[0] === vectors.length && list[1] === listLength(vectors[0]);
   // A list of ids or texts of another length must be refused, not passed over.
   const lists = entries.filter(
-    ([key, value]) => Array.isArray(value) && (value.length === vectors.length || isUsualName(key)),
+    ([key, value]) =>
+      Array.isArray(value) && !isShape(key, value) && (value.length === vectors.length || isUsualName(key)),
   ) as [string, unknown[]][];
   const length = Math.max(...lists.map(([, list]) => list.length));
   return Array.from({ length }, (_, row) => Object.fromEntries(lists.map(([key, list]) => [key, list[row]])));
@@ -67,7 +96,26 @@ function wrappedRecords(name: string, entries: [string, unknown][], options: Rea
     );
   if (lists.length === 1) return lists[0][1] as unknown[];
   const result = entries.find(([key]) => key === 'result')?.[1];
-  return isPlainObject(result) ? recordsIn(name, result, options) : undefined;
+  if (!isPlainObject(result)) return undefined;
+  return (
+    recordsIn(name, result, options) ??
+    (Object.keys(result).some((key) => isUsualName(key, 'vector')) ? [result] : undefined)
+  );
+}
+
+/** Pinecone's reply to a fetch: `{ "vectors": { "id1": { "values": [...] } }, "namespace": "" }`. */
+function recordsById(entries: [string, unknown][]): Json[] | undefined {
+  const isRecord = (value: unknown): boolean =>
+    isPlainObject(value) &&
+    !isSparseVector(value) &&
+    Object.entries(value).some(([key, cell]) => isUsualName(key, 'vector') && Array.isArray(cell));
+  const objects = entries.filter((entry): entry is [string, Json] => isPlainObject(entry[1]));
+  const [, byId] =
+    objects.find(([key, object]) => /^(vectors|records)$/.test(key) && isRecord(Object.values(object)[0])) ?? [];
+  if (!byId) return undefined;
+  // In pandas' default layout, the other columns have the same keys.
+  if (objects.some(([, other]) => other !== byId && Object.hasOwn(other, Object.keys(byId)[0]))) return undefined;
+  return Object.entries(byId).map(([id, record]) => ({ id, ...(record as Json) }));
 }
 
 /** pandas' default, an object for each column; or its `orient='index'`, an object for each row. */

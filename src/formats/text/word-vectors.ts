@@ -1,13 +1,18 @@
+/**
+ * Lines of numbers set apart by spaces, perhaps each after a word, as GloVe and word2vec write them. The first lines give
+ * the dimensions. Each line is then read from its end, because a word may hold spaces.
+ */
 import type { ImportRecord } from '../../database/api/types.js';
 import { OnyxError, quote } from '../../errors.js';
 import type { Input } from '../input.js';
+import { Notes } from '../notes.js';
 import { cutOff, EmptyFile, figure, invalid, located } from '../problems.js';
 import { checkDimensions, type Table } from '../table/table.js';
 import { toId } from '../table/values.js';
 import { numberIn, toVector } from '../table/vector-cell.js';
 import { leadsWithIds } from '../table/vector-column.js';
 import type { ReadOptions } from '../types.js';
-import { isFence, type Line, linesOf, openText } from './decode.js';
+import { isFence, type Line, linesOf, openText } from './lines.js';
 
 /** GloVe's lines of a word and its numbers; word2vec's, under a line with the two counts; or just numbers. */
 interface Layout {
@@ -16,14 +21,14 @@ interface Layout {
   rows: number | undefined;
   dimensions: number;
   hasWords: boolean;
-  notes: string[];
 }
 
 export async function openWordVectors(input: Input, options: ReadOptions): Promise<Table> {
   const { name } = input;
   const text = await openText(input, options);
-  const layout = layoutOf(name, await firstLines(linesOf(name, text('preview'))), options);
-  const { rows, dimensions, hasWords, notes } = layout;
+  const notes = new Notes();
+  const layout = layoutOf(name, await firstLines(linesOf(name, text('preview'))), options, notes);
+  const { rows, dimensions, hasWords } = layout;
   checkDimensions(name, dimensions);
   async function* batches(): AsyncGenerator<ImportRecord[]> {
     let count = 0;
@@ -66,7 +71,7 @@ function isNumber(field: string): boolean {
   return numberIn(field, true) !== undefined;
 }
 
-function layoutOf(name: string, lines: Line[], options: ReadOptions): Layout {
+function layoutOf(name: string, lines: Line[], options: ReadOptions, notes: Notes): Layout {
   if (lines.length === 0) throw new EmptyFile(name);
   const all = lines.map((line) => fieldsOf(line.text));
   const isData = (fields: string[]): boolean => fields.filter(isNumber).length * 2 >= fields.length;
@@ -74,7 +79,7 @@ function layoutOf(name: string, lines: Line[], options: ReadOptions): Layout {
     (fields, index) => isData(fields) && (fields.length > 3 || !isTitle(fields, all[index + 1])),
   );
   if (first < 0) throw invalid(name, 'it holds no vectors: no line is a word followed by numbers.');
-  const notes = first > 0 ? [`Skipped what stands above line ${lines[first].at}: ${quote(lines[0].text)}.`] : [];
+  if (first > 0) notes.add(`Skipped what stands above line ${lines[first].at}: ${quote(lines[0].text)}.`);
   const [counts, next] = all.slice(first);
   const isHeader = counts.length === 2 && counts.every((field) => /^\d+$/.test(field));
   if (isHeader && !next && Number(counts[0]) === 0) throw new EmptyFile(name);
@@ -85,7 +90,6 @@ function layoutOf(name: string, lines: Line[], options: ReadOptions): Layout {
       rows,
       dimensions,
       hasWords: next.length !== dimensions || !isNumber(next[0]),
-      notes,
     };
   }
   const data = all.slice(first);
@@ -101,7 +105,7 @@ function layoutOf(name: string, lines: Line[], options: ReadOptions): Layout {
     : 0;
   const alike = data.filter((fields) => fields.length === counts.length).length * 2 > data.length;
   const dimensions = counts.length - (alike ? Math.min(1, wordFields) : wordFields);
-  return { skipped: lines[first].at - 1, rows: undefined, dimensions, hasWords, notes };
+  return { skipped: lines[first].at - 1, rows: undefined, dimensions, hasWords };
 }
 
 /** Such as "Export 2024": a few words with no fraction, above longer lines. */
