@@ -176,10 +176,13 @@ export class OpenCollection implements Collection {
 
   #read<Result>(task: (serving: Serving) => Promise<Result>): Promise<Result> {
     return this.#call(() =>
-      this.#readers.run(async () => {
-        await this.#pacer.breathe();
-        return this.#engine.reader.read(task);
-      }),
+      this.#readers.run(() =>
+        this.#engine.reader.read(async (serving) => {
+          // Calls that paused all wake at once, so each must look at the clock again just before it works.
+          for (let pause = this.#pacer.breathe(); pause; pause = this.#pacer.breathe()) await pause;
+          return task(serving);
+        }),
+      ),
     );
   }
 
