@@ -1,12 +1,28 @@
-import Fastify, { errorCodes, type FastifyInstance, type FastifyReply, type FastifyRequest } from 'fastify';
+/**
+ * The HTTP application. A request passes through these, in order:
+ * 1. Admission, from its headers alone: its key, its declared size, and room in the queue.
+ * 2. Its body is received, parsed, and checked against the route's schema.
+ * 3. The route runs, and its result is sent in Qdrant's envelope.
+ *
+ * Whatever is thrown on the way becomes a `Refusal`, and every reply is counted by the monitor.
+ */
+
+import type { IncomingMessage } from 'node:http';
+import { Readable } from 'node:stream';
+import Fastify, { type FastifyInstance, type FastifyReply, type FastifyRequest } from 'fastify';
 import { AccessControl } from './access.js';
-import { parseBody, serialize } from './json.js';
+import { warningsFor } from './body/ignored-fields.js';
+import { parseBody } from './body/parse.js';
+import { receiveBody } from './body/receive.js';
 import { serverLimits } from './options.js';
+import { roundHugeLimits } from './qdrant/schemas.js';
 import type { RequestQueue } from './queue.js';
-import { Refusal, toRefusal } from './refusal.js';
+import { bodyTooLarge, Refusal, toRefusal } from './refusal.js';
+import { replyBody } from './reply.js';
 import type { Call, Route, Service } from './route.js';
 import { routes } from './routes/index.js';
 import { refuseUnknownRoute } from './routes/unknown.js';
+import { inTurns } from './turns.js';
 
 declare module 'fastify' {
   interface FastifyRequest {
@@ -22,13 +38,12 @@ const jsonType = 'application/json; charset=utf-8';
 /** Well under the five minutes after which Node's `fetch` gives up on a silent server. */
 const heartbeatMilliseconds = 30_000;
 
-/** Builds the HTTP application: admission, bodies, the routes, and Qdrant's envelope around whatever they return. */
 export function createApp(service: Service, queue: RequestQueue): FastifyInstance {
   const app = createFastify(service);
   app.decorateRequest('startedAt', 0);
   app.decorateRequest('refusal', undefined);
   addAdmission(app, service, queue);
-  addBodyParser(app, queue);
+  addBodyParser(app, service, queue);
   app.setErrorHandler((error, request, reply) => sendRefusal(error, request, reply, service));
   app.setNotFoundHandler(async (request) => refuseUnknownRoute(request.method, request.url));
   for (const route of routes) addRoute(app, route, service);
@@ -41,7 +56,6 @@ function createFastify(service: Service): FastifyInstance {
     ...(options.tls && { https: options.tls }),
     // Fastify's own log lines quote paths and error messages, which hold user data.
     logger: false,
-    bodyLimit: options.maxBodyBytes,
     requestTimeout: serverLimits.receiveMilliseconds,
     return503OnClosing: false,
     routerOptions: { ignoreTrailingSlash: true, maxParamLength: 16_384 },
@@ -70,14 +84,20 @@ function addAdmission(app: FastifyInstance, service: Service, queue: RequestQueu
     if (!route?.plain) {
       if (service.phase === 'closing') throw new Refusal('closing', 'The server is shutting down.');
       const bodyBytes = Number(request.headers['content-length'] ?? 0);
-      // Fastify's own check hangs up, and a client that is still sending then sees a reset in place of the reason.
-      if (bodyBytes > service.options.maxBodyBytes) throw new errorCodes.FST_ERR_CTP_BODY_TOO_LARGE();
-      queue.enter(request, bodyBytes);
+      // Refused here, the connection stays open, so a client that is still sending gets the reason and not a reset.
+      if (bodyBytes > service.options.maxBodyBytes) throw bodyTooLarge(service.options.maxBodyBytes);
+      queue.enter(request);
     }
     done();
   });
+  app.addHook('preValidation', (request, _reply, done) => {
+    // A request with a body was given its place before that was parsed.
+    queue.place(request);
+    done();
+  });
   app.addHook('onSend', (request, reply, payload, done) => {
-    queue.leave(request);
+    if (payload instanceof Readable) payload.once('close', () => queue.leave(request));
+    else queue.leave(request);
     if (service.phase === 'closing') reply.header('connection', 'close');
     const route = request.routeOptions.config.route?.id ?? 'unknown';
     service.monitor.record({ route, seconds: secondsOf(request), refusal: request.refusal });
@@ -86,19 +106,18 @@ function addAdmission(app: FastifyInstance, service: Service, queue: RequestQueu
 }
 
 /** Only JSON is read. A page's form can send the other types without the browser asking us first. */
-function addBodyParser(app: FastifyInstance, queue: RequestQueue): void {
+function addBodyParser(app: FastifyInstance, { options }: Service, queue: RequestQueue): void {
   app.removeAllContentTypeParsers();
-  app.addContentTypeParser(
-    'application/json',
-    { parseAs: 'buffer' },
-    async (request: FastifyRequest, bytes: Buffer) => {
-      if ((request.headers['content-encoding'] ?? 'identity') !== 'identity') {
-        throw new Refusal('not_json', 'Onyx does not support Content-Encoding. Send the body uncompressed.');
-      }
-      queue.enter(request, bytes.length);
-      return bytes.length === 0 ? undefined : parseBody(bytes);
-    },
-  );
+  app.addContentTypeParser('application/json', async (request: FastifyRequest, stream: IncomingMessage) => {
+    const bytes = await receiveBody(stream, options.maxBodyBytes, (received) => queue.hold(request, received));
+    if ((request.headers['content-encoding'] ?? 'identity') !== 'identity') {
+      throw new Refusal('not_json', 'Onyx does not support Content-Encoding. Send the body uncompressed.');
+    }
+    queue.place(request);
+    const body = bytes.length === 0 ? undefined : await inTurns(parseBody(bytes));
+    roundHugeLimits(body);
+    return body;
+  });
 }
 
 function addRoute(app: FastifyInstance, route: Route, service: Service): void {
@@ -110,9 +129,10 @@ function addRoute(app: FastifyInstance, route: Route, service: Service): void {
     handler: async (request, reply) => {
       const heartbeat = route.slow ? setInterval(() => reply.raw.writeProcessing(), heartbeatMilliseconds) : undefined;
       try {
+        if (!route.plain) return await answer(route, request, reply, service);
         const result = await route.handle(request as unknown as Call<never>, service);
-        reply.type(route.plain ?? jsonType);
-        return route.plain ? result : serialize({ result, status: 'ok', time: secondsOf(request) });
+        reply.type(route.plain);
+        return result;
       } finally {
         clearInterval(heartbeat);
       }
@@ -120,14 +140,43 @@ function addRoute(app: FastifyInstance, route: Route, service: Service): void {
   });
 }
 
+/** Runs a route, and puts its result in Qdrant's envelope. */
+async function answer(
+  route: Route,
+  request: FastifyRequest,
+  reply: FastifyReply,
+  service: Service,
+): Promise<Buffer | Readable> {
+  const { monitor } = service;
+  const warnings = await inTurns(warningsFor(request.body, route.body, request.query as object));
+  // This comes first. If only a success were logged, the log would show whether a point exists.
+  if (warnings.length > 0) monitor.recordIgnoredField(route.id);
+  const result = await route.handle(request as unknown as Call<never>, service);
+  const body = await replyBody({
+    result,
+    status: 'ok',
+    time: secondsOf(request),
+    ...(warnings.length > 0 && { warnings }),
+  });
+  if (body instanceof Readable) {
+    // Fastify would report a stream to a client that has hung up as a failure of ours.
+    if (request.socket.destroyed) return Buffer.alloc(0);
+    body.on('error', (error) => monitor.recordBug(error));
+    // A client that stops reading would keep its points in memory, and its place in the queue.
+    reply.raw.setTimeout(serverLimits.replyStallMilliseconds, () => reply.raw.destroy());
+  }
+  reply.type(jsonType);
+  return body;
+}
+
 function sendRefusal(error: unknown, request: FastifyRequest, reply: FastifyReply, service: Service): void {
-  const refusal = toRefusal(error, service.options.maxBodyBytes);
+  const refusal = toRefusal(error);
   if (refusal.reason === 'internal') service.monitor.recordBug(error);
   request.refusal = refusal;
   if (refusal.status === 503) reply.header('retry-after', '1');
   if (refusal.status === 401) reply.header('www-authenticate', 'Bearer');
   reply.code(refusal.status).type(jsonType).header('x-content-type-options', 'nosniff');
-  reply.send(serialize({ status: { error: refusal.message, code: refusal.code }, time: secondsOf(request) }));
+  reply.send(JSON.stringify({ status: { error: refusal.message, code: refusal.code }, time: secondsOf(request) }));
 }
 
 function secondsOf(request: FastifyRequest): number {

@@ -20,6 +20,7 @@ export class Monitor {
   readonly #requests = this.#counter('onyx_requests_total', 'Requests answered.', ['route', 'status']);
   readonly #refusals = this.#counter('onyx_refusals_total', 'Requests refused or failed.', ['route', 'reason']);
   readonly #capped = this.#counter('onyx_capped_limits_total', 'Limits that --max-results lowered.', []);
+  readonly #warned = this.#counter('onyx_warnings_total', 'Requests with a field that was ignored.', ['route']);
   readonly #diskRequests = this.#counter('onyx_disk_requests_total', 'Reads and writes that the host saw.', ['op']);
   readonly #diskBytes = this.#counter('onyx_disk_bytes_total', 'Bytes of those reads and writes.', ['op']);
   readonly #seconds = new Histogram({
@@ -62,6 +63,12 @@ export class Monitor {
     const { reason, code } = failure;
     this.#refusals.inc({ route, reason });
     this.log[status === 500 ? 'error' : 'warn']({ route, status, reason, code }, 'refused');
+  }
+
+  /** The field's name is the client's own text, so only the reply gives it. */
+  recordIgnoredField(route: string): void {
+    this.#warned.inc({ route });
+    this.log.warn({ route }, 'ignored an unknown field, which the reply names');
   }
 
   recordCappedLimit(): void {

@@ -7,6 +7,7 @@ const envelope = {
     result: { description: "As Qdrant 1.18 gives it; under /onyx, as the library's call of that name returns it." },
     status: { const: 'ok' },
     time: { type: 'number', description: 'Seconds spent.' },
+    warnings: { type: 'array', items: { type: 'string' }, description: 'What was ignored in the request, if any.' },
   },
 };
 

@@ -16,6 +16,8 @@ export interface ServerOptions {
   /** The one directory under which backups may be made. */
   backupDirectory?: string;
   maxBodyBytes: number;
+  /** The most that the points of one request could take, were each as large as its collection allows. */
+  maxReplyBytes: number;
   /** Requests that may be waiting or running at once. */
   maxQueue: number;
   /** Lowers every larger `limit` to this. */
@@ -31,9 +33,10 @@ export const defaultOptions: Readonly<ServerOptions> = {
   insecure: false,
   allowedHosts: [],
   maxBodyBytes: 32 * 1024 * 1024,
+  maxReplyBytes: 1024 ** 3,
   maxQueue: 1024,
   ignoreSparseVectors: false,
-  // Four times the library's record: LlamaIndex's usual chunk is 7 KB, and mem0 would not tell its user of a refusal.
+  // The library's default of 4 KiB is too small here: LlamaIndex's usual chunk is 7 KB, and mem0 hides a refused write.
   newCollections: { filterFields: {}, maxRecordBytes: 16_384, maxTags: 16 },
 };
 
@@ -41,21 +44,37 @@ export const defaultOptions: Readonly<ServerOptions> = {
 export const serverLimits = Object.freeze({
   /** Levels of objects and arrays in a body. */
   nesting: 64,
+  /** Objects and lists in a body. Each takes far more memory than its two brackets. */
+  containers: 1_000_000,
+  listItems: 1_000_000,
+  objectKeys: 65_536,
+  /** One string in a body. The largest payload fits, even with all but ASCII written as escapes. */
+  stringBytes: 4 * limits.maxRecordBytes,
+  /** Conditions in one filter, as it was written. */
+  filterConditions: 10_000,
+  /** Ids and values in one filter. The library hashes them all without a pause. */
+  filterValues: 50_000,
   /** Points or ids in one request. */
   batchPoints: 10_000,
-  /** Keys in `with_payload` or in a deletion of payload keys, each of which is tried on every point. */
+  /** Keys in `with_payload`, or keys that a change removes, and the characters of all of them. */
   payloadKeys: 1024,
+  payloadKeyCharacters: 65_536,
   /** Searches in one batch. */
   batchSearches: 1000,
   /** `offset` + `limit` of one search, and `limit` of a scroll. */
   results: limits.k,
   /** The same, summed over a batch. */
   batchResults: 50_000,
-  /** MMR takes time in the square of this, on the thread that serves everyone. */
+  /** MMR takes time in the square of this. */
   mmrCandidates: 1024,
   /** The bodies of all requests in the queue, as a multiple of the largest body. */
   queuedBodies: 8,
+  /** For a whole request to arrive. */
   receiveMilliseconds: 120_000,
+  /** For the next bytes of a body to arrive, and for a client to take the next bytes of a long reply. */
+  bodyStallMilliseconds: 10_000,
+  replyStallMilliseconds: 30_000,
+  /** When the server stops: for all connections to end, and for them to end after the last reply. */
   drainMilliseconds: 30_000,
   flushMilliseconds: 2000,
 });

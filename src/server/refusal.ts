@@ -1,3 +1,8 @@
+/**
+ * Every error that a client can get. A `Refusal` has a fixed reason, which gives its HTTP status and is what the log
+ * records. Errors of the library and of Fastify are turned into one by `toRefusal`.
+ */
+
 import { type ErrorCode, OnyxError } from '../index.js';
 
 /** Each reason for which the server refuses a request, with its HTTP status and the library's nearest code. */
@@ -13,6 +18,7 @@ const reasons = {
   backups_off: [403, 'INVALID_ARGUMENT'],
   not_found: [404, 'NOT_FOUND'],
   missing_point: [404, 'NOT_FOUND'],
+  stalled: [408, 'INVALID_ARGUMENT'],
   already_exists: [409, 'ALREADY_EXISTS'],
   body_too_large: [413, 'TOO_LARGE'],
   not_json: [415, 'INVALID_ARGUMENT'],
@@ -27,6 +33,8 @@ const reasons = {
 
 export type Reason = keyof typeof reasons;
 
+const longestMessage = 2000;
+
 /** An error reply. The message may quote user data and goes to the client alone; the rest is safe to log. */
 export class Refusal extends Error {
   readonly reason: Reason;
@@ -34,7 +42,8 @@ export class Refusal extends Error {
   readonly code: ErrorCode;
 
   constructor(reason: Reason, message: string, code?: ErrorCode) {
-    super(message);
+    // What it quotes may be as long as the body.
+    super(message.length > longestMessage ? `${message.slice(0, longestMessage)}...` : message);
     this.reason = reason;
     this.status = reasons[reason][0];
     this.code = code ?? reasons[reason][1];
@@ -43,6 +52,15 @@ export class Refusal extends Error {
 
 export function malformed(message: string): Refusal {
   return new Refusal('malformed', `Wrong input: ${message}`);
+}
+
+export function notJson(message: string): Refusal {
+  return new Refusal('malformed', `Format error in JSON body: ${message}`);
+}
+
+export function bodyTooLarge(maxBodyBytes: number): Refusal {
+  const remedy = 'Send smaller batches, or raise --max-body-bytes.';
+  return new Refusal('body_too_large', `The body is over the limit of ${maxBodyBytes} bytes. ${remedy}`);
 }
 
 export function unsupported(feature: string, remedy?: string): Refusal {
@@ -81,18 +99,14 @@ interface FrameworkError extends Error {
   validation?: { keyword: string }[];
 }
 
-export function toRefusal(error: unknown, maxBodyBytes: number): Refusal {
+export function toRefusal(error: unknown): Refusal {
   if (error instanceof Refusal) return error;
   if (error instanceof OnyxError) return fromLibrary(error);
   const { statusCode = 500, validation, message } = (error ?? {}) as FrameworkError;
   if (validation?.some(({ keyword }) => keyword === 'minimum' || keyword === 'maximum')) {
     return new Refusal('out_of_range', `Validation error in JSON body: ${message}`);
   }
-  if (validation) return new Refusal('malformed', `Format error in JSON body: ${message}`);
-  if (statusCode === 413) {
-    const remedy = 'Send smaller batches, or raise --max-body-bytes.';
-    return new Refusal('body_too_large', `The body is over the limit of ${maxBodyBytes} bytes. ${remedy}`);
-  }
+  if (validation) return notJson(message);
   if (statusCode === 415) return new Refusal('not_json', 'Send the body as Content-Type: application/json.');
   if (statusCode < 500) return malformed(message);
   return new Refusal('internal', "Service internal error. This is a bug; the server's log says where.");

@@ -1,13 +1,13 @@
 import type { Database } from '../index.js';
 import type { Access } from './access.js';
-import type { Catalog } from './catalog.js';
 import type { Monitor } from './monitor.js';
 import type { ServerOptions } from './options.js';
+import type { ServedCollections } from './served-collections.js';
 
 /** What all routes share. */
 export interface Service {
   database: Database;
-  catalog: Catalog;
+  collections: ServedCollections;
   monitor: Monitor;
   options: ServerOptions;
   /** `loading` until each collection has been loaded or has failed to. */

@@ -42,7 +42,7 @@ function checkCertificate({ tls }: ServerOptions): void {
   }
 }
 
-/** Only the first signal is caught. A second ends the process at once, which loses nothing but the trees. */
+/** Only the first signal is caught. A second ends the process at once, which loses no write: the trees are made again. */
 function nextSignal(): Promise<NodeJS.Signals> {
   return new Promise((resolve) => {
     const onSignal = (signal: NodeJS.Signals): void => {

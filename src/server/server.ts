@@ -1,12 +1,16 @@
+/**
+ * Starts and stops the server over a database that is already open: listening, loading the collections, and draining.
+ */
+
 import type { AddressInfo } from 'node:net';
 import type { FastifyInstance } from 'fastify';
 import { type Database, OnyxError } from '../index.js';
 import { createApp } from './app.js';
-import { Catalog } from './catalog.js';
 import type { Monitor } from './monitor.js';
 import { checkOptions, type ServerOptions, serverLimits } from './options.js';
 import { RequestQueue } from './queue.js';
 import type { Service } from './route.js';
+import { ServedCollections } from './served-collections.js';
 
 export interface RunningServer {
   url: string;
@@ -22,18 +26,25 @@ export async function startServer(
   monitor: Monitor,
 ): Promise<RunningServer> {
   checkOptions(options);
-  const service: Service = { database, catalog: new Catalog(database), monitor, options, phase: 'loading' };
+  const service: Service = {
+    database,
+    collections: new ServedCollections(database),
+    monitor,
+    options,
+    phase: 'loading',
+  };
   const queue = new RequestQueue(options);
   const app = createApp(service, queue);
   const url = await listen(app, options);
-  monitor.watch('onyx_queue_length', 'Requests waiting or running.', () => queue.length);
+  monitor.watch('onyx_queue_length', 'Requests arriving, waiting or running.', () => queue.length);
   monitor.watch('onyx_ready', 'Whether /readyz answers 200.', () => Number(service.phase === 'ready'));
   monitor.watch('process_resident_memory_bytes', 'Resident memory.', () => process.memoryUsage.rss());
   monitor.watch('process_start_time_seconds', 'When the process began.', () =>
     Math.round(performance.timeOrigin / 1000),
   );
   monitor.log.info({ url, needsKey: options.apiKey !== undefined }, 'listening');
-  const ready = loadCollections(service);
+  // Nothing need wait for this until the server closes, and a rejection with no one waiting would end the process.
+  const ready = loadCollections(service).catch((error) => monitor.recordBug(error));
   const close = async (): Promise<void> => {
     service.phase = 'closing';
     await Promise.all([drain(app, queue), ready]);

@@ -36,6 +36,13 @@ const pairs: Record<string, [string, string, object, object]> = {
     { query, offset: 2, filter: user('none'), score_threshold: 0 },
   ],
   'query by a present or absent id': ['POST', '/query', { query: 1 }, { query: 70 }],
+  'an ignored field beside a present or absent id': ['POST', '/query', { query: 1, k: 1 }, { query: 70, k: 1 }],
+  'payload keys set or removed': [
+    'POST',
+    '/payload',
+    { points: [1], payload: { user: 'a' } },
+    { points: [1], payload: { user: null } },
+  ],
   'MMR of many or no matches': [
     'POST',
     '/query',
@@ -70,7 +77,7 @@ async function observe(method: string, path: string, body?: object) {
   expect(calls).not.toEqual([]);
   const logs = server.logs.map((text) => ({ ...JSON.parse(text), time: 0 }));
   const io = server.io.map(({ op, offset, length }) => ({ op, offset, length }));
-  const counters = (await server.call('GET', '/metrics')).text.match(/^onyx_(requests|refusals)_total.*/gm);
+  const counters = (await server.call('GET', '/metrics')).text.match(/^onyx_(requests|refusals|warnings)_total.*/gm);
   return { calls, io, logs, counters };
 }
 

@@ -70,7 +70,7 @@ test('the OpenAPI description has each route with its body and its need for a ke
   expect(openapi).toBe('3.1.0');
   const search = paths['/collections/{name}/points/search'].post;
   expect(search.parameters).toMatchObject([{ name: 'name', in: 'path' }]);
-  expect(search.requestBody.content['application/json'].schema.required).toEqual(['vector', 'limit']);
+  expect(search.requestBody.content['application/json'].schema.required).toEqual(['vector']);
   expect(search.security).toHaveLength(2);
   expect(paths['/healthz'].get.security).toEqual([]);
   expect(Object.keys(paths['/collections/{name}']).sort()).toEqual(['delete', 'get', 'patch', 'put']);

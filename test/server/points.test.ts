@@ -166,6 +166,7 @@ test('with_payload picks or drops keys, through dots and lists', async () => {
     (await server.ok('POST', points, { ids: [1], with_payload }))[0].payload;
   expect(await shown(['a', 'b.c', 'none'])).toEqual({ a: 1, b: { c: 3 } });
   expect(await shown({ include: ['l[].x', 'b'] })).toEqual({ b: { c: 3, d: 4 }, l: [{ x: 5 }] });
+  expect(await shown({ include: ['b'], exclude: ['b.c'] })).toEqual({ b: { d: 4 } });
   expect(await shown({ exclude: ['a', 'b.c', 'l[].x'] })).toEqual({ ab: 2, b: { d: 4 }, l: [{ y: 6 }] });
 });
 
@@ -207,4 +208,51 @@ test('a feature that we lack is a 400 that names it', async () => {
   }
   expect((await server.call('POST', '/collections/c/snapshots')).error).toContain('onyx backup');
   expect((await server.call('GET', '/nothing')).status).toBe(404);
+});
+
+test('setting a key to null removes it, but a null in a whole payload or deeper down stays', async () => {
+  const server = await testServer();
+  await fill(server, [{ id: 1, vector: [0, 0], payload: { a: 'x', text: 't', old: null, kept: null } }], {
+    a: 'keyword',
+  });
+  const change = async (method: string, payload: object) => {
+    await server.ok(method, `${points}/payload`, { points: [1], payload });
+    return (await server.ok('GET', `${points}/1`)).payload;
+  };
+  const nulls = () => server.ok('POST', `${points}/count`, { filter: { must: { is_null: { key: 'a' } } } });
+  expect(await change('POST', { a: null, text: null, old: null, b: { c: null } })).toEqual({
+    kept: null,
+    b: { c: null },
+  });
+  expect(await nulls()).toEqual({ count: 0 });
+  expect(await change('PUT', { a: null })).toEqual({ a: null });
+  expect(await nulls()).toEqual({ count: 1 });
+});
+
+test('a point may spell its vector `vectors`, and its UUID in braces', async () => {
+  const server = await testServer();
+  await fill(server, [{ id: `{${uuid}}`, vectors: [1, 2] }]);
+  expect(await server.ok('GET', `${points}/${uuid}`)).toMatchObject({ id: uuid, vector: [1, 2] });
+  expect((await server.call('PUT', points, { points: [{ id: 1 }] })).error).toContain('needs a `vector`');
+});
+
+test('a field that is ignored is named in the reply, and counted without its name', async () => {
+  const server = await testServer();
+  await fill(server, line(1));
+  const warnings = async (method: string, path: string, body: object) =>
+    JSON.parse((await server.call(method, points + path, body)).text).warnings?.map((text) => text.split('`')[1]);
+  const query = { nearest: [0, 0], mmr: { lambda: 1 } };
+  expect(await warnings('POST', '/scroll?limit=1&timeout=5', { filters: {}, other: null })).toEqual([
+    'filters',
+    'limit',
+  ]);
+  expect(await warnings('POST', '', { ids: [0], filter: {} })).toEqual(['filter']);
+  expect(await warnings('PUT', '', { points: [0, 1].map((id) => ({ id, vector: [0, 0], metadata: {} })) })).toEqual([
+    'points[].metadata',
+  ]);
+  expect(await warnings('POST', '/query/batch', { searches: [{ query }] })).toEqual(['searches[].query.mmr.lambda']);
+  expect(await warnings('POST', '/query', { vector: [0, 0], params: { hnsw_ef: 9 } })).toEqual(['vector']);
+  expect(await warnings('POST', '/payload?wait=true', { points: [0], payload: { any: {} } })).toBeUndefined();
+  expect((await server.call('GET', '/metrics')).text).toContain('onyx_warnings_total{route="scroll_points"} 1');
+  expect(server.logs.join('')).not.toMatch(/filters|lambda/);
 });

@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import { connect } from 'node:net';
-import { expect, test, vi } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { OnyxError } from '../../src/index.js';
-import { checkOptions, defaultOptions } from '../../src/server/options.js';
+import { checkOptions, defaultOptions, serverLimits } from '../../src/server/options.js';
 import { routes } from '../../src/server/routes/index.js';
 import { fill, intercepting, line, points, send, testServer } from './test-server.js';
 
@@ -99,6 +99,8 @@ test('bodies, nesting, batches and k have limits', async () => {
     ['/count', `${'['.repeat(50_000)}${']'.repeat(50_000)}`, 400, '64 levels'],
     ['/count', 'x'.repeat(20_000_000), 413, '--max-body-bytes'],
     ['/scroll', { with_payload: Array(1025).fill('a') }, 400, '1024'],
+    ['/scroll', { with_payload: ['a.'.repeat(40_000)] }, 400, '65536'],
+    ['/payload', { points: [7], payload: { a: 'x'.repeat(20_000) } }, 400, '--max-record-bytes'],
     ['/count', '{"filter":', 400, 'Format error'],
     ['/count', Buffer.from('{"a":"\xff"}', 'latin1'), 400, 'UTF-8'],
     ['/count', 'null', 400, 'object'],
@@ -132,20 +134,49 @@ test('a full queue is a 503 at once; hanging up makes no room, and the probes st
   await vi.waitFor(async () => expect((await call('GET', '/metrics')).text).toContain('onyx_queue_length 0'));
 });
 
-test('bodies on their way in are bounded together, and one that is abandoned gives its place back', async () => {
-  const { url, call } = await testServer({ maxBodyBytes: 1000 });
+/** Eight connections that each declare a body of 1,000 bytes and send only its start. */
+async function withUnfinishedBodies(sentBytes: number, options = {}) {
+  const server = await testServer({ maxBodyBytes: 1000, ...options });
+  await fill(server);
   const queued = (count: number) =>
-    vi.waitFor(async () => expect((await call('GET', '/metrics')).text).toContain(`onyx_queue_length ${count}`));
-  const sockets = Array.from({ length: 8 }, () => connect(Number(new URL(url).port), '127.0.0.1'));
-  for (const socket of sockets) {
-    socket.write(
-      `PUT ${points} HTTP/1.1\r\nhost: localhost\r\ncontent-type: application/json\r\ncontent-length: 1000\r\n\r\n{`,
-    );
-  }
+    vi.waitFor(async () => expect((await server.call('GET', '/metrics')).text).toContain(`onyx_queue_length ${count}`));
+  const sockets = Array.from({ length: 8 }, () => connect(Number(new URL(server.url).port), '127.0.0.1'));
+  onTestFinished(() => sockets.forEach((socket) => void socket.destroy()));
+  const headers = 'host: localhost\r\ncontent-type: application/json\r\ncontent-length: 1000';
+  for (const socket of sockets) socket.write(`PUT ${points} HTTP/1.1\r\n${headers}\r\n\r\n${' '.repeat(sentBytes)}`);
   await queued(8);
-  expect((await call('POST', `${points}/count`, {})).status).toBe(503);
+  const count = async () => (await server.call('POST', `${points}/count`, { exact: true })).status;
+  return { sockets, queued, count };
+}
+
+test('a body that is declared and not sent takes neither bytes nor a place from others', async () => {
+  const { count } = await withUnfinishedBodies(1, { maxQueue: 2 });
+  expect(await count()).toBe(200);
+});
+
+test('the bytes that have come are bounded together, and a body that is abandoned gives them back', async () => {
+  const { sockets, queued, count } = await withUnfinishedBodies(999);
+  expect(await count()).toBe(503);
   for (const socket of sockets) socket.destroy();
   await queued(0);
+  expect(await count()).toBe(200);
+});
+
+test('a body that stalls gets a 408, and gives its bytes back', async () => {
+  const timers = vi.spyOn(globalThis, 'setTimeout');
+  onTestFinished(() => timers.mockRestore());
+  const { sockets, count } = await withUnfinishedBodies(999);
+  const stalls = timers.mock.calls.filter(([, delay]) => delay === serverLimits.bodyStallMilliseconds);
+  for (const [fire] of stalls.slice(-8)) fire();
+  for (const socket of sockets) expect((await socket.toArray()).join('')).toMatch(/^HTTP\/1.1 408.*10 seconds/s);
+  expect(await count()).toBe(200);
+});
+
+test('a body with no declared length has the same limit', async () => {
+  const { call } = await testServer({ maxBodyBytes: 1000 });
+  expect((await call('POST', `${points}/count`, ' '.repeat(1001), { 'transfer-encoding': 'chunked' })).status).toBe(
+    413,
+  );
 });
 
 test('closing answers the requests in hand, and does not wait for a silent connection', async () => {

@@ -167,4 +167,66 @@ test('a collection with a graph is served alike, but refuses an exact search', a
   expect((await server.call('POST', query, { query: [0, 0], params: { exact: true } })).error).toContain(
     'params.exact',
   );
+
+  await server.ok('PUT', points, { points: line(100).map(({ id }) => ({ id: 5000 + id, vector: [100, 3] })) });
+  const paged = new Set();
+  for (let offset = 0; offset < 100; offset += 10) {
+    for (const { id } of (await server.ok('POST', query, { query: [100, 3], offset })).points) paged.add(id);
+  }
+  expect(paged.size).toBe(100);
+});
+
+test.each([
+  ['Cosine', [0, 1], 0, [0]],
+  ['Dot', [1, 2], 1, [0]],
+  ['Euclid', [1, 2], 2, [0]],
+])('a %s score that equals the threshold is dropped', async (distance, vector, score_threshold, ids) => {
+  const server = await testServer();
+  await fill(
+    server,
+    [
+      { id: 0, vector: [0, 1] },
+      { id: 1, vector: [1, 0] },
+    ],
+    {},
+    distance,
+  );
+  expect(idsOf((await server.ok('POST', query, { query: vector, score_threshold })).points)).toEqual(ids);
+});
+
+test('a query with no vector scores 1, `top` is a limit, and the largest integer is one too', async () => {
+  const server = await testServer({ maxResults: 2 });
+  await fill(server, line(3));
+  expect((await server.ok('POST', query, {})).points).toMatchObject([{ score: 1 }, { score: 1 }]);
+  expect(idsOf(await server.ok('POST', `${points}/search`, { vector: [0, 0], top: 1 }))).toEqual([0]);
+  expect((await server.call('POST', `${points}/search`, { vector: [0, 0] })).error).toContain('`limit`');
+  expect(await server.ok('POST', `${points}/search`, '{"vector":[0,0],"limit":18446744073709551615}')).toHaveLength(2);
+});
+
+test('MMR picks `limit` points, and then skips `offset` of them', async () => {
+  const server = await testServer();
+  await fill(server, line(10));
+  const page = async (offset: number, mmr: object) =>
+    idsOf((await server.ok('POST', query, { query: { nearest: [0, 0], mmr }, limit: 3, offset })).points);
+  expect(await page(0, { diversity: 1, candidates_limit: 9 })).toEqual([0, 8, 4]);
+  expect(await page(1, { diversity: 1, candidates_limit: 9 })).toEqual([8, 4]);
+  expect(await page(1, { diversity: 1 })).toEqual([2, 1]);
+  expect(await page(3, {})).toEqual([]);
+});
+
+test('pages by offset over 100 copies of one vector give each point once, and MMR keeps their order', async () => {
+  const server = await testServer();
+  await fill(
+    server,
+    line(100).map(({ id }) => ({ id, vector: [1, 1] })),
+  );
+  const found = async (body: object) => idsOf((await server.ok('POST', query, { limit: 10, ...body })).points);
+  for (const target of [[0, 0], null]) {
+    const paged = [];
+    for (let offset = 0; offset < 100; offset += 10) paged.push(...(await found({ query: target, offset })));
+    expect(new Set(paged).size).toBe(100);
+    expect(paged).toEqual(await found({ query: target, limit: 100 }));
+  }
+  const mmr = { candidates_limit: 30 };
+  expect(await found({ query: { nearest: [0, 0], mmr } })).toEqual(await found({ query: [0, 0] }));
 });

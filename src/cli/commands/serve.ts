@@ -4,7 +4,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import { type FieldType, OnyxError } from '../../index.js';
 import { checkOptions, defaultOptions, type ServerOptions } from '../../server/options.js';
 import { addExamples, collect, parseCount, parseSize } from '../arguments.js';
-import { hasCode, reasonOf, UsageError } from '../failure.js';
+import { reasonOf, UsageError } from '../failure.js';
 import { addOpenOptions, isInside, type OpenFlags, resolveOpenOptions } from '../open-options.js';
 import { parseFilterField } from '../settings-options.js';
 
@@ -18,6 +18,7 @@ interface ServeFlags extends OpenFlags {
   backupDir?: string;
   logLevel: string;
   maxBodyBytes: number;
+  maxReplyBytes: number;
   maxQueue: number;
   maxResults?: number;
   ignoreSparseVectors?: boolean;
@@ -27,7 +28,7 @@ interface ServeFlags extends OpenFlags {
 }
 
 export function addServeCommand(program: Command): void {
-  const { host, port, maxBodyBytes, maxQueue, newCollections } = defaultOptions;
+  const { host, port, maxBodyBytes, maxReplyBytes, maxQueue, newCollections } = defaultOptions;
   const command = program
     .command('serve')
     .summary("serve a database over Qdrant's REST API")
@@ -47,6 +48,7 @@ export function addServeCommand(program: Command): void {
       new Option('--log-level <level>', 'the least to log').choices(['debug', 'info', 'warn', 'error']).default('info'),
     )
     .option('--max-body-bytes <size>', "the largest request's body", parseSize, maxBodyBytes)
+    .option('--max-reply-bytes <size>', "the most that one request's points could take", parseSize, maxReplyBytes)
     .option('--max-queue <n>', 'the most requests waiting or running', parseCount, maxQueue)
     .option('--max-results <n>', 'lower every larger limit to this, since all of a limit is read', parseCount)
     .optionsGroup('For collections that clients create:')
@@ -64,7 +66,7 @@ async function run(directory: string, flags: ServeFlags): Promise<void> {
   try {
     checkOptions(options);
   } catch (error) {
-    throw hasCode(error, 'INVALID_ARGUMENT') ? new UsageError(error.message) : error;
+    throw error instanceof OnyxError ? new UsageError(error.message) : error;
   }
   if (flags.backupDir !== undefined && isInside(flags.backupDir, directory)) {
     throw new UsageError('--backup-dir must lie outside the database.');
@@ -86,6 +88,7 @@ function serverOptionsOf(flags: ServeFlags): ServerOptions {
     allowedHosts: flags.allowHost ?? [],
     backupDirectory: flags.backupDir === undefined ? undefined : resolve(flags.backupDir),
     maxBodyBytes,
+    maxReplyBytes: flags.maxReplyBytes,
     maxQueue,
     maxResults,
     ignoreSparseVectors: flags.ignoreSparseVectors ?? false,

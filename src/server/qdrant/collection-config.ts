@@ -1,9 +1,13 @@
+/**
+ * Translates between a collection's settings and Qdrant's view of it: the body that creates it, the types of its payload
+ * indexes, and its description.
+ */
+
 import { type CollectionSettings, type FieldType, type Metadata, type Metric, OnyxError } from '../../index.js';
-import type { QdrantState, Served } from '../catalog.js';
 import { isObject } from '../json.js';
 import type { ServerOptions } from '../options.js';
 import { malformed, Refusal, refuseFeatures, unsupported } from '../refusal.js';
-import { isEmpty } from './filter.js';
+import type { QdrantState, Served } from '../served-collections.js';
 import { checkPayload } from './payload.js';
 
 export interface CreateBody {
@@ -33,7 +37,7 @@ const indexTypes: Record<FieldType, string> = {
   datetime: 'datetime',
 };
 
-/** The settings for a client's new collection. What would fail in a later write fails here, where clients show it. */
+/** The settings for a client's new collection. Lacking features are refused now, since some clients hide a failed write. */
 export function readCreation(body: CreateBody, options: ServerOptions): CollectionSettings {
   if (body.sharding_method === 'custom') throw unsupported('a custom `sharding_method`');
   const ignoredVectors = Object.keys(body.sparse_vectors ?? {});
@@ -91,7 +95,8 @@ async function describeContents({ collection, settings, state }: Served): Promis
   const points = await collection.count();
   const schema = [];
   for (const [field, type] of Object.entries(settings.filterFields)) {
-    const filled = await collection.count({ $not: isEmpty(field, type) });
+    // Qdrant counts the points that have a value other than null.
+    const filled = await collection.count({ [field]: { $elemMatch: { $nin: [] } } });
     schema.push([field, { data_type: indexTypeOf(field, type, state), points: filled }]);
   }
   return {

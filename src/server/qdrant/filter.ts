@@ -1,10 +1,21 @@
+/**
+ * Translates Qdrant's filters into the library's. Where a condition could mean two things, it means what it does in the
+ * server of Qdrant 1.18.3 on an indexed field. Every filter that is made here has exactly one key.
+ */
+
 import type { FieldType, Filter } from '../../index.js';
-import type { Served } from '../catalog.js';
 import { isObject } from '../json.js';
 import { malformed, Refusal, refuseFeatures, unsupported } from '../refusal.js';
-import { readId } from './ids.js';
+import type { Served } from '../served-collections.js';
+import { anyOf, checkJoinedSize, FilterBudget } from './filter-size.js';
+import { isUuid, readId } from './ids.js';
 
 type Condition = Record<string, unknown>;
+
+/** The collection whose filter is being read, and what that filter has used of its limits. */
+interface Reading extends Served {
+  budget: FilterBudget;
+}
 
 export const everything: Filter = { $id: { $exists: true } };
 const lackedFieldConditions = ['geo_bounding_box', 'geo_radius', 'geo_polygon', 'values_count'];
@@ -12,39 +23,43 @@ const lackedFieldConditions = ['geo_bounding_box', 'geo_radius', 'geo_polygon', 
 /** The library's filter for one of Qdrant's, or undefined if there is none. */
 export function readFilter(filter: unknown, served: Served): Filter | undefined {
   if (filter == null) return undefined;
-  const result = readClauses(objectOf(filter, 'a filter'), served);
-  return result === everything ? undefined : result;
+  const result = readClauses(objectOf(filter, 'a filter'), { ...served, budget: new FilterBudget() });
+  return result === everything ? undefined : checkJoinedSize(result);
 }
 
-/** Matches where a field has no value: it is missing, null or an empty list. */
-export function isEmpty(field: string, type: FieldType): Filter {
-  return type === 'tags' ? { $or: [{ [field]: null }, { [field]: [] }] } : { [field]: null };
+/** A query by a point's id leaves that point out. */
+export function withoutPoint(filter: Filter | undefined, id: string): Filter {
+  const others = { $id: { $ne: id } };
+  return filter ? checkJoinedSize({ $and: [filter, others] }) : others;
 }
 
-function readClauses(filter: Condition, served: Served): Filter {
+function readClauses(filter: Condition, reading: Reading): Filter {
   refuseFeatures(filter, ['min_should']);
   refuseOtherKeys(filter, ['must', 'should', 'must_not', 'min_should'], 'a filter');
-  const [must, should, mustNot] = [filter.must, filter.should, filter.must_not].map((clause) =>
-    [clause ?? []].flat().map((condition) => readCondition(objectOf(condition, 'a condition'), served)),
-  );
+  const [must, should, mustNot] = [filter.must, filter.should, filter.must_not].map((clause) => {
+    const conditions = Array.isArray(clause) ? clause : clause == null ? [] : [clause];
+    reading.budget.addConditions(conditions.length);
+    return conditions.map((condition) => readCondition(objectOf(condition, 'a condition'), reading));
+  });
   // An empty `should` asks for nothing in Qdrant's server, and LlamaIndex's delete_nodes relies on that.
-  if (should.length > 0) must.push({ $or: should });
-  if (mustNot.length > 0) must.push({ $not: { $or: mustNot } });
+  if (should.length > 0) must.push(anyOf(should));
+  if (mustNot.length > 0) must.push({ $not: anyOf(mustNot) });
   return allOf(must);
 }
 
-function readCondition(condition: Condition, served: Served): Filter {
+function readCondition(condition: Condition, reading: Reading): Filter {
   refuseFeatures(condition, ['nested', 'has_vector']);
-  if ('key' in condition) return readFieldCondition(condition, served);
+  if ('key' in condition) return readFieldCondition(condition, reading);
   const kind = ['has_id', 'is_empty', 'is_null'].find((name) => name in condition);
-  if (kind === undefined) return readClauses(condition, served);
+  if (kind === undefined) return readClauses(condition, reading);
   refuseOtherKeys(condition, [kind], `a condition with \`${kind}\``);
-  if (kind === 'has_id')
-    return { $id: { $in: listOf(condition.has_id, 'has_id').map((id) => readId(id, served.state)) } };
-  return readFieldCondition({ key: objectOf(condition[kind], `\`${kind}\``).key, [kind]: true }, served);
+  if (kind === 'has_id') {
+    return { $id: { $in: listOf(condition.has_id, 'has_id', reading).map((id) => readId(id, reading.state)) } };
+  }
+  return readFieldCondition({ key: objectOf(condition[kind], `\`${kind}\``).key, [kind]: true }, reading);
 }
 
-function readFieldCondition(condition: Condition, served: Served): Filter {
+function readFieldCondition(condition: Condition, reading: Reading): Filter {
   refuseFeatures(condition, lackedFieldConditions);
   refuseOtherKeys(condition, ['key', 'match', 'range', 'is_empty', 'is_null', ...lackedFieldConditions], 'a condition');
   const tests = ['match', 'range', 'is_empty', 'is_null'].filter((name) => condition[name] != null);
@@ -53,12 +68,14 @@ function readFieldCondition(condition: Condition, served: Served): Filter {
   const [test] = tests;
   if (isObject(condition.match)) refuseFeatures(condition.match, ['text', 'text_any', 'phrase']);
   const field = readFieldName(condition.key);
-  const type = typeOf(field, served, condition.range);
-  if (test === 'match') return readMatch(field, type, objectOf(condition.match, '`match`'));
+  const type = typeOf(field, reading, condition.range);
+  if (test === 'match') return readMatch(field, type, objectOf(condition.match, '`match`'), reading);
   if (test === 'range') return readRange(field, type, objectOf(condition.range, '`range`'));
   if (typeof condition[test] !== 'boolean') throw malformed(`\`${test}\` beside a key must be true or false.`);
-  const filter = test === 'is_empty' ? isEmpty(field, type) : { [field]: { $eq: null, $exists: true } };
-  return condition[test] ? filter : { $not: filter };
+  if (test === 'is_empty') return { [field]: { $empty: condition.is_empty } };
+  // As in Qdrant's indexes, a null in a list counts too.
+  const isNull = { [field]: { $eq: null, $exists: true } };
+  return condition.is_null ? isNull : { $not: isNull };
 }
 
 export function readFieldName(key: unknown): string {
@@ -79,17 +96,25 @@ function typeOf(field: string, { settings }: Served, range: unknown): FieldType 
   );
 }
 
-function readMatch(field: string, type: FieldType, match: Condition): Filter {
+function readMatch(field: string, type: FieldType, match: Condition, reading: Reading): Filter {
   const kinds = Object.keys(match).filter((name) => match[name] != null);
   const [kind] = kinds;
   if (kinds.length !== 1 || !['value', 'any', 'except'].includes(kind)) {
     throw malformed('`match` takes one of `value`, `any` and `except`.');
   }
-  if (kind === 'value') return { [field]: { $eq: scalarOf(match.value) } };
-  const values = listOf(match[kind], kind).map(scalarOf);
-  if (kind === 'any') return { [field]: { $in: values } };
-  // Unlike $nin, `except` asks for some value outside the list, so a field with no value fails it.
-  return { [field]: type === 'tags' ? { $elemMatch: { $nin: values } } : { $nin: values, $ne: null } };
+  const given = listOf(kind === 'value' ? [match.value] : match[kind], kind, reading).map(scalarOf);
+  const values = given.filter((value) => couldHold(type, value));
+  // Qdrant compares UUIDs by value only if all that are given are UUIDs. Otherwise it compares spellings.
+  const uuids = reading.state.indexes?.[field] === 'uuid' && values.length > 0 && values.every(isUuid);
+  // `except` asks for some value outside the list, so a field with no value fails it, where it would pass a bare $nin.
+  if (kind === 'except') return { [field]: { $elemMatch: { $nin: values, $uuid: uuids } } };
+  return { [field]: uuids ? { $elemMatch: { $in: values, $uuid: true } } : { $in: values } };
+}
+
+/** In Qdrant, a value of another type than the field's equals nothing. The library would refuse it. */
+function couldHold(type: FieldType, value: unknown): boolean {
+  if (type === 'datetime') return typeof value === 'string' && /^\d{4}-\d\d-\d\d/.test(value);
+  return type === 'number' || type === 'boolean' ? typeof value === type : true;
 }
 
 function readRange(field: string, type: FieldType, range: Condition): Filter {
@@ -118,8 +143,9 @@ function objectOf(value: unknown, what: string): Condition {
   return value;
 }
 
-function listOf(value: unknown, name: string): unknown[] {
+function listOf(value: unknown, name: string, { budget }: Reading): unknown[] {
   if (!Array.isArray(value)) throw malformed(`\`${name}\` must be a list.`);
+  budget.addValues(value.length);
   return value;
 }
 

@@ -1,18 +1,28 @@
-import type { QdrantState } from '../catalog.js';
-import { exactInteger } from '../json.js';
+/**
+ * Qdrant's ids are unsigned 64-bit integers or UUIDs, and the library's are strings. An integer is stored as its digits,
+ * and a UUID in small letters with hyphens. A collection that the library made takes any other string as well.
+ */
+
 import { malformed, unsupported } from '../refusal.js';
+import type { QdrantState } from '../served-collections.js';
 
 const largestId = 2n ** 64n - 1n;
-const uuidForms = /^(?:(?:urn:uuid:)?[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{32})$/i;
-/** "onyx" in hexadecimal: the digits that make a cursor as long as a UUID, and tell it from a point's id. */
+const hyphenated = '[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}';
+const usualUuid = new RegExp(`^${hyphenated}$`);
+const uuidForms = new RegExp(`^(?:(?:urn:uuid:)?${hyphenated}|\\{${hyphenated}\\}|[0-9a-f]{32})$`, 'i');
+/** Clients expect a cursor to look like a UUID. This prefix, "onyx" in hexadecimal, pads ours and marks it as a cursor. */
 const cursorPrefix = '6f6e7978';
 
 function isIntegerId(text: string): boolean {
   return /^(?:0|[1-9]\d{0,19})$/.test(text) && (text.length < 20 || BigInt(text) <= largestId);
 }
 
+export function isUuid(value: unknown): boolean {
+  return typeof value === 'string' && uuidForms.test(value);
+}
+
 function uuidDigits(text: string): string | undefined {
-  return uuidForms.test(text) ? text.toLowerCase().replace(/^urn:uuid:|-/g, '') : undefined;
+  return uuidForms.test(text) ? text.toLowerCase().replace(/^urn:uuid:|[-{}]/g, '') : undefined;
 }
 
 function hyphenate(digits: string): string {
@@ -23,7 +33,7 @@ function hyphenate(digits: string): string {
 export function readId(value: unknown, state: QdrantState): string {
   if ((typeof value === 'number' || typeof value === 'bigint') && isIntegerId(String(value))) return String(value);
   if (typeof value === 'string') {
-    if (!state.strictIds) return value;
+    if (!state.strictIds || usualUuid.test(value)) return value;
     const digits = uuidDigits(value);
     if (digits !== undefined) return hyphenate(digits);
   }
@@ -36,8 +46,9 @@ export function readPathId(text: string, state: QdrantState): string {
   return isIntegerId(text) ? text : readId(text, state);
 }
 
-export function showId(id: string): number | string {
-  return isIntegerId(id) ? exactInteger(id) : id;
+/** An id as JSON. An integer is written digit for digit, since a double holds fewer than its 64 bits. */
+export function showId(id: string): string {
+  return isIntegerId(id) ? id : JSON.stringify(id);
 }
 
 export function showCursor(cursor: string | undefined): string | null {

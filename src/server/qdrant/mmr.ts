@@ -1,7 +1,14 @@
+/**
+ * Maximal marginal relevance (Carbonell and Goldstein, 1998). It takes the nearest hit first. Each later pick is the hit
+ * with the best trade between being like the query and being unlike the picks so far. Of two that are equally good, the
+ * one that the library ranked first wins.
+ */
+
 import type { Hit, Metric } from '../../index.js';
+import { mapInSteps, type Steps } from '../turns.js';
 import { normalized } from './vectors.js';
 
-type Similarity = (first: ArrayLike<number>, second: ArrayLike<number>) => number;
+type Similarity = (first: Float32Array, second: Float32Array) => number;
 
 const dotProduct: Similarity = (first, second) => {
   let sum = 0;
@@ -16,19 +23,19 @@ const minusSquaredDistance: Similarity = (first, second) => {
   return sum;
 };
 
-/**
- * Maximal marginal relevance (Carbonell and Goldstein, 1998): takes the nearest hit, then again and again the one that
- * best trades likeness to the query against likeness to those taken. The hits come nearest first, with their vectors.
- */
-export function pickDiverse(
+/** About a millisecond's work at the most dimensions. */
+const comparisonsPerStep = 64;
+
+/** The hits come nearest first, with their vectors. */
+export function* pickDiverse(
   query: ArrayLike<number>,
   hits: Hit[],
   { count, diversity, metric }: { count: number; diversity: number; metric: Metric },
-): Hit[] {
+): Steps<Hit[]> {
   const similarity = metric === 'l2' ? minusSquaredDistance : dotProduct;
-  const prepare = (vector: ArrayLike<number>): ArrayLike<number> => (metric === 'cosine' ? normalized(vector) : vector);
-  const target = prepare(query);
-  const waiting = hits.map((hit) => {
+  const prepare = (vector: Float32Array): Float32Array => (metric === 'cosine' ? normalized(vector) : vector);
+  const target = prepare(Float32Array.from(query));
+  const waiting = yield* mapInSteps(hits, (hit) => {
     const vector = prepare(hit.vector as Float32Array);
     return { hit, vector, relevance: similarity(target, vector), redundancy: -Infinity };
   });
@@ -43,6 +50,7 @@ export function pickDiverse(
       candidate.redundancy = Math.max(candidate.redundancy, similarity(taken.vector, candidate.vector));
       const score = (1 - diversity) * candidate.relevance - diversity * candidate.redundancy;
       if (score > bestScore) [best, bestScore] = [index, score];
+      if (index % comparisonsPerStep === 0) yield;
     }
   }
   return picked;

@@ -1,31 +1,62 @@
-import type { Metadata, PartialRecord } from '../../index.js';
-import type { Served } from '../catalog.js';
+/**
+ * A point's payload is a record's metadata. This checks one that comes in, and cuts one that goes out down to the keys
+ * that `with_payload` names.
+ */
+
+import { limits, type Metadata, type PartialRecord } from '../../index.js';
 import { isObject } from '../json.js';
 import { serverLimits } from '../options.js';
 import { malformed, Refusal, unsupported } from '../refusal.js';
+import type { Served } from '../served-collections.js';
 
 /** Makes the payload that a reply shows of a record, or null if none was asked for. */
 export type PayloadView = (record: PartialRecord) => Metadata | null;
 
 /** The step from a list to its items, in a path of keys. */
 const items = Symbol('items');
-type Path = (string | typeof items)[];
+type Step = string | typeof items;
 
-/** Refuses the numbers that would not come back as they were sent. */
-export function checkPayload(value: unknown): void {
-  if (typeof value === 'bigint') {
-    throw unsupported(`the payload integer ${value}, which a double would round`, 'Send it as a string.');
-  }
-  if (typeof value === 'number' && !Number.isFinite(value)) throw malformed('a number in a payload is out of range.');
-  if (typeof value === 'object' && value !== null) for (const inner of Object.values(value)) checkPayload(inner);
+/** The paths of a `with_payload`, as a tree, so that each key of a payload takes one look-up however many there are. */
+interface Paths {
+  endsHere: boolean;
+  next: Map<Step, Paths>;
 }
 
-export function checkKeyCount(keys: unknown[]): void {
-  if (keys.length <= serverLimits.payloadKeys) return;
-  throw new Refusal(
-    'too_large',
-    `A request names at most ${serverLimits.payloadKeys} payload keys, not ${keys.length}.`,
-  );
+/** Refuses numbers that would not come back as they were sent, and stops early at a payload that no record could hold. */
+export function checkPayload(payload: unknown): void {
+  let leastBytes = 0;
+  const check = (value: unknown): void => {
+    leastBytes += typeof value === 'string' ? value.length : 1;
+    if (leastBytes > limits.maxRecordBytes) {
+      const limit = `${limits.maxRecordBytes} bytes, the most that --max-record-bytes can allow`;
+      throw new Refusal('too_large', `A payload takes more than ${limit}. Shorten it.`);
+    }
+    if (typeof value === 'bigint') {
+      throw unsupported(`the payload integer ${value}, which a double would round`, 'Send it as a string.');
+    }
+    if (typeof value === 'number' && !Number.isFinite(value)) throw malformed('a number in a payload is out of range.');
+    if (Array.isArray(value)) for (const item of value) check(item);
+    if (!isObject(value)) return;
+    for (const key of Object.keys(value)) {
+      // The key `text` may stand for a record's text, and then takes no room.
+      if (key !== 'text') leastBytes += key.length;
+      check(value[key]);
+    }
+  };
+  check(payload);
+}
+
+export function checkKeyCount(keys: string[]): void {
+  const { payloadKeys, payloadKeyCharacters } = serverLimits;
+  if (keys.length > payloadKeys) {
+    throw new Refusal('too_large', `A request names at most ${payloadKeys} payload keys, not ${keys.length}.`);
+  }
+  if (keys.reduce((sum, key) => sum + key.length, 0) > payloadKeyCharacters) {
+    throw new Refusal(
+      'too_large',
+      `The payload keys that a request names take at most ${payloadKeyCharacters} characters.`,
+    );
+  }
 }
 
 /** A record that the library stored may have a text, which Qdrant's clients can only see as a payload key. */
@@ -33,7 +64,7 @@ function payloadOf({ text, metadata = {} }: PartialRecord): Metadata {
   return text === undefined ? metadata : { text, ...metadata };
 }
 
-/** Whether the payload key `text` stands for a record's text: in the library's collections, unless it is filtered on. */
+/** In a collection that the library made, the payload key `text` is the record's text, unless it is a filter field. */
 export function keepsTextApart({ state, settings }: Served): boolean {
   return !state.strictIds && !Object.hasOwn(settings.filterFields, 'text');
 }
@@ -48,48 +79,58 @@ export function splitPayload(payload: Metadata, served: Served): { text?: string
 export function readWithPayload(selector: unknown, byDefault: boolean): PayloadView {
   const choice = selector ?? byDefault;
   if (typeof choice === 'boolean') return choice ? payloadOf : () => null;
-  const isExclusion = isObject(choice) && choice.include == null;
-  const keys = isObject(choice) ? (choice.include ?? choice.exclude) : choice;
-  if (!Array.isArray(keys) || keys.some((key) => typeof key !== 'string')) {
-    throw malformed('`with_payload` takes a boolean, a list of keys, or such a list under `include` or `exclude`.');
-  }
-  checkKeyCount(keys);
-  const paths = keys.map(parsePath);
-  return (record) => (isExclusion ? exclude : include)(payloadOf(record), paths) as Metadata;
+  const lists = isObject(choice) ? choice : { include: choice };
+  if (lists.include == null && lists.exclude == null) throw badSelector();
+  const [included, excluded] = [lists.include, lists.exclude].map((keys) =>
+    keys == null ? undefined : readPaths(keys),
+  );
+  return (record) => {
+    const payload = payloadOf(record);
+    return exclude(included ? include(payload, included) : payload, excluded) as Metadata;
+  };
 }
 
-function parsePath(key: string): Path {
+function badSelector(): Refusal {
+  return malformed('`with_payload` takes a boolean, a list of keys, or such a list under `include` or `exclude`.');
+}
+
+function readPaths(keys: unknown): Paths {
+  if (!Array.isArray(keys) || keys.some((key) => typeof key !== 'string')) throw badSelector();
+  checkKeyCount(keys);
+  const root: Paths = { endsHere: false, next: new Map() };
+  for (const key of keys) {
+    let paths = root;
+    for (const step of parsePath(key)) {
+      const next = paths.next.get(step) ?? { endsHere: false, next: new Map() };
+      paths.next.set(step, next);
+      paths = next;
+    }
+    paths.endsHere = true;
+  }
+  return root;
+}
+
+function parsePath(key: string): Step[] {
   if (/\[\d+\]/.test(key)) throw unsupported('a position in a list, in `with_payload`', 'Use [] for all its items.');
   const steps = key.match(/"[^"]*"|\[\]|[^.[]+/g) ?? [key];
   return steps.map((step) => (step === '[]' ? items : step.replace(/^"(.*)"$/, '$1')));
 }
 
-function follow(paths: Path[], step: string | typeof items): Path[] {
-  return paths.filter(([first]) => first === step).map((path) => path.slice(1));
-}
-
-function endsHere(paths: Path[]): boolean {
-  return paths.some((path) => path.length === 0);
-}
-
-/** Rebuilds a value from the children that `keeps` accepts, each passed through `prune` with the paths that enter it. */
-function rebuild(value: unknown, paths: Path[], keeps: (rest: Path[]) => boolean, prune: typeof include): unknown {
+/** Copies a value with only the children that `keeps` accepts, and passes each through `prune` with the rest of its paths. */
+function rebuild(value: unknown, paths: Paths, keeps: (rest?: Paths) => boolean, prune: typeof include): unknown {
   if (Array.isArray(value)) {
-    const rest = follow(paths, items);
+    const rest = paths.next.get(items);
     return keeps(rest) ? value.map((item) => prune(item, rest)) : [];
   }
   if (!isObject(value)) return value;
-  const entries = Object.entries(value).flatMap(([key, inner]) => {
-    const rest = follow(paths, key);
-    return keeps(rest) ? [[key, prune(inner, rest)]] : [];
-  });
-  return Object.fromEntries(entries);
+  const keys = Object.keys(value).filter((key) => keeps(paths.next.get(key)));
+  return Object.fromEntries(keys.map((key) => [key, prune(value[key], paths.next.get(key))]));
 }
 
-function include(value: unknown, paths: Path[]): unknown {
-  return endsHere(paths) ? value : rebuild(value, paths, (rest) => rest.length > 0, include);
+function include(value: unknown, paths: Paths | undefined): unknown {
+  return !paths || paths.endsHere ? value : rebuild(value, paths, (rest) => rest !== undefined, include);
 }
 
-function exclude(value: unknown, paths: Path[]): unknown {
-  return paths.length === 0 ? value : rebuild(value, paths, (rest) => !endsHere(rest), exclude);
+function exclude(value: unknown, paths: Paths | undefined): unknown {
+  return paths ? rebuild(value, paths, (rest) => !rest?.endsHere, exclude) : value;
 }

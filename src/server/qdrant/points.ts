@@ -1,8 +1,13 @@
+/**
+ * What the routes about points share: how a point is shown, and how many a request may name or ask for.
+ */
+
 import type { PartialRecord } from '../../index.js';
-import type { Served } from '../catalog.js';
 import { serverLimits } from '../options.js';
 import { Refusal } from '../refusal.js';
+import type { LateJson } from '../reply.js';
 import type { Service } from '../route.js';
+import type { Served } from '../served-collections.js';
 import { readId, showId } from './ids.js';
 import { readWithPayload } from './payload.js';
 import { readWithVector, showVector } from './vectors.js';
@@ -17,17 +22,19 @@ export interface Selection {
 
 export interface PointView {
   withVector: boolean;
-  show(record: PartialRecord): object;
+  /** With a score, it is one of Qdrant's scored points. */
+  show(record: PartialRecord, score?: number): LateJson;
 }
 
 export function readSelection(selection: Selection, served: Served, payloadByDefault: boolean): PointView {
   const payloadOf = readWithPayload(selection.with_payload, payloadByDefault);
   const withVector = readWithVector(selection.with_vector ?? selection.with_vectors, served);
-  const show = (record: PartialRecord): object => ({
-    id: showId(record.id),
-    payload: payloadOf(record),
-    vector: withVector && record.vector ? showVector(record.vector, served) : null,
-  });
+  const show: PointView['show'] = (record, score) => () => {
+    const payload = JSON.stringify(payloadOf(record));
+    const vector = JSON.stringify(withVector && record.vector ? showVector(record.vector, served) : null);
+    const ranking = score === undefined ? '' : `,"version":0,"score":${JSON.stringify(score)}`;
+    return `{"id":${showId(record.id)},"payload":${payload},"vector":${vector}${ranking}}`;
+  };
   return { withVector, show };
 }
 
@@ -36,7 +43,7 @@ export function checkBatchSize(size: number): void {
   throw new Refusal('too_large', `A request takes at most ${serverLimits.batchPoints} points, not ${size}. Split it.`);
 }
 
-/** Ids as they were submitted: removing repeats first would show the host that there were some. */
+/** Repeated ids are kept. Each id costs one read, so dropping them would show the host that there were repeats. */
 export function readIds(ids: unknown[], { state }: Served): string[] {
   checkBatchSize(ids.length);
   return ids.map((id) => readId(id, state));

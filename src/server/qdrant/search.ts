@@ -1,11 +1,18 @@
-import type { Filter, Hit } from '../../index.js';
+/**
+ * One query, in three stages. `readSearch` checks it and fixes how many records it reads. `runSearch` reads them.
+ * `pickPoints` applies the threshold, MMR and the offset in memory, so that the host cannot see how many they drop.
+ */
+
+import type { Filter, Hit, PartialRecord } from '../../index.js';
 import { shortFloat } from '../../short-float.js';
-import type { Served } from '../catalog.js';
 import { isObject } from '../json.js';
 import { serverLimits } from '../options.js';
 import { malformed, Refusal, refuseFeatures, unsupported } from '../refusal.js';
+import type { LateJson } from '../reply.js';
 import type { Service } from '../route.js';
-import { readFilter } from './filter.js';
+import type { Served } from '../served-collections.js';
+import type { Steps } from '../turns.js';
+import { readFilter, withoutPoint } from './filter.js';
 import { readId } from './ids.js';
 import { pickDiverse } from './mmr.js';
 import { capLimit, checkRows, missingPoint, type PointView, readSelection, type Selection } from './points.js';
@@ -33,6 +40,8 @@ export interface Search {
   filter: Filter | undefined;
   /** How many records are read. The host sees this, so it follows from the request alone. */
   rows: number;
+  /** Whether their vectors are read, for the reply or for MMR. */
+  withVector: boolean;
   offset: number;
   limit: number;
   threshold: number | undefined;
@@ -41,6 +50,9 @@ export interface Search {
   exact: boolean;
   view: PointView;
 }
+
+/** What the library found for a search. `vector` is the query's, and a plain listing has none. */
+export type Found = { vector: ArrayLike<number>; hits: Hit[] } | { vector: undefined; records: PartialRecord[] };
 
 const lackedQueries = [
   'recommend',
@@ -67,7 +79,8 @@ export function readSearch(body: QueryBody, served: Served, service: Service): S
   if (query != null) checkVectorName(body.using, served);
   const offset = body.offset ?? 0;
   const limit = capLimit(body.limit ?? 10, service);
-  const rows = mmr?.candidates_limit == null ? offset + limit : capLimit(mmr.candidates_limit, service);
+  const candidates = mmr?.candidates_limit == null ? limit : capLimit(mmr.candidates_limit, service);
+  const rows = mmr ? candidates : offset + limit;
   checkRows(rows);
   if (mmr && rows > serverLimits.mmrCandidates) {
     throw new Refusal(
@@ -75,16 +88,20 @@ export function readSearch(body: QueryBody, served: Served, service: Service): S
       `MMR takes at most ${serverLimits.mmrCandidates} candidates. Lower \`candidates_limit\`.`,
     );
   }
+  const target = readTarget(nearest, served);
+  const filter = readFilter(body.filter, served);
+  const view = readSelection(body, served, false);
   return {
-    target: readTarget(nearest, served),
-    filter: readFilter(body.filter, served),
+    target,
+    filter: typeof target === 'string' ? withoutPoint(filter, target) : filter,
     rows,
+    withVector: view.withVector || Boolean(mmr),
     offset,
     limit,
     threshold: body.score_threshold == null ? undefined : shortFloat(body.score_threshold),
     diversity: mmr ? (mmr.diversity ?? 0.5) : undefined,
     exact: body.params?.exact === true,
-    view: readSelection(body, served, false),
+    view,
   };
 }
 
@@ -93,46 +110,37 @@ function readTarget(nearest: unknown, served: Served): Search['target'] {
   return typeof nearest === 'object' ? readDenseVector(nearest, served) : readId(nearest, served.state);
 }
 
-/** Runs a search and returns Qdrant's scored points. What it drops, it drops after reading all its rows. */
-export async function runSearch(search: Search, served: Served): Promise<object[]> {
-  const { target, filter, rows, offset, limit, threshold, diversity, view } = search;
-  const { metric } = served.settings;
+/** Makes all of a search's reads. */
+export async function runSearch(search: Search, served: Served): Promise<Found> {
+  const { target, filter, rows, withVector } = search;
+  const { collection, settings } = served;
   if (target === undefined) {
-    const { records } = await served.collection.list({ filter, limit: rows, withVector: view.withVector });
-    return records.slice(offset).map((record) => ({ ...view.show(record), version: 0, score: 0 }));
+    const { records } = await collection.list({ filter, limit: rows, withVector });
+    return { vector: undefined, records };
   }
-  if (search.exact && (await served.collection.info()).mode !== 'small') {
+  if (search.exact && (await collection.info()).mode !== 'small') {
     throw unsupported('`params.exact` in a collection that has a graph', 'Raise its effort with onyx tune instead.');
   }
-  const found = typeof target === 'string' ? await searchNearPoint(target, search, served) : undefined;
-  const vector = found?.vector ?? (target as number[]);
-  let hits = found?.hits ?? (await searchNear(vector, search, served));
+  const vector = typeof target === 'string' ? (await collection.get([target]))[0]?.vector : target;
+  // The search runs for a missing point too. Skipping it would tell the host that the id does not exist.
+  const query = vector ?? new Float32Array(settings.dimensions).fill(1);
+  const hits = await collection.search(query, { k: rows, filter, withVector });
+  if (vector === undefined) throw missingPoint(target as string);
+  return { vector, hits };
+}
+
+/** Qdrant's scored points, in the library's order unless MMR picks another. */
+export function* pickPoints(search: Search, found: Found, { settings: { metric } }: Served): Steps<LateJson[]> {
+  const { offset, limit, threshold, diversity, view } = search;
+  if (found.vector === undefined) return found.records.slice(offset).map((record) => view.show(record, 1));
+  let { hits } = found;
   if (threshold !== undefined) {
     const sign = metric === 'l2' ? -1 : 1;
-    hits = hits.filter(({ distance }) => sign * scoreOf(distance, metric) >= sign * threshold);
+    // A score must be better than the threshold. One that equals it is dropped.
+    hits = hits.filter(({ distance }) => sign * scoreOf(distance, metric) > sign * threshold);
   }
-  if (diversity !== undefined) hits = pickDiverse(vector, hits, { count: offset + limit, diversity, metric });
-  return hits
-    .slice(offset, offset + limit)
-    .map((hit) => ({ ...view.show(hit), version: 0, score: scoreOf(hit.distance, metric) }));
-}
-
-function searchNear(vector: ArrayLike<number>, search: Search, { collection }: Served): Promise<Hit[]> {
-  const withVector = search.view.withVector || search.diversity !== undefined;
-  return collection.search(vector, { k: search.rows, filter: search.filter, withVector });
-}
-
-async function searchNearPoint(
-  id: string,
-  search: Search,
-  served: Served,
-): Promise<{ vector: Float32Array; hits: Hit[] }> {
-  const [point] = await served.collection.get([id]);
-  const others = { $id: { $ne: id } };
-  const filter = search.filter ? { $and: [search.filter, others] } : others;
-  // The search runs for a missing point too. Skipping it would tell the host that the id does not exist.
-  const vector = point?.vector ?? new Float32Array(served.settings.dimensions).fill(1);
-  const hits = await searchNear(vector, { ...search, filter }, served);
-  if (point === undefined) throw missingPoint(id);
-  return { vector, hits };
+  // Qdrant picks `limit` points by MMR and then skips `offset` of those, so such a page is short.
+  if (diversity !== undefined) hits = yield* pickDiverse(found.vector, hits, { count: limit, diversity, metric });
+  yield;
+  return hits.slice(offset).map((hit) => view.show(hit, scoreOf(hit.distance, metric)));
 }

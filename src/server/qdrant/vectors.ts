@@ -1,8 +1,12 @@
+/**
+ * A collection has one dense vector, with or without a name. This reads it from requests, and shows it and its scores.
+ */
+
 import type { Metric } from '../../index.js';
 import { shortFloat } from '../../short-float.js';
-import type { Served } from '../catalog.js';
 import { isObject } from '../json.js';
 import { malformed, unsupported } from '../refusal.js';
+import type { Served } from '../served-collections.js';
 
 /** Refuses any name but that of the collection's one vector. */
 export function checkVectorName(name: unknown, { state }: Served): void {
@@ -59,7 +63,9 @@ export function normalized(vector: ArrayLike<number>): Float32Array {
   let squares = 0;
   for (let index = 0; index < vector.length; index++) squares += vector[index] * vector[index];
   const length = Math.sqrt(squares) || 1;
-  return Float32Array.from(vector, (value) => value / length);
+  const result = new Float32Array(vector.length);
+  for (let index = 0; index < vector.length; index++) result[index] = vector[index] / length;
+  return result;
 }
 
 /** Qdrant keeps a cosine collection's vectors at length 1, and its clients expect them back so. */

@@ -1,11 +1,11 @@
 import { lstat } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import type { SettingChanges } from '../../index.js';
-import type { Served } from '../catalog.js';
 import { isObject } from '../json.js';
 import { objectOf } from '../qdrant/schemas.js';
 import { malformed, Refusal } from '../refusal.js';
 import { route } from '../route.js';
+import type { Served } from '../served-collections.js';
 
 const path = '/onyx/collections/:name';
 
@@ -23,7 +23,7 @@ async function backupPath(root: string | undefined, name: string): Promise<strin
   return directory;
 }
 
-/** New `properties` replace the old whole, which must not cost the collection its vector's name. */
+/** New `properties` replace all the old ones. The server's own entry, which holds the vector's name, is carried over. */
 function keepingQdrantState(changes: SettingChanges, { settings }: Served): SettingChanges {
   const { qdrant } = settings.properties;
   const replaces = changes.properties === null || isObject(changes.properties);
@@ -37,7 +37,7 @@ export const adminRoutes = [
     path,
     summary: "A collection's settings, sizes and back end",
     access: 'read',
-    handle: async ({ params }, { catalog }) => (await catalog.get(params.name)).collection.info(),
+    handle: async ({ params }, { collections }) => (await collections.get(params.name)).collection.info(),
   }),
   route({
     id: 'count',
@@ -46,7 +46,7 @@ export const adminRoutes = [
     summary: "A collection's number of records",
     access: 'read',
     slow: true,
-    handle: async ({ params }, { catalog }) => (await catalog.get(params.name)).collection.count(),
+    handle: async ({ params }, { collections }) => (await collections.get(params.name)).collection.count(),
   }),
   route<SettingChanges>({
     id: 'configure',
@@ -56,9 +56,9 @@ export const adminRoutes = [
     access: 'write',
     body: { type: 'object', description: "What the library's configure takes." },
     slow: true,
-    handle: ({ params: { name }, body }, { catalog }) =>
-      catalog.change(name, async () => {
-        const served = await catalog.get(name);
+    handle: ({ params: { name }, body }, { collections }) =>
+      collections.change(name, async () => {
+        const served = await collections.get(name);
         await served.collection.configure(keepingQdrantState(body, served));
         return true;
       }),
@@ -70,8 +70,8 @@ export const adminRoutes = [
     summary: 'Fold the log into a new snapshot',
     access: 'write',
     slow: true,
-    async handle({ params }, { catalog }) {
-      await (await catalog.get(params.name)).collection.compact();
+    async handle({ params }, { collections }) {
+      await (await collections.get(params.name)).collection.compact();
       return true;
     },
   }),
@@ -82,7 +82,7 @@ export const adminRoutes = [
     summary: 'Read and authenticate the whole vault',
     access: 'write',
     slow: true,
-    handle: async ({ params }, { catalog }) => (await catalog.get(params.name)).collection.verify(),
+    handle: async ({ params }, { collections }) => (await collections.get(params.name)).collection.verify(),
   }),
   route<{ name: string }>({
     id: 'backup',

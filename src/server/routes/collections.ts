@@ -1,11 +1,11 @@
 import type { Metadata } from '../../index.js';
-import { propertiesWith, type Served } from '../catalog.js';
 import { type CreateBody, describeCollection, readCreation, readIndexSchema } from '../qdrant/collection-config.js';
 import { readFieldName } from '../qdrant/filter.js';
 import { checkPayload, keepsTextApart } from '../qdrant/payload.js';
 import { schemas } from '../qdrant/schemas.js';
 import { Refusal, unsupported } from '../refusal.js';
 import { route } from '../route.js';
+import { propertiesWith, type Served } from '../served-collections.js';
 import { completed } from './writes.js';
 
 const path = '/collections/:name';
@@ -59,7 +59,7 @@ export const collectionRoutes = [
     path,
     summary: 'Describe a collection',
     access: 'read',
-    handle: async ({ params }, { catalog }) => describeCollection(await catalog.get(params.name)),
+    handle: async ({ params }, { collections }) => describeCollection(await collections.get(params.name)),
   }),
   route({
     id: 'collection_exists',
@@ -67,7 +67,7 @@ export const collectionRoutes = [
     path: `${path}/exists`,
     summary: 'Whether a collection exists',
     access: 'read',
-    handle: async ({ params }, { catalog }) => ({ exists: await catalog.has(params.name) }),
+    handle: async ({ params }, { collections }) => ({ exists: await collections.has(params.name) }),
   }),
   route<CreateBody>({
     id: 'create_collection',
@@ -76,10 +76,10 @@ export const collectionRoutes = [
     summary: 'Create a collection',
     access: 'write',
     body: schemas.createCollection,
-    handle: ({ params: { name }, body }, { catalog, database, options }) =>
-      catalog.change(name, async () => {
+    handle: ({ params: { name }, body }, { collections, database, options }) =>
+      collections.change(name, async () => {
         // Qdrant's wording, which LlamaIndex looks for.
-        if (await catalog.has(name))
+        if (await collections.has(name))
           throw new Refusal('already_exists', `Wrong input: Collection \`${name}\` already exists!`);
         await database.createCollection(name, readCreation(body, options));
         return true;
@@ -92,9 +92,9 @@ export const collectionRoutes = [
     summary: "Change a collection's metadata; tuning options are accepted and do nothing",
     access: 'write',
     body: schemas.updateCollection,
-    handle: ({ params: { name }, body }, { catalog, options }) =>
-      catalog.change(name, async () => {
-        const served = await catalog.get(name);
+    handle: ({ params: { name }, body }, { collections, options }) =>
+      collections.change(name, async () => {
+        const served = await collections.get(name);
         if (Object.keys(body.sparse_vectors ?? {}).length > 0 && !options.ignoreSparseVectors) {
           throw unsupported('sparse vectors (`sparse_vectors`)');
         }
@@ -108,9 +108,9 @@ export const collectionRoutes = [
     path,
     summary: 'Delete a collection, and say whether there was one',
     access: 'write',
-    handle: ({ params: { name } }, { catalog, database }) =>
-      catalog.change(name, async () => {
-        if (!(await catalog.has(name))) return false;
+    handle: ({ params: { name } }, { collections, database }) =>
+      collections.change(name, async () => {
+        if (!(await collections.has(name))) return false;
         await database.dropCollection(name);
         return true;
       }),
@@ -122,9 +122,9 @@ export const collectionRoutes = [
     summary: 'Make a payload field a filter field',
     access: 'write',
     body: schemas.createIndex,
-    handle: ({ params: { name }, body }, { catalog }) =>
-      catalog.change(name, async () => {
-        await createIndex(await catalog.get(name), readFieldName(body.field_name), body.field_schema);
+    handle: ({ params: { name }, body }, { collections }) =>
+      collections.change(name, async () => {
+        await createIndex(await collections.get(name), readFieldName(body.field_name), body.field_schema);
         return completed;
       }),
   }),
@@ -134,9 +134,9 @@ export const collectionRoutes = [
     path: `${path}/index/:field`,
     summary: 'Remove a filter field; the payloads keep their values',
     access: 'write',
-    handle: ({ params: { name, field } }, { catalog }) =>
-      catalog.change(name, async () => {
-        await deleteIndex(await catalog.get(name), field);
+    handle: ({ params: { name, field } }, { collections }) =>
+      collections.change(name, async () => {
+        await deleteIndex(await collections.get(name), field);
         return completed;
       }),
   }),
@@ -154,6 +154,6 @@ export const collectionRoutes = [
     path: `${path}/aliases`,
     summary: "List a collection's aliases, of which there are never any",
     access: 'read',
-    handle: ({ params }, { catalog }) => catalog.get(params.name).then(() => ({ aliases: [] })),
+    handle: ({ params }, { collections }) => collections.get(params.name).then(() => ({ aliases: [] })),
   }),
 ];

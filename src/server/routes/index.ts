@@ -31,7 +31,7 @@ const serviceRoutes = [
       summary: 'Whether the process answers',
       access: 'open',
       plain: text,
-      handle: () => `${id} check passed`,
+      handle: () => 'healthz check passed',
     }),
   ),
   route({

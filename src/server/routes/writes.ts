@@ -1,5 +1,4 @@
-import type { Metadata, NewRecord, RecordUpdate } from '../../index.js';
-import type { Served } from '../catalog.js';
+import { type Metadata, type NewRecord, OnyxError, type RecordUpdate, recordBytes } from '../../index.js';
 import { everything, readFilter } from '../qdrant/filter.js';
 import { readId } from '../qdrant/ids.js';
 import { checkKeyCount, checkPayload, splitPayload } from '../qdrant/payload.js';
@@ -8,9 +7,19 @@ import { schemas } from '../qdrant/schemas.js';
 import { pickOwnVector, readDenseVector } from '../qdrant/vectors.js';
 import { malformed, Refusal, refuseFeatures, unsupported } from '../refusal.js';
 import { type Route, route } from '../route.js';
+import type { Served } from '../served-collections.js';
+import { inTurns, mapInSteps, type Steps } from '../turns.js';
+
+interface Point {
+  id: unknown;
+  vector?: unknown;
+  /** Qdrant's other spelling of `vector`. */
+  vectors?: unknown;
+  payload?: Metadata | null;
+}
 
 interface UpsertBody {
-  points?: { id: unknown; vector: unknown; payload?: Metadata | null }[] | null;
+  points?: Point[] | null;
   batch?: { ids: unknown[]; vectors: unknown; payloads?: (Metadata | null)[] | null } | null;
   update_mode?: unknown;
 }
@@ -38,13 +47,19 @@ function recordOf(id: unknown, vector: unknown, payload: Metadata | null | undef
   return { id: readId(id, served.state), vector: readDenseVector(vector, served), ...contents };
 }
 
-function readRecords(body: UpsertBody, served: Served): NewRecord[] {
+function readPoint({ id, vector, vectors, payload }: Point, served: Served): NewRecord {
+  const given = vector ?? vectors;
+  if (given == null) throw malformed('a point needs a `vector`.');
+  return recordOf(id, pickOwnVector(given, served), payload, served);
+}
+
+function readRecords(body: UpsertBody, served: Served): Steps<NewRecord[]> {
   refuseFeatures(body, ['update_filter', 'shard_key']);
   if ((body.update_mode ?? 'upsert') !== 'upsert') throw unsupported('an `update_mode` other than upsert');
   const { points, batch } = body;
   if (points && !batch) {
     checkBatchSize(points.length);
-    return points.map(({ id, vector, payload }) => recordOf(id, pickOwnVector(vector, served), payload, served));
+    return mapInSteps(points, (point) => readPoint(point, served));
   }
   if (points || !batch) throw malformed('an upsert takes either `points` or `batch`.');
   const { ids, payloads } = batch;
@@ -53,7 +68,7 @@ function readRecords(body: UpsertBody, served: Served): NewRecord[] {
   if (!Array.isArray(vectors) || vectors.length !== ids.length || (payloads ?? ids).length !== ids.length) {
     throw malformed('a `batch` needs as many vectors, and payloads if it has any, as ids.');
   }
-  return ids.map((id, index) => recordOf(id, vectors[index], payloads?.[index], served));
+  return mapInSteps(ids, (id, index) => recordOf(id, vectors[index], payloads?.[index], served));
 }
 
 async function deletePoints(body: Selector, served: Served): Promise<void> {
@@ -63,13 +78,21 @@ async function deletePoints(body: Selector, served: Served): Promise<void> {
   else await served.collection.deleteWhere(readFilter(body.filter, served) ?? everything);
 }
 
+/** The library copies a change once for each id, so one that fits no point is refused before that. */
+function checkChange({ text, metadata }: Change, { settings: { maxRecordBytes } }: Served): void {
+  checkPayload(metadata);
+  const bytes = recordBytes({ text: text ?? undefined, metadata });
+  if (bytes <= maxRecordBytes) return;
+  throw new OnyxError('TOO_LARGE', `The payload takes ${bytes} bytes, but maxRecordBytes is ${maxRecordBytes}.`);
+}
+
 async function updatePayloads(body: Selector, change: Change, served: Served): Promise<void> {
   refuseFeatures(body, ['shard_key']);
   // It would rewrite as many records as match, and the host must not learn how many that is.
   if (body.filter != null) throw unsupported('changing payloads by `filter`', 'Scroll for the ids, and pass `points`.');
   if (body.points == null) throw malformed('name the points to change in `points`.');
   const ids = readIds(body.points, served);
-  checkPayload(change.metadata);
+  checkChange(change, served);
   await served.collection.update(ids.map((id) => ({ id, ...change })));
   const missing = new Set(ids).size - (await served.collection.count({ $id: { $in: ids } }));
   if (missing === 0) return;
@@ -78,12 +101,21 @@ async function updatePayloads(body: Selector, change: Change, served: Served): P
   throw new Refusal('missing_point', `Not found: No point with ${which}`);
 }
 
+function replaceKeys(body: PayloadBody, served: Served): Change {
+  refuseFeatures(body, ['key']);
+  return { unset: true, text: null, ...splitPayload(body.payload, served) };
+}
+
+/** As in Qdrant, setting a key to null removes it. A null deeper down, or in a whole new payload, is kept. */
 function setKeys(body: PayloadBody, served: Served): Change {
   refuseFeatures(body, ['key']);
-  if (!Object.hasOwn(body.payload, 'text')) return { metadata: body.payload };
-  // Wherever the old text lay, it must not stay behind the new one.
-  const { text = null, metadata } = splitPayload(body.payload, served);
-  return { unset: ['text'], text, metadata };
+  const entries = Object.entries(body.payload);
+  const unset = entries.filter(([, value]) => value === null).map(([key]) => key);
+  checkKeyCount(unset);
+  const payload = Object.fromEntries(entries.filter(([, value]) => value !== null));
+  if (!Object.hasOwn(body.payload, 'text')) return { unset, metadata: payload };
+  // The old `text` may be the record's text or a key of its metadata. Both go, so that neither outlives the new one.
+  return { unset: [...unset, 'text'], text: null, ...splitPayload(payload, served) };
 }
 
 /** A text that the library stored shows as the payload key `text`, so it goes when that key does. */
@@ -102,8 +134,8 @@ function payloadRoute(
   return route<PayloadBody>({
     ...outline,
     access: 'write',
-    async handle({ params, body }, { catalog }) {
-      const served = await catalog.get(params.name);
+    async handle({ params, body }, { collections }) {
+      const served = await collections.get(params.name);
       await updatePayloads(body, changeOf(body, served), served);
       return completed;
     },
@@ -118,9 +150,9 @@ export const writeRoutes = [
     summary: 'Add or replace points, as one commit',
     access: 'write',
     body: schemas.upsert,
-    async handle({ params, body }, { catalog }) {
-      const served = await catalog.get(params.name);
-      await served.collection.upsert(readRecords(body, served));
+    async handle({ params, body }, { collections }) {
+      const served = await collections.get(params.name);
+      await served.collection.upsert(await inTurns(readRecords(body, served)));
       return completed;
     },
   }),
@@ -131,8 +163,8 @@ export const writeRoutes = [
     summary: 'Delete points by id or by filter',
     access: 'write',
     body: schemas.selector,
-    async handle({ params, body }, { catalog }) {
-      await deletePoints(body, await catalog.get(params.name));
+    async handle({ params, body }, { collections }) {
+      await deletePoints(body, await collections.get(params.name));
       return completed;
     },
   }),
@@ -154,7 +186,7 @@ export const writeRoutes = [
       summary: 'Replace payloads',
       body: schemas.setPayload,
     },
-    (body, served) => ({ text: null, ...setKeys(body, served), unset: true }),
+    replaceKeys,
   ),
   payloadRoute(
     {

@@ -22,8 +22,11 @@ export interface Served {
   state: QdrantState;
 }
 
-/** The database's collections as the routes see them. This process holds the lock, so what it remembers stays true. */
-export class Catalog {
+/**
+ * The database's collections as the routes see them. Their settings are cached. That is safe because no other process
+ * can open the database, and every change in this one goes through `change`.
+ */
+export class ServedCollections {
   readonly #database: Database;
   readonly #known = new Map<string, Promise<Served>>();
   readonly #changes = new Map<string, Promise<unknown>>();
