@@ -38,6 +38,7 @@ export class OnyxVectorStore extends VectorStore {
     // LangChain copies what it is given here into its traces, where a database has no business.
     super(embeddings, {});
     this.#options = checkOptions(options);
+    warnOfIgnored(options, Object.keys(this.#options), 'OnyxVectorStore');
   }
 
   /** Makes a store, and adds the documents to it. */
@@ -52,12 +53,15 @@ export class OnyxVectorStore extends VectorStore {
   }
 
   /** `metadata` is one object for each text, or one for all. */
-  static override fromTexts(
+  static override async fromTexts(
     texts: string[],
     metadata: object[] | object,
     embeddings: EmbeddingsInterface,
     options: OnyxVectorStoreOptions,
   ): Promise<OnyxVectorStore> {
+    if (Array.isArray(metadata) && metadata.length > 0 && metadata.length !== texts.length) {
+      warn(`fromTexts was given ${texts.length} texts and metadata for ${metadata.length}, and pairs them in order.`);
+    }
     const documents = texts.map(
       (pageContent, index) =>
         new Document({ pageContent, metadata: Array.isArray(metadata) ? metadata[index] : metadata }),
@@ -82,6 +86,7 @@ export class OnyxVectorStore extends VectorStore {
     documents: DocumentInterface[],
     options: OnyxAddOptions = {},
   ): Promise<string[]> {
+    warnOfIgnored(options, ['ids', 'replace'], 'addDocuments or addVectors');
     const { ids, replace } = options;
     if (vectors.length !== documents.length || (ids ?? documents).length !== documents.length) {
       const message = `${documents.length} documents need as many vectors, and as many ids if any are given.`;
@@ -109,8 +114,10 @@ export class OnyxVectorStore extends VectorStore {
   }
 
   /** Deletes by ids or by a filter, as one commit. */
-  override async delete({ ids, filter }: { ids?: string[]; filter?: Filter } = {}): Promise<void> {
-    if ((ids === undefined) === (filter === undefined)) {
+  override async delete(options: { ids?: string[]; filter?: Filter } = {}): Promise<void> {
+    warnOfIgnored(options, ['ids', 'filter'], 'delete');
+    const { ids, filter } = options;
+    if (!ids === !filter) {
       throw new OnyxError('INVALID_ARGUMENT', 'delete takes either { ids } or { filter }.');
     }
     const collection = await this.#find();
@@ -136,6 +143,7 @@ export class OnyxVectorStore extends VectorStore {
     query: string,
     options: MaxMarginalRelevanceSearchOptions<Filter>,
   ): Promise<Document[]> {
+    warnOfIgnored(options, ['k', 'fetchK', 'lambda', 'filter'], 'maxMarginalRelevanceSearch');
     const { k = 4, fetchK = 20, lambda = 0.5, filter } = options;
     if (!(lambda >= 0 && lambda <= 1))
       throw new OnyxError('INVALID_ARGUMENT', `lambda must be from 0 to 1, not ${lambda}.`);
@@ -170,7 +178,22 @@ export class OnyxVectorStore extends VectorStore {
   }
 }
 
-/** Keeps one form of the two, since settings that were merged may hold `collection: undefined` beside a name. */
+function warn(message: string): void {
+  process.emitWarning(message, 'OnyxWarning');
+}
+
+/**
+ * Other stores take options that this one lacks, such as `namespace` or a default `filter`. Passing over one changes the
+ * answer, but refusing it would stop programs that run today.
+ */
+function warnOfIgnored(options: object, known: string[], call: string): void {
+  const given = Object.entries(options).filter(([key, value]) => value != null && !known.includes(key));
+  if (given.length === 0) return;
+  const ignored = Array.isArray(options) ? 'a list in place of its options' : given.map(([key]) => key).join(', ');
+  warn(`${call} ignores ${ignored}. It takes { ${known.join(', ')} }.`);
+}
+
+/** Returns exactly one of the two forms. Options that were merged may hold `collection: undefined` beside a name. */
 function checkOptions(options: OnyxVectorStoreOptions): OnyxVectorStoreOptions {
   const { collection, database, collectionName, settings } = {
     collection: undefined,

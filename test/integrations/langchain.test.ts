@@ -1,4 +1,4 @@
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { generateKey, open } from '../../src/index.js';
 import { OnyxVectorStore } from '../../src/integrations/langchain.js';
 import { temporaryDirectory } from '../server/test-server.js';
@@ -70,4 +70,40 @@ test('an undefined collection beside a name does not hide the named one', async 
   await OnyxVectorStore.fromTexts(texts, metadata, embeddings, options);
   const store = new OnyxVectorStore(embeddings, { ...options, collection: undefined });
   expect(textsOf(await store.similaritySearch('blue sea', 1))).toEqual(['blue sea']);
+});
+
+test('an option that is ignored gets a warning, and the usual calls get none', async () => {
+  const warning = vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
+  onTestFinished(() => warning.mockRestore());
+  const options = await place();
+  const store = await OnyxVectorStore.fromTexts(texts, metadata, embeddings, options);
+  await store.asRetriever({ searchType: 'mmr', searchKwargs: { fetchK: 3 } }).invoke('red');
+  expect(warning).not.toHaveBeenCalled();
+  new OnyxVectorStore(embeddings, { ...options, filter: { file: 'a' } });
+  await store.addDocuments([{ pageContent: 'pear', metadata: {} }], ['id']);
+  await store.delete({ ids: ['a'], namespace: 'n' });
+  await store.maxMarginalRelevanceSearch('red', { k: 1, where: { file: 'a' } });
+  await OnyxVectorStore.fromTexts(texts, metadata.slice(1), embeddings, options);
+  const words = ['ignores filter', 'ignores a list', 'ignores namespace', 'ignores where', 'metadata for 3'];
+  expect(warning.mock.calls.map(([message]) => message)).toEqual(words.map((part) => expect.stringContaining(part)));
+  await expect(store.delete({ filter: null })).rejects.toThrow('either');
+});
+
+test("MMR keeps the library's order among equal documents", async () => {
+  const store = await OnyxVectorStore.fromTexts(Array(12).fill('red'), {}, embeddings, await place());
+  expect(await store.maxMarginalRelevanceSearch('red', { k: 12 })).toEqual(await store.similaritySearch('red', 20));
+});
+
+test('an embedder or a callback that rejects leaves the process running and the store unchanged', async () => {
+  const options = await place();
+  const store = await OnyxVectorStore.fromTexts(texts, metadata, embeddings, options);
+  const fail = () => Promise.reject(new Error('down'));
+  const broken = new OnyxVectorStore({ embedQuery: fail, embedDocuments: fail }, options);
+  await expect(
+    broken.addDocuments([{ pageContent: 'pear', metadata: {} }], { replace: { file: 'a' } }),
+  ).rejects.toThrow('down');
+  await expect(broken.maxMarginalRelevanceSearch('red', { k: 1 })).rejects.toThrow('down');
+  const log = vi.spyOn(console, 'warn').mockImplementation(() => {});
+  onTestFinished(() => log.mockRestore());
+  expect(await store.asRetriever({ k: 9, callbacks: [{ handleRetrieverEnd: fail }] }).invoke('red')).toHaveLength(4);
 });
