@@ -1,9 +1,15 @@
+/**
+ * A running server holds its database's lock, so some commands take `--url` in place of a directory. They are written
+ * against `Administration`, which is either the open database or a client of that server.
+ */
+
 import { resolve } from 'node:path';
 import { type Command, Option } from 'commander';
 import type { Database } from '../index.js';
 import type { AdminClient } from '../server/admin-client.js';
 import { UsageError } from './failure.js';
 import { addOpenOptions, type OpenFlags } from './open-options.js';
+import { warn } from './output.js';
 import { withDatabase } from './session.js';
 
 /** What a command can do alike to a database directory and, with `--url`, to the server that holds its lock. */
@@ -42,10 +48,20 @@ export function targetOf(command: Command): Target {
   if (command.args.length === command.registeredArguments.length) {
     throw new UsageError('--url stands in for the database directory. Leave the directory out.');
   }
-  if (!(URL.canParse(url) && ['http:', 'https:'].includes(new URL(url).protocol))) {
-    throw new UsageError(`"${url}" is not a server's URL. Give one like http://127.0.0.1:6333.`);
-  }
+  checkUrl(url);
   return { place: { url }, operand: first };
+}
+
+function checkUrl(text: string): void {
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  if (url?.username || url?.password) {
+    throw new UsageError('--url takes no user name or password. Put the API key in ONYX_API_KEY.');
+  }
+  // A path that starts with two slashes comes from a scheme written twice, as in http://http://host.
+  const isServer =
+    url && ['http:', 'https:'].includes(url.protocol) && url.port !== '0' && !url.pathname.startsWith('//');
+  if (!isServer) throw new UsageError(`"${text}" is not a server's URL. Give one like http://127.0.0.1:6333.`);
+  if (url.search || url.hash) warn('What follows ? or # in --url is ignored.');
 }
 
 export async function administer<Result>(

@@ -1,6 +1,8 @@
-import { type Command, InvalidArgumentError } from 'commander';
+/** Parsers of flags' values, for commander. What they refuse is a wrong call, and exits with 2. */
 
-/** Parsers for commander. What they refuse is a wrong call. */
+import { type Command, InvalidArgumentError } from 'commander';
+import { isInteger, parse as parseLosslessly } from 'lossless-json';
+import { warn } from './output.js';
 
 const sizeUnits: Record<string, number> = { '': 0, k: 1, m: 2, g: 3, t: 4 };
 const countUnits: Record<string, number> = { '': 1, k: 1e3, m: 1e6, b: 1e9 };
@@ -34,10 +36,25 @@ export function parseFraction(text: string): number {
   throw new InvalidArgumentError('Give a number above 0 and at most 1, such as 0.95.');
 }
 
+function parseNumber(text: string): number {
+  const number = Number(text);
+  if (!Number.isFinite(number)) throw new InvalidArgumentError(`The number ${text} is out of range.`);
+  if (isInteger(text) && !Number.isSafeInteger(number) && String(number) !== text) {
+    warn(`${text} is rounded to ${number}, as numbers are doubles. If it is an id or a code, put it in quotes.`);
+  }
+  return number;
+}
+
+/** `JSON.parse` would keep only the last, and so drop a condition of a filter. */
+function onDuplicateKey({ key }: { key: string }): never {
+  throw new InvalidArgumentError(`The key "${key}" stands twice in one object. Give it once.`);
+}
+
 function parseJson(text: string): unknown {
   try {
-    return JSON.parse(text);
-  } catch {
+    return parseLosslessly(text, null, { parseNumber, onDuplicateKey });
+  } catch (error) {
+    if (error instanceof InvalidArgumentError) throw error;
     return undefined;
   }
 }
@@ -53,7 +70,7 @@ export function parseVector(text: string): number[] {
   const inner = text.trim().replace(/^\[(.*)\]$/s, '$1');
   const parts = inner.trim().split(/\s*,\s*|\s+/);
   const decimal = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
-  if (parts.every((part) => decimal.test(part))) return parts.map(Number);
+  if (parts.every((part) => decimal.test(part) && Number.isFinite(Math.fround(Number(part))))) return parts.map(Number);
   throw new InvalidArgumentError(`Give finite numbers, such as '[0.1, -0.2, 0.3]'.`);
 }
 

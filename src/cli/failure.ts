@@ -1,3 +1,7 @@
+/**
+ * Turns whatever a command throws into a message on standard error and an exit code.
+ */
+
 import { CommanderError } from 'commander';
 import { type ErrorCode, OnyxError } from '../index.js';
 import { Interruption, interrupted } from './interrupt.js';
@@ -33,6 +37,11 @@ function hintFor(error: OnyxError): string | undefined {
   return hints[error.code] ?? (spellings.length > 0 ? `On the command line, ${spellings.join(' and ')}.` : undefined);
 }
 
+/** Only the library can check a filter, and a filter only ever comes from `--filter`. So its refusal is a wrong call. */
+function isAboutFilter({ message }: OnyxError): boolean {
+  return /^(Bad filter:|The filter (is|has) )/.test(message);
+}
+
 /** The system's reason for a failed file operation, without the name of the call. */
 export function reasonOf(error: unknown): string {
   const message = error instanceof Error ? error.message : String(error);
@@ -47,7 +56,7 @@ export function reportFailure(error: unknown): number {
     return 2;
   }
   const stop: unknown = interrupted.reason;
-  // Streams wrap an abort in errors of their own, but a failure of the storage must be told whenever it comes.
+  // After Ctrl-C an error is most likely the abort itself, in a stream's wrapping. A failure of the storage is still told.
   if (stop instanceof Interruption && !hasCode(error, 'IO') && !hasCode(error, 'CORRUPT')) {
     if (stop.exitCode > 1) say(stop.message);
     return stop.exitCode;
@@ -56,6 +65,7 @@ export function reportFailure(error: unknown): number {
     sayError(`${error.message} (${error.code})`);
     const hint = hintFor(error);
     if (hint) say(hint);
+    if (isAboutFilter(error)) return 2;
   } else if (error instanceof Error && 'syscall' in error) {
     sayError(`${error.message} (IO)`);
   } else {

@@ -21,6 +21,7 @@ import { addServeCommand } from './commands/serve.js';
 import { addTuneCommand } from './commands/tune.js';
 import { addVerifyCommand } from './commands/verify.js';
 import { printable } from './output.js';
+import { addUsageChecks } from './usage.js';
 
 /** Every command. Each imports what is heavy only when it runs, so that all of them start quickly. */
 const commandsByGroup: Record<string, ((program: Command) => unknown)[]> = {
@@ -51,6 +52,7 @@ export function createProgram(): Command {
     program.commandsGroup(group);
     for (const addCommand of commands) addCommand(program);
   }
+  for (const command of program.commands) addUsageChecks(command);
   program.helpCommand('help [command]', "show a command's arguments, flags and examples");
   return addExamples(
     program,
