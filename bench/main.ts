@@ -1,16 +1,16 @@
 import { existsSync, mkdirSync } from 'node:fs';
-import { availableParallelism, cpus, release, totalmem } from 'node:os';
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
 import type { Metric } from '../dist/index.js';
 import { customFiles, type SetFiles, standardFiles } from './data/data-set.js';
 import { makeSet } from './data/make-sets.js';
 import type { PreparedSet } from './data/prepared-set.js';
+import { hardware, pathOf } from './jobs/machine.js';
 import { run } from './jobs/run.js';
 import { publish, report } from './report/report.js';
-import { ResultFile } from './results.js';
-import { buildHnsw, findEfforts, timeBaselines, timeEqualMemory, timePairs } from './steps/baselines.js';
+import { paperFile } from './results.js';
+import { buildHnsw, findEfforts, timeBaselines, timePairs } from './steps/baselines.js';
 import { timeBlockSizes, timeOrams } from './steps/orams.js';
 import {
   importSets,
@@ -21,7 +21,7 @@ import {
   timeReplays,
   timeRivals,
 } from './steps/ours.js';
-import { timeLance, timeUsearch } from './steps/peers.js';
+import { timeUsearch } from './steps/peers.js';
 import { type Bench, note, type Step } from './steps/step.js';
 
 const STEPS: Record<string, Step> = {
@@ -31,9 +31,7 @@ const STEPS: Record<string, Step> = {
   orams: timeOrams,
   'block-sizes': timeBlockSizes,
   baselines: timeBaselines,
-  'equal-memory': timeEqualMemory,
   pairs: timePairs,
-  lancedb: timeLance,
   usearch: timeUsearch,
   ours: timeOurs,
   rivals: timeRivals,
@@ -77,11 +75,6 @@ const SIZES = {
 /** A collection with fewer has no graph. */
 const LEAST_VECTORS = 5000;
 
-/** npm runs a script in its package's directory, and paths are meant from where it was called. */
-function pathOf(given: string): string {
-  return resolve(process.env.INIT_CWD ?? '.', given);
-}
-
 function numberOf(flags: Flags, name: 'vectors' | 'oram-blocks' | 'hint-bytes' | 'seconds'): number {
   const value = Number(flags[name] ?? SIZES[flags.full ? 'full' : 'quick'][name]);
   if (value > 0 && (name === 'seconds' || Number.isInteger(value))) return value;
@@ -113,7 +106,7 @@ async function setUp(flags: Flags): Promise<Bench> {
     numberOf(flags, 'hint-bytes'),
   ];
   mkdirSync(workDirectory, { recursive: true });
-  const results = new ResultFile(join(workDirectory, 'results.json'));
+  const results = paperFile(join(workDirectory, 'results.json'));
   const prepare = async (files: SetFiles, mostVectors: number): Promise<PreparedSet> => {
     const set = await run('prepareSet', {
       files,
@@ -135,9 +128,7 @@ async function setUp(flags: Flags): Promise<Bench> {
     { ...files[0], name: `${main.name}-tenth` },
     Math.max(LEAST_VECTORS, Math.round(main.count / 10)),
   );
-  const memory = `${Math.round(totalmem() / 2 ** 30)} GiB`;
-  const hardware = `${availableParallelism()} cores of ${cpus()[0].model}, ${memory}, Linux ${/^\d+\.\d+/.exec(release())}, Node ${process.versions.node}`;
-  for (const [key, value] of Object.entries({ hardware, main: main.name, tenth: tenth.name }))
+  for (const [key, value] of Object.entries({ hardware: hardware(), main: main.name, tenth: tenth.name }))
     results.save('run', key, value);
   return { main, others, tenth, results, workDirectory, seconds, oramBlocks, hintBytes };
 }

@@ -1,4 +1,5 @@
-import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+// The results of the paper's experiments.
+
 import type { PreparedSet } from './data/prepared-set.js';
 import type { OramResult, ReplayResult } from './orams/time-oram.js';
 import type { CrashResult } from './ours/crash.js';
@@ -6,6 +7,7 @@ import type { ImportResult } from './ours/import.js';
 import type { ResidentResult } from './ours/resident.js';
 import type { Turns } from './ours/side-by-side.js';
 import type { OurResult } from './ours/time-searches.js';
+import { type Keyed, ResultFile } from './result-file.js';
 import type { SearchSettings } from './searches/find-efforts.js';
 import type { SystemResult } from './searches/time-system.js';
 
@@ -17,7 +19,7 @@ interface Sections {
   imports: ImportResult;
   /** experiment/ORAM/variant */
   orams: OramResult;
-  /** set/`paper`, set/`equal` (at equal memory) or set/`compass` */
+  /** set/`paper` or set/`compass` */
   efforts: SearchSettings[];
   /** set/system/variant */
   systems: SystemResult;
@@ -32,46 +34,24 @@ interface Sections {
   crashes: CrashResult;
 }
 
-export type Results = { [Name in keyof Sections]: Record<string, Sections[Name]> };
+export type Results = Keyed<Sections>;
 
-function rounded(_: string, value: unknown): unknown {
-  return typeof value === 'number' && !Number.isInteger(value) ? Number(value.toPrecision(5)) : value;
-}
+export type PaperFile = ResultFile<Sections>;
 
-/** The one JSON file into which every step merges its results, so that each can be run again alone. */
-export class ResultFile {
-  constructor(readonly path: string) {}
-
-  read(): Results {
-    const empty = { run: {}, sets: {}, imports: {}, orams: {}, efforts: {}, systems: {}, ours: {}, builds: {} };
-    const stored = existsSync(this.path) ? JSON.parse(readFileSync(this.path, 'utf8')) : {};
-    return { ...empty, turns: {}, resident: {}, replays: {}, crashes: {}, ...stored };
-  }
-
-  save<Name extends keyof Sections>(section: Name, key: string, value: Sections[Name]): void {
-    this.change((results) => Object.assign(results[section], { [key]: value }));
-  }
-
-  /** Drops results that are about to be measured again, perhaps under other keys. */
-  forget(section: keyof Sections, prefix: string): void {
-    this.change((results) => {
-      for (const key of Object.keys(results[section])) if (key.startsWith(`${prefix}/`)) delete results[section][key];
-    });
-  }
-
-  private change(edit: (results: Results) => void): void {
-    const results = this.read();
-    edit(results);
-    // One line for each result keeps the file short and its changes readable.
-    const sections = Object.entries(results).map(([name, section]) => {
-      const lines = Object.entries(section).map(
-        ([key, value]) => `\n  ${JSON.stringify(key)}: ${JSON.stringify(value, rounded)}`,
-      );
-      return `"${name}": {${lines.join(',')}\n}`;
-    });
-    writeFileSync(`${this.path}.part`, `{\n${sections.join(',\n')}\n}\n`);
-    renameSync(`${this.path}.part`, this.path);
-  }
+export function paperFile(path: string): PaperFile {
+  const measures = [
+    'imports',
+    'orams',
+    'efforts',
+    'systems',
+    'ours',
+    'builds',
+    'turns',
+    'resident',
+    'replays',
+    'crashes',
+  ] as const;
+  return new ResultFile<Sections>(path, ['run', 'sets', ...measures]);
 }
 
 /** The results whose keys begin with these parts. */

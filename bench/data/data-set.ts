@@ -13,19 +13,24 @@ export interface SetFiles {
   queries: string;
   truth: string | undefined;
   metric: Metric;
+  /** One JSON string a line, for each vector. */
+  text?: string;
 }
 
 export const standardSets: Readonly<Record<string, Metric>> = { sift: 'l2', glove: 'cosine', fashion: 'l2' };
 
-/** `NAME.fbin`, `NAME-query.fbin` and `NAME-truth.ivecs` in a directory. */
+/** `NAME.fbin`, `NAME-query.fbin`, `NAME-truth.ivecs` and `NAME-text.jsonl` in a directory. Text is compared by cosine. */
 export function standardFiles(directory: string, name: string): SetFiles {
-  const truth = join(directory, `${name}-truth.ivecs`);
+  const ifThere = (file: string): string | undefined =>
+    existsSync(join(directory, file)) ? join(directory, file) : undefined;
+  const text = ifThere(`${name}-text.jsonl`);
   return {
     name,
     base: join(directory, `${name}.fbin`),
     queries: join(directory, `${name}-query.fbin`),
-    truth: existsSync(truth) ? truth : undefined,
-    metric: standardSets[name] ?? 'l2',
+    truth: ifThere(`${name}-truth.ivecs`),
+    metric: standardSets[name] ?? (text ? 'cosine' : 'l2'),
+    text,
   };
 }
 

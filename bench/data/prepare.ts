@@ -8,6 +8,7 @@ import { saveArrays } from './array-file.js';
 import { measureFile, readMatrix, readQueries, type SetFiles } from './data-set.js';
 import { type Matrix, rows } from './matrix.js';
 import { fileOf, K, type PreparedSet } from './prepared-set.js';
+import { streamTexts } from './records.js';
 
 export interface SetRequest {
   files: SetFiles;
@@ -42,6 +43,17 @@ function preparedBefore(note: string, request: SetRequest): PreparedSet | undefi
   );
 }
 
+async function measureText(set: PreparedSet, path: string): Promise<PreparedSet['text']> {
+  const lengths = new Uint32Array(set.count);
+  let [row, bytes] = [0, 0];
+  for await (const text of streamTexts(path, set.count)) {
+    lengths[row++] = text.length;
+    bytes += Buffer.byteLength(text);
+  }
+  saveArrays(fileOf(set, 'text-lengths'), [lengths]);
+  return { path, bytes };
+}
+
 /** Copies a set into the work directory, and finds its true neighbours unless a file gives them. */
 export async function prepareSet(request: SetRequest): Promise<PreparedSet> {
   const { files, directory } = request;
@@ -62,10 +74,17 @@ export async function prepareSet(request: SetRequest): Promise<PreparedSet> {
     throw new Error(`The ground truth must list ${K} neighbours for each of the ${queries.count} queries.`);
   }
   const nearest = Int32Array.from(truth.slice(0, queries.count).flatMap((list) => [...list.subarray(0, K)]));
-  const set = { name: files.name, directory, count: base.count, dimensions: base.dimensions, metric: files.metric };
+  const set: PreparedSet = {
+    name: files.name,
+    directory,
+    count: base.count,
+    dimensions: base.dimensions,
+    metric: files.metric,
+  };
   mkdirSync(directory, { recursive: true });
   saveArrays(fileOf(set, 'base'), [base.values]);
   saveArrays(fileOf(set, 'questions'), [queries.values, nearest]);
+  if (files.text) set.text = await measureText(set, files.text);
   writeFileSync(note, JSON.stringify({ request, set }));
   return set;
 }

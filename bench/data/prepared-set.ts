@@ -10,6 +10,8 @@ export interface PreparedSet {
   count: number;
   dimensions: number;
   metric: Metric;
+  /** A file with one JSON string a line, and the size of the set's share of them in UTF-8. */
+  text?: { path: string; bytes: number };
 }
 
 export interface Questions {
@@ -42,6 +44,11 @@ export function loadQuestions(set: PreparedSet): Questions {
   const [vectors, nearest] = loadArrays(fileOf(set, 'questions'));
   const queries = rows(matrixOf(vectors, set.dimensions));
   return { queries, truth: queries.map((_, index) => new Int32Array(nearest, 4 * K * index, K)) };
+}
+
+/** The length of each row's text, against which answers are checked. */
+export function loadTextLengths(set: PreparedSet): Uint32Array {
+  return new Uint32Array(loadArrays(fileOf(set, 'text-lengths'))[0]);
 }
 
 /** Recall@10 of a search, over all the queries. */

@@ -19,9 +19,10 @@ export const jobs = {
   timeRecovery: async () => (await import('../ours/crash.js')).timeRecovery,
   buildUsearch: async () => (await import('../peers/usearch.js')).buildUsearch,
   timeUsearch: async () => (await import('../peers/usearch.js')).timeUsearch,
-  buildLance: async () => (await import('../peers/lancedb.js')).buildLance,
-  findLanceEfforts: async () => (await import('../peers/lancedb.js')).findLanceEfforts,
-  timeLance: async () => (await import('../peers/lancedb.js')).timeLance,
+  buildSystem: async () => (await import('../races/build.js')).buildSystem,
+  findChoices: async () => (await import('../races/tune.js')).findChoices,
+  measureDefaults: async () => (await import('../systems/onyx.js')).measureDefaults,
+  serveTurns: async () => (await import('../races/runner.js')).serveTurns,
 };
 
 const [name, input] = process.argv.slice(2);

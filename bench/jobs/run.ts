@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process';
+import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync, rmSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
@@ -37,12 +37,13 @@ function pinnedCore(): string {
   return /Cpus_allowed_list:.*?(\d+)$/m.exec(readFileSync('/proc/self/status', 'utf8'))?.[1] ?? '0';
 }
 
-async function runUnder<Name extends keyof Jobs>(
-  prefix: string[],
+/** Starts a job's process. It sends `{ result }` when the job is done. */
+export function start<Name extends keyof Jobs>(
   name: Name,
   input: Input<Name>,
-  nodeFlags: string[] = [],
-): Promise<Output<Name>> {
+  { isPinned, nodeFlags = [] }: { isPinned: boolean; nodeFlags?: string[] },
+): ChildProcess {
+  const prefix = isPinned ? ['taskset', '--cpu-list', pinnedCore()] : [];
   const [command, ...parameters] = [
     ...prefix,
     process.execPath,
@@ -51,7 +52,10 @@ async function runUnder<Name extends keyof Jobs>(
     name,
     JSON.stringify(input),
   ];
-  const child = spawn(command, parameters, { stdio: ['ignore', 'inherit', 'inherit', 'ipc'] });
+  return spawn(command, parameters, { stdio: ['ignore', 'inherit', 'inherit', 'ipc'] });
+}
+
+async function resultOf<Name extends keyof Jobs>(name: Name, child: ChildProcess): Promise<Output<Name>> {
   let message: { result: Output<Name> } | undefined;
   child.on('message', (sent: typeof message) => {
     message = sent;
@@ -63,7 +67,7 @@ async function runUnder<Name extends keyof Jobs>(
 
 /** Runs a job in a fresh process, on all cores. */
 export function run<Name extends keyof Jobs>(name: Name, input: Input<Name>): Promise<Output<Name>> {
-  return runUnder([], name, input);
+  return resultOf(name, start(name, input, { isPinned: false }));
 }
 
 /** The same on one core, as the paper runs its searches. */
@@ -72,7 +76,7 @@ export function runPinned<Name extends keyof Jobs>(
   input: Input<Name>,
   nodeFlags?: string[],
 ): Promise<Output<Name>> {
-  return runUnder(['taskset', '--cpu-list', pinnedCore()], name, input, nodeFlags);
+  return resultOf(name, start(name, input, { isPinned: true, nodeFlags }));
 }
 
 /** Runs work that is not timed, as much at once as there are cores, or as a few copies of a data set allow. */

@@ -1,12 +1,22 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { type CollectionSettings, fileAnchor, type OpenOptions, type Progress } from '../../dist/index.js';
+import { type CollectionSettings, fileAnchor, type OpenOptions, type Plan, type Progress } from '../../dist/index.js';
 import { fileOf, type PreparedSet } from '../data/prepared-set.js';
 
 export const COLLECTION = 'vectors';
 
+/** A `maxRecordBytes` for records with no text. */
+export const ID_ONLY_BYTES = 32;
+const LEAST_WORK_BYTES = 512e6;
+
+/** The paper's experiments run on its graph, which a `degree` asks for. */
 export function settingsOf({ dimensions, metric }: PreparedSet): CollectionSettings {
-  return { dimensions, metric, maxRecordBytes: 32 };
+  return { dimensions, metric, maxRecordBytes: ID_ONLY_BYTES, degree: 32 };
+}
+
+/** The `workMemory` of an import. */
+export function workBytesFor({ memory }: Plan): number {
+  return Math.max(LEAST_WORK_BYTES, Math.ceil(1.25 * memory.buildBytes));
 }
 
 /** The database, its key and its anchor. */

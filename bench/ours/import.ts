@@ -4,7 +4,16 @@ import { NO_BLOCK } from '../../dist/oram/block-store.js';
 import { loadArrays } from '../data/array-file.js';
 import { fileOf, loadQuestions, type PreparedSet, streamBase } from '../data/prepared-set.js';
 import { peakResidentBytes, secondsFor } from '../measure/timing.js';
-import { COLLECTION, directoryOf, homeOf, keyPathOf, optionsOf, phaseClock, settingsOf } from './database.js';
+import {
+  COLLECTION,
+  directoryOf,
+  homeOf,
+  keyPathOf,
+  optionsOf,
+  phaseClock,
+  settingsOf,
+  workBytesFor,
+} from './database.js';
 
 export interface ImportResult {
   /** From the first record to the answer of the first search. */
@@ -14,8 +23,6 @@ export interface ImportResult {
   budgetBytes: number;
   peakResidentBytes: number;
 }
-
-const LEAST_WORK_BYTES = 512e6;
 
 function* records(set: PreparedSet): Generator<ImportRecord> {
   for (const vector of streamBase(set)) yield { vector };
@@ -33,8 +40,8 @@ export async function importSet({ set, keepGraph }: { set: PreparedSet; keepGrap
   rmSync(homeOf(set), { recursive: true, force: true });
   mkdirSync(homeOf(set));
   writeFileSync(keyPathOf(set), generateKey());
-  const { memory } = plan({ ...settingsOf(set), count: set.count });
-  const workBytes = Math.max(LEAST_WORK_BYTES, Math.ceil(1.25 * memory.buildBytes));
+  const planned = plan({ ...settingsOf(set), count: set.count });
+  const workBytes = workBytesFor(planned);
   const [query] = loadQuestions(set).queries;
   const clock = phaseClock();
   const database = await open(directoryOf(set), {
@@ -53,7 +60,7 @@ export async function importSet({ set, keepGraph }: { set: PreparedSet; keepGrap
     seconds,
     phaseSeconds: clock.seconds,
     workBytes,
-    budgetBytes: memory.budgetBytes,
+    budgetBytes: planned.memory.budgetBytes,
     peakResidentBytes: peakResidentBytes(),
   };
 }

@@ -1,7 +1,7 @@
 import { type Effort, open } from '../../dist/index.js';
 import { loadQuestions, type PreparedSet } from '../data/prepared-set.js';
 import { timeCallers, type Workload } from '../measure/timing.js';
-import { type Variant, withSystem } from '../searches/time-system.js';
+import { loadSystem, type Variant } from '../searches/time-system.js';
 import { COLLECTION, directoryOf, optionsOf } from './database.js';
 
 /** How a system was at its fastest. */
@@ -35,11 +35,11 @@ export async function timeSideBySide(job: {
     operate: (index) => collection.search(queries[index % queries.length], ours.effort as Effort),
   };
   const turns: Turns = { ours: [], theirs: [] };
-  await withSystem(set, theirs, async ({ workloadOf }) => {
-    for (let turn = 0; turn < WARMING_TURNS + TURNS; turn++) {
-      turns.ours.push((await timeCallers(workload, ours.callers, seconds)).perSecond);
-      turns.theirs.push((await timeCallers(workloadOf(theirs.effort), theirs.callers, seconds)).perSecond);
-    }
-  }).finally(() => database.close());
+  const { workloadOf, close } = await loadSystem(set, theirs);
+  for (let turn = 0; turn < WARMING_TURNS + TURNS; turn++) {
+    turns.ours.push((await timeCallers(workload, ours.callers, seconds)).perSecond);
+    turns.theirs.push((await timeCallers(workloadOf(theirs.effort), theirs.callers, seconds)).perSecond);
+  }
+  await Promise.all([close(), database.close()]);
   return { ours: turns.ours.slice(WARMING_TURNS), theirs: turns.theirs.slice(WARMING_TURNS) };
 }

@@ -16,10 +16,9 @@ export interface Run {
 
 export const OURS = 'Onyx';
 export const PAPER = 'Onyx-ORAM + Onyx-ANNS';
-export const EQUAL_MEMORY = 'Equal memory';
 export const COMPASS = 'Compass in a TEE';
 export const RIVALS = [COMPASS, 'Ring + DiskANN', 'Path + DiskANN'];
-export const PEERS = ['LanceDB', 'LanceDB on all cores', 'usearch'];
+export const PEERS = ['usearch'];
 
 /** Node's flags for each measure of resident memory. */
 export const HEAPS = { default: [], small: ['--max-semi-space-size=1'] };

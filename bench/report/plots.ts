@@ -15,7 +15,7 @@ import {
 import type { Chart } from './chart.js';
 import { MACHINES, modelled, queriesPerDollar } from './model.js';
 
-const COMPARED = [OURS, PAPER, ...RIVALS, 'LanceDB', 'usearch'];
+const COMPARED = [OURS, PAPER, ...RIVALS, 'usearch'];
 const LATENCY = { name: 'median latency, ms', base: 10 };
 const QUERIES = { name: 'queries a second', base: 10 };
 const ACCESSES = { name: 'accesses a second', base: 10 };

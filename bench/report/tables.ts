@@ -1,4 +1,3 @@
-import type { Profile } from '../measure/profile.js';
 import type { Cost } from '../measure/timing.js';
 import { leastBy, type Results, under } from '../results.js';
 import type { SystemResult } from '../searches/time-system.js';
@@ -6,7 +5,6 @@ import {
   bestModelled,
   bestModelledOram,
   COMPASS,
-  EQUAL_MEMORY,
   fastestOf,
   fastestOram,
   gainIn,
@@ -21,7 +19,7 @@ import {
   runsOf,
   variantsOf,
 } from './best.js';
-import { effortText, figure, table, times } from './markdown.js';
+import { effortText, figure, profileTable, replayTable, table, times } from './markdown.js';
 import { MACHINES, modelled, queriesPerDollar } from './model.js';
 import { cheapestPlain, targetsTable } from './targets.js';
 
@@ -124,7 +122,7 @@ function plainSearches(results: Results): string {
 function systems(results: Results): string {
   const { main } = results.run;
   const leading = [OURS, PAPER, ...RIVALS];
-  const rest = namesUnder(results.systems, main).filter((name) => ![...leading, ...PEERS, EQUAL_MEMORY].includes(name));
+  const rest = namesUnder(results.systems, main).filter((name) => ![...leading, ...PEERS].includes(name));
   return table(
     ['system', ...SYSTEM_HEADINGS],
     [...leading, ...rest].flatMap((name) => systemRows([name], variantsOf(results, main, name))),
@@ -158,17 +156,6 @@ function pruning(results: Results): string {
       .flatMap(({ system, bytes }) => systemRows([set, `${bytes} B`], [system])),
   ]);
   return table(['set', 'pruning', ...SYSTEM_HEADINGS], rows);
-}
-
-function equalMemory(results: Results): string {
-  const rows = comparedSets(results).flatMap((set) =>
-    [OURS, EQUAL_MEMORY].flatMap((name) => {
-      const variants = variantsOf(results, set, name);
-      const hints = fastestOf(variants)?.system.settings.split(';')[0];
-      return systemRows([set, `${name === OURS ? OURS : "the paper's"}: ${hints}`], variants);
-    }),
-  );
-  return table(['set', 'system', ...SYSTEM_HEADINGS], rows);
 }
 
 function turns(results: Results): string {
@@ -265,8 +252,7 @@ function peers(results: Results): string {
     const run = quickestOf(variants);
     if (!run) return [];
     const { system, point, timing } = run;
-    const buildSeconds =
-      name === OURS ? results.imports[main]?.seconds : results.builds[`${main}/${name.split(' ')[0]}`];
+    const buildSeconds = name === OURS ? results.imports[main]?.seconds : results.builds[`${main}/${name}`];
     const residentBytes = name === OURS ? results.resident[`${main}/default`]?.peakBytes : system.memoryBytes;
     const speeds = [timing.medianMs, timing.p99Ms, fastestOf(variants)?.timing.perSecond];
     return [
@@ -313,16 +299,6 @@ function imports(results: Results): string {
   return table(['set', 'vectors', 'import, s', 'phases, s', '`workMemory`, MB', 'peak resident, MB'], rows);
 }
 
-function replays({ replays: all }: Results): string {
-  const rows = Object.entries(all).map(
-    ([key, { settings, blockBytes, cpuMs, accessesPerSecond, replayedPerSecond }]) => [
-      ...[key.split('/')[1], blockBytes, settings, 1000 * cpuMs, accessesPerSecond, replayedPerSecond],
-      `${Math.round((100 * accessesPerSecond) / replayedPerSecond)}%`,
-    ],
-  );
-  return table(['tree', 'block, B', 'shape', 'CPU, µs', 'accesses/s', 'replayed', 'share'], rows);
-}
-
 function recovery({ crashes }: Results): string {
   const rows = Object.entries(crashes).map(([set, crash]) => [
     set,
@@ -333,13 +309,6 @@ function recovery({ crashes }: Results): string {
   return table(['set', 'vault and trees, GB', 'copy, s', '`load`, s'], rows);
 }
 
-function profileTable(profile: Profile = []): string {
-  return table(
-    ['share', 'function'],
-    profile.map(({ name, share }) => [`${(100 * share).toFixed(1)}%`, `\`${name}\``]),
-  );
-}
-
 /** Each by the name under which docs/performance.md has a place for it. */
 export const TABLES: Record<string, (results: Results) => string> = {
   hardware: ({ run, ours }) => {
@@ -347,7 +316,8 @@ export const TABLES: Record<string, (results: Results) => string> = {
     return `Measured on ${run.hardware}${backend ? `, with ${backend.io}${backend.direct ? ' and `O_DIRECT`' : ''}` : ''}.`;
   },
   targets: targetsTable,
-  ...{ systems, compass, 'equal-memory': equalMemory, defaults, peers, costs, orams, replays },
+  ...{ systems, compass, defaults, peers, costs, orams },
+  replays: ({ replays }) => replayTable(replays),
   ...{ 'plain-searches': plainSearches, pruning, imports, recovery, turns, resident },
   'search-profile': ({ ours, run }) => profileTable(ours[run.main]?.profile),
   'long-profile': ({ ours, sets }) =>

@@ -5,7 +5,6 @@ import {
   bestModelled,
   bestModelledOram,
   COMPASS,
-  EQUAL_MEMORY,
   fastestOf,
   fastestOram,
   gainIn,
@@ -112,20 +111,17 @@ function paperRows(results: Results): Row[] {
 }
 
 function speedRows(results: Results): Row[] {
-  const { main, tenth } = results.run;
+  const { main } = results.run;
   const row = (measure: string, least: number, set: string, rival: string): Row => {
     const gain = gainIn(results.turns[`${set}/${rival}`]);
     const model = gainOf(results, set, OURS, rival).modelled;
     return [measure, `${least}× or more`, times(gain), times(model), verdict(gain, gain >= least)];
   };
-  const sets = Object.keys(results.sets).filter((set) => set !== tenth);
   const shares = under(results.replays, main).map(
     (replay) => (100 * replay.accessesPerSecond) / replay.replayedPerSecond,
   );
   const share = shares.length > 0 ? Math.min(...shares) : Number.NaN;
-  const lance = ['LanceDB', 'LanceDB on all cores'].flatMap((name) => variantsOf(results, main, name));
   return [
-    ...sets.map((set) => row(`Onyx, against the paper's configuration at equal memory: ${set}`, 3, set, EQUAL_MEMORY)),
     row('Onyx, against Compass in a TEE', 10, main, COMPASS),
     [
       'ORAM throughput, against a bare replay of its I/O',
@@ -134,12 +130,6 @@ function speedRows(results: Results): Row[] {
       '',
       verdict(share, share >= 60),
     ],
-    atMost(
-      'median latency, against LanceDB',
-      ourLatency(results, main) / (quickestOf(lance)?.timing.medianMs ?? Number.NaN),
-      1,
-      '×',
-    ),
   ];
 }
 

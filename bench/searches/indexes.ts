@@ -16,6 +16,14 @@ const HNSW_SEARCH_WIDTH = 80;
 /** The first nodes are linked by one thread, since any two of them would meet. */
 const HNSW_SERIAL_NODES = 1024;
 
+/** A node's edges in the Vamana graph. */
+export const EDGE_BYTES = 4 * 32;
+
+/** The paper's three sizes for SIFT, and its larger ones for long vectors. */
+export function pruningSizes({ dimensions }: PreparedSet): number[] {
+  return [16, 32, 64, 128, 256].filter((bytes) => bytes <= (bytes <= 64 ? dimensions : dimensions / 2));
+}
+
 export async function buildHnsw(set: PreparedSet): Promise<void> {
   if (existsSync(fileOf(set, 'hnsw'))) return;
   const draft = draftHnsw(loadBase(set), set.metric, HNSW_DEGREE, HNSW_SEARCH_WIDTH);

@@ -1,5 +1,6 @@
 import { deepStrictEqual } from 'node:assert';
 import { rmSync, statSync } from 'node:fs';
+import type { TreeShape } from '../../dist/oram/shape.js';
 import { fileOf, loadBase, loadQuestions, type PreparedSet } from '../data/prepared-set.js';
 import { type Point, timeSettings } from '../measure/curve.js';
 import { MeteredDisk, timeCallers, type Workload } from '../measure/timing.js';
@@ -14,6 +15,8 @@ import { DecoupledSearch, DiskAnn } from './vamana-search.js';
 export interface Variant {
   choice: SearchChoice;
   oram: OramChoice;
+  /** For each of the search's stores, where Onyx-ORAM is to cache levels. */
+  shapes?: TreeShape[];
 }
 
 export interface SystemJob extends Variant, SearchSettings {
@@ -32,9 +35,13 @@ export interface SystemResult {
 }
 
 interface LoadedSystem extends Omit<SystemResult, 'points'> {
+  search(query: Float32Array, effort: object): Promise<Uint32Array>;
+  settle(): Promise<unknown>;
   workloadOf(effort: object): Workload;
   /** Recall is measured on plain stores, so after all their evictions the ORAMs must still give the same answers. */
   checkAnswers(effort: object): Promise<void>;
+  /** Deletes the trees. */
+  close(): Promise<void>;
 }
 
 function loadSearch(set: PreparedSet, { kind, hintBytes, pruningBytes }: SearchChoice): Search<object> {
@@ -45,58 +52,61 @@ function loadSearch(set: PreparedSet, { kind, hintBytes, pruningBytes }: SearchC
   return new DecoupledSearch(index, pruningBytes > 0 ? loadCodes(set, pruningBytes) : undefined);
 }
 
-/** Loads a search's blocks into ORAMs, and deletes the trees after use. */
-export async function withSystem<Result>(
-  set: PreparedSet,
-  { choice, oram }: Variant,
-  use: (system: LoadedSystem) => Promise<Result>,
-): Promise<Result> {
+/** Loads a search's blocks into ORAMs. */
+export async function loadSystem(set: PreparedSet, variant: Variant): Promise<LoadedSystem> {
+  const { choice, oram, shapes } = variant;
   const { queries } = loadQuestions(set);
   const search = loadSearch(set, choice);
   const meter = new MeteredDisk();
   const paths = search.sources.map((_, index) => fileOf(set, `tree-${index}`));
   const orams: LoadedOram[] = [];
-  try {
-    for (const [index, path] of paths.entries())
-      orams.push(await loadOram(oram, search.sources[index], { disk: meter.disk, path }));
-    const stores = orams.map(({ store }) => store);
-    const settle = (): Promise<unknown> => Promise.all(stores.map((store) => store.settle()));
-    const isLazy = oram.kind === 'ring' && oram.lazyAccesses > 0;
-    const hints = `${choice.hintBytes} B hints${choice.pruningBytes > 0 ? `, ${choice.pruningBytes} B pruning hints` : ''}`;
-    return await use({
-      variant: { choice, oram },
-      settings: [hints, ...new Set(orams.map((each) => each.settings))].join('; '),
-      memoryBytes: orams.reduce((total, { clientBytes }) => total + clientBytes, search.memoryBytes),
-      diskBytes: paths.reduce((total, path) => total + statSync(path).size, 0),
-      workloadOf: (effort) => ({
-        meter,
-        settle,
-        async operate(index, answered) {
-          await search.search(stores, queries[index % queries.length], effort);
-          if (!isLazy) return;
-          answered();
-          await settle();
-        },
-      }),
-      async checkAnswers(effort) {
-        for (const query of queries.slice(0, 2)) {
-          const plainAnswer = await search.search(search.sources.map(plainStore), query, effort);
-          deepStrictEqual(await search.search(stores, query, effort), plainAnswer);
-        }
-      },
-    });
-  } finally {
-    await Promise.allSettled(orams.map(({ store }) => store.close()));
-    for (const path of paths) rmSync(path, { force: true });
+  for (const [index, path] of paths.entries()) {
+    rmSync(path, { force: true });
+    const kind: OramChoice = shapes ? { kind: 'onyx', shape: shapes[index] } : oram;
+    orams.push(await loadOram(kind, search.sources[index], { disk: meter.disk, path }));
   }
+  const stores = orams.map(({ store }) => store);
+  const settle = (): Promise<unknown> => Promise.all(stores.map((store) => store.settle()));
+  const isLazy = oram.kind === 'ring' && oram.lazyAccesses > 0;
+  const hints = `${choice.hintBytes} B hints${choice.pruningBytes > 0 ? `, ${choice.pruningBytes} B pruning hints` : ''}`;
+  return {
+    settings: [hints, ...new Set(orams.map((each) => each.settings))].join('; '),
+    memoryBytes: orams.reduce((total, { clientBytes }) => total + clientBytes, search.memoryBytes),
+    diskBytes: paths.reduce((total, path) => total + statSync(path).size, 0),
+    search: (query, effort) => search.search(stores, query, effort),
+    settle,
+    workloadOf: (effort) => ({
+      meter,
+      settle,
+      async operate(index, answered) {
+        await search.search(stores, queries[index % queries.length], effort);
+        if (!isLazy) return;
+        answered();
+        await settle();
+      },
+    }),
+    async checkAnswers(effort) {
+      for (const query of queries.slice(0, 2)) {
+        const plainAnswer = await search.search(search.sources.map(plainStore), query, effort);
+        deepStrictEqual(await search.search(stores, query, effort), plainAnswer);
+      }
+    },
+    async close() {
+      await Promise.allSettled(stores.map((store) => store.close()));
+      for (const path of paths) rmSync(path, { force: true });
+    },
+  };
 }
 
-export function timeSystem({ set, settings, seconds, ...variant }: SystemJob): Promise<SystemResult> {
-  return withSystem(set, variant, async ({ workloadOf, checkAnswers, ...description }) => {
-    const [{ effort }] = settings;
+export async function timeSystem({ set, settings: tried, seconds, ...variant }: SystemJob): Promise<SystemResult> {
+  const { settings, memoryBytes, diskBytes, workloadOf, checkAnswers, close } = await loadSystem(set, variant);
+  try {
+    const [{ effort }] = tried;
     await timeCallers(workloadOf(effort), 2, seconds);
-    const points = await timeSettings<object>(settings, workloadOf, seconds);
+    const points = await timeSettings<object>(tried, workloadOf, seconds);
     await checkAnswers(effort);
-    return { ...description, points };
-  });
+    return { settings, memoryBytes, diskBytes, points, variant };
+  } finally {
+    await close();
+  }
 }

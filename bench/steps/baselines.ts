@@ -1,62 +1,31 @@
-import { plan } from '../../dist/index.js';
-import { planTree } from '../../dist/oram/shape.js';
 import type { PreparedSet } from '../data/prepared-set.js';
 import { inParallel, run, runPinned } from '../jobs/run.js';
 import { TARGET_RECALL } from '../measure/least-effort.js';
-import { clientBytesOf, type OramChoice } from '../orams/load-oram.js';
+import type { OramChoice } from '../orams/load-oram.js';
 import { compassRing } from '../orams/ring-oram.js';
-import { settingsOf } from '../ours/database.js';
 import { fastestOf } from '../report/best.js';
 import type { SearchSettings } from '../searches/find-efforts.js';
+import { EDGE_BYTES, pruningSizes } from '../searches/indexes.js';
 import { pathChoices, ringChoices } from './orams.js';
 import { type Bench, note, type Step } from './step.js';
-
-const EDGE_BYTES = 4 * 32;
-const MODERATE_HINT_BYTES = 128;
-
-/** The paper's three sizes for SIFT, and its larger ones for long vectors. */
-function pruningSizes({ dimensions }: PreparedSet): number[] {
-  return [16, 32, 64, 128, 256].filter((bytes) => bytes <= (bytes <= 64 ? dimensions : dimensions / 2));
-}
-
-/**
- * The traversal hints that fill Onyx's default `memory`, beside the paper's two ORAMs, whose stashes and buffers come
- * free. Very large hints take long to score, so a moderate size is tried as well.
- */
-function equalMemoryHintSizes(set: PreparedSet): number[] {
-  const { budgetBytes } = plan({ ...settingsOf(set), count: set.count }).memory;
-  const [traversal, refinement] = [EDGE_BYTES, 4 * set.dimensions].map((blockBytes) =>
-    clientBytesOf(planTree({ blocks: set.count, blockBytes, cachedLevels: 0 })),
-  );
-  const filling = Math.max(1, Math.min(set.dimensions, Math.floor((budgetBytes - traversal - refinement) / set.count)));
-  return filling > 2 * MODERATE_HINT_BYTES ? [filling, MODERATE_HINT_BYTES] : [filling];
-}
 
 export const buildHnsw: Step = ({ main }) => run('buildHnsw', main);
 
 /** Encodes the hints, and finds the cheapest efforts of every baseline search. None of it is timed. */
 export const findEfforts: Step = async ({ main, others, hintBytes, results }) => {
   const sets = [main, ...others];
-  const sizesOf = (set: PreparedSet): number[] => [
-    ...new Set([...equalMemoryHintSizes(set), hintBytes, ...pruningSizes(set)]),
-  ];
+  const sizesOf = (set: PreparedSet): number[] => [...new Set([hintBytes, ...pruningSizes(set)])];
   await inParallel(sets.flatMap((set) => sizesOf(set).map((parts) => () => run('buildCodes', { set, parts }))));
   note('encoded the hints');
   const find = (key: string, job: () => Promise<SearchSettings[]>) => async (): Promise<void> => {
     results.save('efforts', key, await job());
     note(`found the efforts of ${key}`);
   };
-  const vamana = (set: PreparedSet, sizes: number[], withCurve: boolean) => async (): Promise<SearchSettings[]> => {
-    const found: SearchSettings[] = [];
-    for (const hintBytes of sizes) {
-      found.push(...(await run('findVamanaEfforts', { set, hintBytes, pruningSizes: pruningSizes(set), withCurve })));
-    }
-    return found;
-  };
+  const vamana = (set: PreparedSet) => (): Promise<SearchSettings[]> =>
+    run('findVamanaEfforts', { set, hintBytes, pruningSizes: pruningSizes(set), withCurve: set === main });
   await inParallel([
     find(`${main.name}/compass`, () => run('findCompassEfforts', { set: main, hintBytes })),
-    ...sets.map((set) => find(`${set.name}/paper`, vamana(set, [hintBytes], set === main))),
-    ...sets.map((set) => find(`${set.name}/equal`, vamana(set, equalMemoryHintSizes(set), false))),
+    ...sets.map((set) => find(`${set.name}/paper`, vamana(set))),
   ]);
 };
 
@@ -116,18 +85,6 @@ export const timeBaselines: Step = async (bench) => {
   await timeVariants(bench, main, 'Compass in a TEE', on([{ kind: 'ring', ...lazyRing }], compass));
   await timeVariants(bench, main, 'Ring + DiskANN', withOneCurve(on(ringChoices(main.count), diskAnn)));
   await timeVariants(bench, main, 'Path + DiskANN', withOneCurve(on(paths, diskAnn)));
-};
-
-/** The paper's configuration with Onyx's memory. Hints that large may prune as well as pruning hints, so both are tried. */
-export const timeEqualMemory: Step = async (bench) => {
-  for (const set of [bench.main, ...bench.others]) {
-    const searches = searchesOf(bench, set, 'equal');
-    const best = [...new Set(searches.map(({ choice }) => choice.hintBytes))].flatMap((hintBytes) => {
-      const sized = searches.filter(({ choice }) => choice.hintBytes === hintBytes);
-      return [isNaive, isPruned].flatMap((test) => sized.filter(test).slice(0, 1)).map((search) => atTarget(search, 2));
-    });
-    await timeVariants(bench, set, 'Equal memory', on([ONYX_ORAM], best));
-  }
 };
 
 /** The remaining pairs of a search and an ORAM; and the sizes of pruning hint on the set with the longest vectors. */

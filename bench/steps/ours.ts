@@ -5,17 +5,7 @@ import { fileOf, type PreparedSet } from '../data/prepared-set.js';
 import { inParallel, run, runPinned } from '../jobs/run.js';
 import type { Setting } from '../measure/curve.js';
 import type { Pace } from '../ours/side-by-side.js';
-import {
-  COMPASS,
-  EQUAL_MEMORY,
-  fastestOf,
-  gainIn,
-  HEAPS,
-  OURS,
-  quickestOf,
-  type Run,
-  variantsOf,
-} from '../report/best.js';
+import { COMPASS, fastestOf, gainIn, HEAPS, OURS, quickestOf, type Run, variantsOf } from '../report/best.js';
 import { type Bench, note, type Step } from './step.js';
 
 /** V8's young generation grows while a process runs, so a short run would understate the peak. */
@@ -62,19 +52,15 @@ export const timeOurs: Step = async (bench) => {
   }
 };
 
-/** Onyx at its fastest setting beside a rival at its own, for the ratios that have a target. */
-export const timeRivals: Step = async ({ main, others, results, seconds }) => {
-  const pairs = [...[main, ...others].map((set) => ({ set, rival: EQUAL_MEMORY })), { set: main, rival: COMPASS }];
+/** Onyx at its fastest setting beside Compass at its own. */
+export const timeRivals: Step = async ({ main: set, results, seconds }) => {
   const paceOf = ({ point, timing }: Run): Pace => ({ effort: point.effort, callers: timing.callers });
-  for (const { set, rival } of pairs) {
-    const [ours, theirs] = [OURS, rival].map((name) => fastestOf(variantsOf(results.read(), set.name, name)));
-    if (!ours || !theirs?.system.variant)
-      throw new Error('Run the steps "baselines", "equal-memory" and "ours" first.');
-    const job = { set, ours: paceOf(ours), theirs: { ...paceOf(theirs), ...theirs.system.variant }, seconds };
-    const turns = await runPinned('timeSideBySide', job);
-    results.save('turns', `${set.name}/${rival}`, turns);
-    note(`${set.name}: ${gainIn(turns).toFixed(2)} times the queries a second of ${rival}`);
-  }
+  const [ours, theirs] = [OURS, COMPASS].map((name) => fastestOf(variantsOf(results.read(), set.name, name)));
+  if (!ours || !theirs?.system.variant) throw new Error('Run the steps "baselines" and "ours" first.');
+  const job = { set, ours: paceOf(ours), theirs: { ...paceOf(theirs), ...theirs.system.variant }, seconds };
+  const turns = await runPinned('timeSideBySide', job);
+  results.save('turns', `${set.name}/${COMPASS}`, turns);
+  note(`${set.name}: ${gainIn(turns).toFixed(2)} times the queries a second of ${COMPASS}`);
 };
 
 export const measureResident: Step = async ({ main: set, results, seconds }) => {

@@ -1,5 +1,5 @@
 import type { PreparedSet } from '../data/prepared-set.js';
-import type { ResultFile } from '../results.js';
+import type { PaperFile } from '../results.js';
 
 /** What every step is given. */
 export interface Bench {
@@ -8,7 +8,7 @@ export interface Bench {
   others: PreparedSet[];
   /** The start of the main set, to show how costs grow. */
   tenth: PreparedSet;
-  results: ResultFile;
+  results: PaperFile;
   workDirectory: string;
   /** The length of one timed run. */
   seconds: number;

@@ -1,0 +1,71 @@
+"""Generates a large set from the statistics of a small real one. Its vectors are no model's output.
+
+The real vectors are split into clusters. A generated vector is drawn from a normal distribution with one cluster's
+mean and covariance, blended with the covariance of the whole set, and scaled to unit length. The blend makes clusters
+overlap, as real topics do. Each row takes the text of a real passage, drawn at random.
+"""
+import argparse
+import json
+from pathlib import Path
+
+import numpy as np
+
+from set_files import read_vectors, write_set
+
+CLUSTER_SIZE = 50
+CLUSTER_ROUNDS = 8
+WHOLE_SET_SHARE = 0.2
+PIECE = 20_000
+QUERIES = 1000
+
+
+def clusters_of(vectors, random):
+    centres = vectors[random.choice(len(vectors), len(vectors) // CLUSTER_SIZE, replace=False)]
+    for _ in range(CLUSTER_ROUNDS):
+        nearest = (vectors @ centres.T).argmax(axis=1)
+        clusters = [vectors[nearest == number] for number in np.unique(nearest)]
+        centres = np.array([cluster.mean(axis=0) for cluster in clusters])
+        centres /= np.linalg.norm(centres, axis=1, keepdims=True)
+    return clusters
+
+
+class Mixture:
+    def __init__(self, vectors, random):
+        self.random = random
+        clusters = clusters_of(vectors, random)
+        self.shares = [len(cluster) / len(vectors) for cluster in clusters]
+        self.means = [cluster.mean(axis=0) for cluster in clusters]
+        # A sum of a cluster's deviations with normal weights has the cluster's covariance.
+        self.deviations = [(cluster - cluster.mean(axis=0)) * ((1 - WHOLE_SET_SHARE) / len(cluster)) ** 0.5 for cluster in clusters]
+        variances, axes = np.linalg.eigh(np.cov(vectors.T))
+        self.spread = (axes * np.sqrt(WHOLE_SET_SHARE * variances.clip(0))).T.astype(np.float32)
+
+    def along(self, directions, count):
+        return self.random.standard_normal((count, len(directions)), np.float32) @ directions
+
+    def draw(self, count):
+        sizes = self.random.multinomial(count, self.shares)
+        vectors = np.vstack([mean + self.along(each, size) for mean, each, size in zip(self.means, self.deviations, sizes)])
+        vectors += self.along(self.spread, count)
+        return (vectors / np.linalg.norm(vectors, axis=1, keepdims=True))[self.random.permutation(count)]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("directory", type=Path)
+    parser.add_argument("name")
+    parser.add_argument("--like", required=True, help="the real set, in the same directory")
+    parser.add_argument("--count", type=int, required=True, help=f"rounded up to a multiple of {PIECE}")
+    given = parser.parse_args()
+
+    random = np.random.default_rng(1)
+    mixture = Mixture(np.array(read_vectors(given.directory / f"{given.like}.fbin")), random)
+    texts = [json.loads(line) for line in (given.directory / f"{given.like}-text.jsonl").open()]
+    queries = mixture.draw(QUERIES)
+    pieces = range(0, given.count, PIECE)
+    drawn_texts = (texts[row] for row in random.integers(len(texts), size=PIECE * len(pieces)))
+    write_set(given.directory, given.name, (mixture.draw(PIECE) for _ in pieces), queries, drawn_texts)
+
+
+if __name__ == "__main__":
+    main()

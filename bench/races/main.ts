@@ -1,0 +1,141 @@
+import { mkdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { parseArgs } from 'node:util';
+import { hardware, pathOf } from '../jobs/machine.js';
+import { note } from '../steps/step.js';
+import { SYSTEM_NAMES, type SystemName, systemsNamed } from '../systems/catalogue.js';
+import { EVERY_SET, type RaceName, WITH_TEXT } from './entries.js';
+import { publishRaces, reportRaces } from './report/publish.js';
+import { raceFile } from './results.js';
+import {
+  compareHardness,
+  forget,
+  measureDefaults,
+  measureServing,
+  prepareRace,
+  type RaceStep,
+  raceStep,
+  timeImports,
+  timeReplays,
+} from './steps.js';
+import { setNamed, type Track } from './track.js';
+
+interface Planned {
+  step: RaceStep;
+  /** Unless `--sets` names others. */
+  sets: string[];
+  /** What `--prepare` does in its place. */
+  preparation?: RaceStep;
+}
+
+function race(name: RaceName, sets: string[]): Planned {
+  return { step: raceStep(name), preparation: prepareRace(name), sets };
+}
+
+/** From the most important. */
+const STEPS: Record<string, Planned> = {
+  import: { step: timeImports, sets: [...EVERY_SET, 'wide@100000'] },
+  latency: race('latency', WITH_TEXT),
+  release: race('release', WITH_TEXT),
+  defaults: { step: measureDefaults, preparation: measureDefaults, sets: EVERY_SET },
+  serving: { step: measureServing, sets: [...WITH_TEXT, 'sift'] },
+  paper: race('paper', EVERY_SET),
+  float32: race('float32', ['sift']),
+  replay: { step: timeReplays, sets: ['passages'] },
+  hardness: { step: compareHardness, preparation: compareHardness, sets: ['passages-mpnet'] },
+};
+
+const USAGE = `npm run race -- [OPTIONS] [STEP...]
+
+Steps, all of them by default: ${Object.keys(STEPS).join(' ')} report
+Only on request:
+  publish           rewrite the tables of docs/performance.md
+  forget            delete the files and results of --systems on --sets, after a change to them
+
+  --sets A,B        in place of each step's own; NAME@COUNT is a set's first rows
+  --systems A,B     those that take part; a name that ends in * is a prefix. All by default:
+                    ${SYSTEM_NAMES.join(' ')}
+  --prepare         do only what is not timed: make sets, build indexes and find efforts
+  --again           repeat races that have been run
+  --data DIR        where the sets are, or are to be made
+  --scifact DIR     SciFact's corpus.jsonl.gz and queries.jsonl, to add to the passages when they are made
+  --release DIR     a built checkout of release 1.0, which is left out without this
+  --work DIR        for indexes and races.json: put it on the disk to be measured
+  --seconds N       the length of a turn (10)
+  --rounds N        turns for each system in a race (5)
+  --imports N       turns for each system at importing (3)`;
+
+const text = { type: 'string' } as const;
+const flag = { type: 'boolean' } as const;
+const OPTIONS = {
+  ...{ help: flag, prepare: flag, again: flag },
+  ...{ sets: text, systems: text, data: text, scifact: text, release: text, work: text },
+  ...{ seconds: text, rounds: text, imports: text },
+} as const;
+
+type Flags = ReturnType<typeof parseArgs<{ options: typeof OPTIONS }>>['values'];
+
+function numberOf(flags: Flags, name: 'seconds' | 'rounds' | 'imports', usual: number): number {
+  const value = Number(flags[name] ?? usual);
+  if (value > 0 && (name === 'seconds' || Number.isInteger(value))) return value;
+  throw new Error(`--${name} takes a positive number, not "${flags[name]}".`);
+}
+
+function systemsOf({ systems, release }: Flags): SystemName[] {
+  if (systems === undefined) return SYSTEM_NAMES.filter((name) => release !== undefined || name !== 'release-1.0');
+  return systems.split(',').flatMap((given) => {
+    const named = given.endsWith('*')
+      ? systemsNamed(given.slice(0, -1))
+      : SYSTEM_NAMES.filter((name) => name === given);
+    if (named.length > 0) return named;
+    throw new Error(`There is no system named "${given}". Choose among ${SYSTEM_NAMES.join(', ')}.`);
+  });
+}
+
+function trackOf(flags: Flags): Track {
+  const workDirectory = pathOf(flags.work ?? fileURLToPath(new URL('../work/races', import.meta.url)));
+  mkdirSync(workDirectory, { recursive: true });
+  return {
+    results: raceFile(join(workDirectory, 'races.json')),
+    workDirectory,
+    dataDirectory: flags.data === undefined ? join(workDirectory, 'data') : pathOf(flags.data),
+    scifact: flags.scifact && pathOf(flags.scifact),
+    release: flags.release && pathOf(flags.release),
+    systems: systemsOf(flags),
+    turnSeconds: numberOf(flags, 'seconds', 10),
+    rounds: numberOf(flags, 'rounds', 5),
+    importRounds: numberOf(flags, 'imports', 3),
+  };
+}
+
+async function runStep(track: Track, flags: Flags, name: string): Promise<void> {
+  if (name === 'report') return reportRaces(track);
+  if (name === 'publish') return publishRaces(track);
+  if (name === 'forget' && !(flags.sets && flags.systems)) throw new Error('"forget" needs --sets and --systems.');
+  const { step, preparation, sets }: Planned = STEPS[name] ?? { step: forget, sets: [] };
+  track.results.save('run', 'hardware', hardware());
+  for (const setName of flags.sets?.split(',') ?? sets) {
+    const set = await setNamed(track, setName);
+    if (flags.again && !flags.prepare) track.results.forget('races', `${setName}/${name}`);
+    await (flags.prepare ? preparation : step)?.(track, set);
+  }
+}
+
+async function main(): Promise<void> {
+  const { values: flags, positionals } = parseArgs({ options: OPTIONS, allowPositionals: true });
+  if (flags.help) return console.log(USAGE);
+  const usual = [...Object.keys(STEPS), 'report'];
+  const unknown = positionals.find((name) => ![...usual, 'publish', 'forget'].includes(name));
+  if (unknown) throw new Error(`There is no step named "${unknown}".\n\n${USAGE}`);
+  const track = trackOf(flags);
+  for (const name of positionals.length > 0 ? positionals : usual) {
+    note(`== ${name}`);
+    await runStep(track, flags, name);
+  }
+}
+
+await main().catch((error: Error) => {
+  console.error(error.message);
+  process.exitCode = 1;
+});

@@ -1,0 +1,57 @@
+// The figures that the tables and the targets share. Whatever was not measured is NaN.
+import { quantile, type Timing } from '../../measure/timing.js';
+import { figure } from '../../report/markdown.js';
+import { leastBy } from '../../results.js';
+import { LANCE } from '../entries.js';
+import type { Lane, Race, RaceResults } from '../results.js';
+
+export type Measure = keyof Pick<Timing, 'medianMs' | 'p99Ms' | 'perSecond' | 'cpuMs'>;
+
+export function median(values: number[]): number {
+  return values.length === 0 ? Number.NaN : quantile(values, 0.5);
+}
+
+/** The median, and the range in brackets. */
+export function spread(values: number[], unit = ''): string {
+  if (values.length === 0) return '–';
+  const range = values.length > 1 ? ` (${figure(Math.min(...values))}–${figure(Math.max(...values))})` : '';
+  return `${figure(median(values))}${unit}${range}`;
+}
+
+export function valuesOf(lane: Lane | undefined, measure: Measure): number[] {
+  return lane?.turns.map((timing) => timing[measure]) ?? [];
+}
+
+/** One ratio for each round that both lanes have run. */
+export function ratios(one: Lane | undefined, other: Lane | undefined, measure: Measure): number[] {
+  const [above, below] = [valuesOf(one, measure), valuesOf(other, measure)];
+  return above.slice(0, below.length).map((value, round) => value / below[round]);
+}
+
+export function quickestLance(race: Race | undefined): Lane | undefined {
+  const lanes = Object.entries(race?.lanes ?? {}).filter(([label, { turns }]) => label.startsWith(LANCE) && turns[0]);
+  return leastBy(lanes, ([, lane]) => median(valuesOf(lane, 'medianMs')))?.[1];
+}
+
+/** The results of a section that are about one race or system, by set. */
+export function bySet<Value>(section: Record<string, Value>, name: string): [set: string, value: Value][] {
+  return Object.entries(section).flatMap(([key, value]) =>
+    key.endsWith(`/${name}`) ? [[key.split('/')[0], value]] : [],
+  );
+}
+
+export function importSeconds({ imports }: RaceResults, set: string, system: string): number[] {
+  return imports[`${set}/${system}`]?.map(({ seconds }) => seconds) ?? [];
+}
+
+/** The float32 vectors and the text. */
+export function givenBytes({ sets }: RaceResults, set: string): number {
+  return sets[set] ? 4 * sets[set].count * sets[set].dimensions + sets[set].textBytes : Number.NaN;
+}
+
+/** A set's name as the tables give it, which says if it is generated or only a part. */
+export function setLabel(set: string): string {
+  const [source, count] = set.split('@');
+  const notes = [source === 'wide' && 'generated', count && `first ${Number(count).toLocaleString('en-US')}`];
+  return notes.some(Boolean) ? `${source} (${notes.filter(Boolean).join(', ')})` : source;
+}

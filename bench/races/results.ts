@@ -1,0 +1,58 @@
+// The results of the races, and of the measures that go with them.
+import type { Profile } from '../measure/profile.js';
+import type { Timing } from '../measure/timing.js';
+import type { ReplayResult } from '../orams/time-oram.js';
+import { type Keyed, ResultFile } from '../result-file.js';
+import type { SystemName } from '../systems/catalogue.js';
+import type { Defaults } from '../systems/onyx.js';
+import type { SearchEffort } from '../systems/system.js';
+import type { Built } from './build.js';
+import type { Load } from './runner.js';
+
+/** A system at the settings that did best in its trials. */
+export interface Entrant extends Load {
+  name: SystemName;
+  variant?: object;
+  isPinned: boolean;
+}
+
+export interface Lane extends Entrant {
+  settings: string;
+  recall: number;
+  /** One for each round. */
+  turns: Timing[];
+}
+
+export interface Race {
+  turnSeconds: number;
+  /** By the label of each entry. */
+  lanes: Record<string, Lane>;
+}
+
+interface Sections {
+  /** `hardware` */
+  run: string;
+  sets: { count: number; dimensions: number; textBytes: number };
+  /** set/system: the size of its files, however busy the machine was when it made them. */
+  disks: number;
+  /** set/system */
+  imports: Built[];
+  /** set/race */
+  races: Race;
+  /** set/system */
+  defaults: Defaults;
+  /** set/system, at the default effort */
+  serving: { peakResidentBytes: number; timing: Timing; profile: Profile };
+  /** system: the efforts that the real set needs, and the recall that they give on each set. */
+  hardness: { effort: SearchEffort; real: number; generated: number }[];
+  /** set/tree */
+  replays: ReplayResult;
+}
+
+export type RaceResults = Keyed<Sections>;
+export type RaceFile = ResultFile<Sections>;
+
+export function raceFile(path: string): RaceFile {
+  const measures = ['disks', 'imports', 'races', 'defaults', 'serving', 'hardness', 'replays'] as const;
+  return new ResultFile<Sections>(path, ['run', 'sets', ...measures]);
+}
