@@ -12,15 +12,7 @@ import { publish, report } from './report/report.js';
 import { paperFile } from './results.js';
 import { buildHnsw, findEfforts, timeBaselines, timePairs } from './steps/baselines.js';
 import { timeBlockSizes, timeOrams } from './steps/orams.js';
-import {
-  importSets,
-  measureResident,
-  reimportSets,
-  timeCrash,
-  timeOurs,
-  timeReplays,
-  timeRivals,
-} from './steps/ours.js';
+import { importSets, reimportSets, timeOurs, timeRivals } from './steps/ours.js';
 import { timeUsearch } from './steps/peers.js';
 import { type Bench, note, type Step } from './steps/step.js';
 
@@ -35,9 +27,6 @@ const STEPS: Record<string, Step> = {
   usearch: timeUsearch,
   ours: timeOurs,
   rivals: timeRivals,
-  resident: measureResident,
-  replay: timeReplays,
-  crash: timeCrash,
   report,
 };
 const STEPS_ON_REQUEST: Record<string, Step> = { reimport: reimportSets, publish };
@@ -116,7 +105,7 @@ async function setUp(flags: Flags): Promise<Bench> {
     });
     if (set.count < LEAST_VECTORS)
       throw new Error(`${set.name} has ${set.count} vectors. It needs ${LEAST_VECTORS} or more.`);
-    const { directory: _, ...description } = set;
+    const { directory: _, vectorsPath: __, ...description } = set;
     results.save('sets', set.name, description);
     return set;
   };

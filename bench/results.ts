@@ -1,10 +1,8 @@
 // The results of the paper's experiments.
 
 import type { PreparedSet } from './data/prepared-set.js';
-import type { OramResult, ReplayResult } from './orams/time-oram.js';
-import type { CrashResult } from './ours/crash.js';
+import type { OramResult } from './orams/time-oram.js';
 import type { ImportResult } from './ours/import.js';
-import type { ResidentResult } from './ours/resident.js';
 import type { Turns } from './ours/side-by-side.js';
 import type { OurResult } from './ours/time-searches.js';
 import { type Keyed, ResultFile } from './result-file.js';
@@ -15,7 +13,7 @@ import type { SystemResult } from './searches/time-system.js';
 interface Sections {
   /** `hardware`, and the names of the `main` set and of its `tenth`. */
   run: string;
-  sets: Omit<PreparedSet, 'directory'>;
+  sets: Omit<PreparedSet, 'directory' | 'vectorsPath'>;
   imports: ImportResult;
   /** experiment/ORAM/variant */
   orams: OramResult;
@@ -28,10 +26,6 @@ interface Sections {
   builds: number;
   /** set/rival */
   turns: Turns;
-  /** set/heap */
-  resident: ResidentResult;
-  replays: ReplayResult;
-  crashes: CrashResult;
 }
 
 export type Results = Keyed<Sections>;
@@ -39,18 +33,7 @@ export type Results = Keyed<Sections>;
 export type PaperFile = ResultFile<Sections>;
 
 export function paperFile(path: string): PaperFile {
-  const measures = [
-    'imports',
-    'orams',
-    'efforts',
-    'systems',
-    'ours',
-    'builds',
-    'turns',
-    'resident',
-    'replays',
-    'crashes',
-  ] as const;
+  const measures = ['imports', 'orams', 'efforts', 'systems', 'ours', 'builds', 'turns'] as const;
   return new ResultFile<Sections>(path, ['run', 'sets', ...measures]);
 }
 

@@ -18,12 +18,12 @@ export function saveArrays(path: string, arrays: ArrayBufferView[]): void {
   renameSync(`${path}.part`, path);
 }
 
-function readAt(file: number, position: number, bytes: number): ArrayBuffer {
+export function readAt(file: number, position: number, bytes: number): ArrayBuffer {
   const buffer = new ArrayBuffer(bytes);
   for (let done = 0; done < bytes; ) {
     const into = new Uint8Array(buffer, done, Math.min(STEP_BYTES, bytes - done));
     const moved = readSync(file, into, 0, into.length, position + done);
-    if (moved === 0) throw new Error('A file in the work directory is cut short. Delete the directory and run again.');
+    if (moved === 0) throw new Error('A file of the benchmark is cut short. Delete it and run again.');
     done += moved;
   }
   return buffer;
@@ -39,17 +39,4 @@ export function loadArrays(path: string): ArrayBuffer[] {
   });
   closeSync(file);
   return arrays;
-}
-
-/** The first array of a file, in pieces. */
-export function* streamArray(path: string, pieceBytes: number): Generator<ArrayBuffer> {
-  const file = openSync(path, 'r');
-  try {
-    const [, bytes] = new Float64Array(readAt(file, 0, HEADER_BYTES));
-    for (let done = 0; done < bytes; done += pieceBytes) {
-      yield readAt(file, HEADER_BYTES + done, Math.min(pieceBytes, bytes - done));
-    }
-  } finally {
-    closeSync(file);
-  }
 }

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { openVectors, type ReadOptions, readTruth } from '../../dist/formats/index.js';
+import { openVectors, type ReadOptions } from '../../dist/formats/index.js';
 import type { Metric } from '../../dist/index.js';
 import type { Matrix } from './matrix.js';
 
@@ -88,14 +88,4 @@ export async function readMatrix(
 
 export function readQueries(files: SetFiles, most?: number): Promise<Matrix> {
   return readMatrix(files.queries, most, { purpose: 'queries' });
-}
-
-/** A whole standard set. `truth` lists each query's nearest rows, and is absent where the set has no such file. */
-export async function loadSet(
-  directory: string,
-  name: string,
-): Promise<{ metric: Metric; base: Matrix; queries: Matrix; truth: Int32Array[] | undefined }> {
-  const files = standardFiles(directory, name);
-  const truth = files.truth === undefined ? undefined : await readTruth(files.truth);
-  return { metric: files.metric, base: await readMatrix(files.base), queries: await readQueries(files), truth };
 }

@@ -1,13 +1,16 @@
-// Makes the sets with text, by the Python programs in text/, which get an environment of their own beside the sets.
+// Makes the embedded and the generated sets, by the Python programs in text/, which get an environment of their own.
 import { execFileSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { standardFiles } from './data-set.js';
+import { makeSet } from './make-sets.js';
 
 /** The real set whose statistics the generated one has. */
 export const REAL_WIDE = 'passages-mpnet';
 export const GENERATED_WIDE = 'wide';
+/** Like sift, with twenty times the vectors. */
+export const GENERATED_LARGE = 'large';
 
 const EMBEDDED: Record<string, string[]> = {
   passages: ['--model', 'all-MiniLM-L6-v2', '--count', '100000'],
@@ -32,6 +35,14 @@ export function makeTextSet(directory: string, name: string, scifact: string | u
   if (existsSync(standardFiles(directory, name).queries)) return;
   if (name === GENERATED_WIDE) makeTextSet(directory, REAL_WIDE, scifact);
   console.error(`Making ${name}...`);
-  if (name === GENERATED_WIDE) runProgram('make_wide.py', directory, [name, '--like', REAL_WIDE, '--count', '1000000']);
+  if (name === GENERATED_WIDE)
+    runProgram('make_generated.py', directory, [name, '--like', REAL_WIDE, '--count', '1000000']);
   else runProgram('make_passages.py', directory, [name, ...EMBEDDED[name], ...(scifact ? ['--scifact', scifact] : [])]);
+}
+
+export async function makeLargeSet(directory: string): Promise<void> {
+  if (existsSync(standardFiles(directory, GENERATED_LARGE).queries)) return;
+  await makeSet(directory, 'sift', Number.MAX_SAFE_INTEGER);
+  console.error(`Making ${GENERATED_LARGE}...`);
+  runProgram('make_generated.py', directory, [GENERATED_LARGE, '--like', 'sift', '--count', '20000000']);
 }

@@ -1,6 +1,7 @@
+import { closeSync, openSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Metric } from '../../dist/index.js';
-import { loadArrays, streamArray } from './array-file.js';
+import { loadArrays, readAt } from './array-file.js';
 import { type Matrix, rows } from './matrix.js';
 
 /** A data set in the work directory, where everything that is slow to make is kept beside it. */
@@ -10,6 +11,8 @@ export interface PreparedSet {
   count: number;
   dimensions: number;
   metric: Metric;
+  /** An fbin file whose first rows are the set's vectors. */
+  vectorsPath: string;
   /** A file with one JSON string a line, and the size of the set's share of them in UTF-8. */
   text?: { path: string; bytes: number };
 }
@@ -21,6 +24,7 @@ export interface Questions {
 }
 
 export const K = 10;
+const FBIN_HEADER_BYTES = 8;
 
 export function fileOf({ directory }: PreparedSet, name: string): string {
   return join(directory, name);
@@ -30,14 +34,27 @@ function matrixOf(buffer: ArrayBuffer, dimensions: number): Matrix {
   return { count: buffer.byteLength / (4 * dimensions), dimensions, values: new Float32Array(buffer) };
 }
 
-export function loadBase(set: PreparedSet): Matrix {
-  return matrixOf(loadArrays(fileOf(set, 'base'))[0], set.dimensions);
+/** The vectors, without holding them all. */
+export function* streamPieces({ vectorsPath, count, dimensions }: PreparedSet, pieceRows: number): Generator<Matrix> {
+  const rowBytes = 4 * dimensions;
+  const file = openSync(vectorsPath, 'r');
+  try {
+    for (let first = 0; first < count; first += pieceRows) {
+      const bytes = rowBytes * Math.min(pieceRows, count - first);
+      yield matrixOf(readAt(file, FBIN_HEADER_BYTES + rowBytes * first, bytes), dimensions);
+    }
+  } finally {
+    closeSync(file);
+  }
 }
 
-/** The vectors, without holding them all. */
+export function loadBase(set: PreparedSet): Matrix {
+  const [whole] = streamPieces(set, set.count);
+  return whole;
+}
+
 export function* streamBase(set: PreparedSet): Generator<Float32Array> {
-  for (const piece of streamArray(fileOf(set, 'base'), 1024 * set.dimensions))
-    yield* rows(matrixOf(piece, set.dimensions));
+  for (const piece of streamPieces(set, 256)) yield* rows(piece);
 }
 
 export function loadQuestions(set: PreparedSet): Questions {

@@ -1,9 +1,8 @@
 // A set's rows as records: each vector with its text, if the set has any.
 import { createReadStream } from 'node:fs';
 import { createInterface } from 'node:readline';
-import { streamArray } from './array-file.js';
 import type { Matrix } from './matrix.js';
-import { fileOf, type PreparedSet } from './prepared-set.js';
+import { type PreparedSet, streamPieces } from './prepared-set.js';
 
 export interface Batch {
   firstRow: number;
@@ -27,11 +26,10 @@ export async function* streamTexts(path: string, count: number): AsyncGenerator<
 }
 
 export async function* streamBatches(set: PreparedSet, batchRows: number): AsyncGenerator<Batch> {
-  const { dimensions, text } = set;
+  const { text } = set;
   const lines = text && streamTexts(text.path, set.count);
   let firstRow = 0;
-  for (const piece of streamArray(fileOf(set, 'base'), 4 * dimensions * batchRows)) {
-    const vectors = { count: piece.byteLength / (4 * dimensions), dimensions, values: new Float32Array(piece) };
+  for (const vectors of streamPieces(set, batchRows)) {
     const texts: string[] = [];
     while (lines && texts.length < vectors.count) texts.push((await lines.next()).value);
     yield { firstRow, vectors, texts: text && texts };

@@ -14,21 +14,26 @@ export const jobs = {
   findOurEfforts: async () => (await import('../ours/graph-efforts.js')).findOurEfforts,
   timeOurSearches: async () => (await import('../ours/time-searches.js')).timeOurSearches,
   timeSideBySide: async () => (await import('../ours/side-by-side.js')).timeSideBySide,
-  measureResident: async () => (await import('../ours/resident.js')).measureResident,
-  searchAndAbandon: async () => (await import('../ours/crash.js')).searchAndAbandon,
-  timeRecovery: async () => (await import('../ours/crash.js')).timeRecovery,
   buildUsearch: async () => (await import('../peers/usearch.js')).buildUsearch,
   timeUsearch: async () => (await import('../peers/usearch.js')).timeUsearch,
   buildSystem: async () => (await import('../races/build.js')).buildSystem,
   findChoices: async () => (await import('../races/tune.js')).findChoices,
-  measureDefaults: async () => (await import('../systems/onyx.js')).measureDefaults,
+  measureDefaults: async () => (await import('../races/defaults.js')).measureDefaults,
   serveTurns: async () => (await import('../races/runner.js')).serveTurns,
+  measureTurnover: async () => (await import('../live/turnover.js')).measureTurnover,
+  measureGrowth: async () => (await import('../live/growth.js')).measureGrowth,
+  measureCheckpoint: async () => (await import('../live/checkpoint.js')).measureCheckpoint,
+  searchAndDie: async () => (await import('../live/crash.js')).searchAndDie,
+  timeRecovery: async () => (await import('../live/crash.js')).timeRecovery,
+  profileRecovery: async () => (await import('../live/crash.js')).profileRecovery,
+  measureFilters: async () => (await import('../live/filters.js')).measureFilters,
+  upsertAndDie: async () => (await import('../live/large-run.js')).upsertAndDie,
+  reopenAndCheck: async () => (await import('../live/large-run.js')).reopenAndCheck,
 };
 
 const [name, input] = process.argv.slice(2);
 const job = (await jobs[name as keyof typeof jobs]()) as (input: unknown) => unknown;
 try {
-  // Exiting closes nothing, which is the crash that `searchAndAbandon` wants.
   process.send?.({ result: await job(JSON.parse(input)) }, () => process.exit());
 } catch (error) {
   // These two explain themselves. Any other is a fault, and keeps its stack.

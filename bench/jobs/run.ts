@@ -41,17 +41,10 @@ function pinnedCore(): string {
 export function start<Name extends keyof Jobs>(
   name: Name,
   input: Input<Name>,
-  { isPinned, nodeFlags = [] }: { isPinned: boolean; nodeFlags?: string[] },
+  { isPinned }: { isPinned: boolean },
 ): ChildProcess {
   const prefix = isPinned ? ['taskset', '--cpu-list', pinnedCore()] : [];
-  const [command, ...parameters] = [
-    ...prefix,
-    process.execPath,
-    ...nodeFlags,
-    childScript(),
-    name,
-    JSON.stringify(input),
-  ];
+  const [command, ...parameters] = [...prefix, process.execPath, childScript(), name, JSON.stringify(input)];
   return spawn(command, parameters, { stdio: ['ignore', 'inherit', 'inherit', 'ipc'] });
 }
 
@@ -71,12 +64,8 @@ export function run<Name extends keyof Jobs>(name: Name, input: Input<Name>): Pr
 }
 
 /** The same on one core, as the paper runs its searches. */
-export function runPinned<Name extends keyof Jobs>(
-  name: Name,
-  input: Input<Name>,
-  nodeFlags?: string[],
-): Promise<Output<Name>> {
-  return resultOf(name, start(name, input, { isPinned: true, nodeFlags }));
+export function runPinned<Name extends keyof Jobs>(name: Name, input: Input<Name>): Promise<Output<Name>> {
+  return resultOf(name, start(name, input, { isPinned: true }));
 }
 
 /** Runs work that is not timed, as much at once as there are cores, or as a few copies of a data set allow. */

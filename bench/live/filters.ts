@@ -1,39 +1,61 @@
+// Recall under filters of three sizes, whose matches are spread at random or lie all in one region.
+import { mkdirSync, rmSync } from 'node:fs';
+import * as onyx from '../../dist/index.js';
 import { exactDistances } from '../../dist/search/metric.js';
-import { recallOf, recordsOf, type Workload, withCollection } from './workload.js';
+import { type Matrix, row } from '../data/matrix.js';
+import { exactNearest } from '../data/prepare.js';
+import { K, loadBase, loadQuestions, recallOf } from '../data/prepared-set.js';
+import { COLLECTION } from '../ours/database.js';
+import { importCollection, openDatabase } from '../systems/collection.js';
+import { onyxSettings } from '../systems/onyx.js';
+import type { Place } from '../systems/system.js';
 
-const SHARES = [0.5, 0.01, 0.0001];
+const SHARES = [0.5, 0.01, 0.001];
+const QUERIES = 300;
+const FIELDS = { drawn: 'spread', ranked: 'in one region' } as const;
 
-/** Each record's rank by distance from the first one. A low rank means one small region, far from most queries. */
-function ranksAroundFirst({ metric, count, vectors }: Workload): Uint32Array {
-  const distances = new Float64Array(count);
-  exactDistances(metric, vectors.values.subarray(0, vectors.dimensions), vectors.values, count, distances);
-  const ranks = new Uint32Array(count);
-  const byDistance = Array.from(ranks.keys()).sort((left, right) => distances[left] - distances[right]);
-  for (const [rank, id] of byDistance.entries()) ranks[id] = rank;
-  return ranks;
+/** The rows by their distance from the first. Those at the start lie in one small region, far from most queries. */
+function rowsAroundFirst(base: Matrix, metric: onyx.Metric): number[] {
+  const distances = new Float64Array(base.count);
+  exactDistances(metric, row(base, 0), base.values, base.count, distances);
+  return Array.from(distances.keys()).sort((left, right) => distances[left] - distances[right]);
 }
 
-/** Recall under filters of three sizes, whose matches are spread at random or lie all in one region. */
-export function filters(workload: Workload): Promise<Record<string, number>> {
-  const { count } = workload;
+function nearestAmong(base: Matrix, matching: number[], queries: Float32Array[], metric: onyx.Metric): Int32Array[] {
+  const values = new Float32Array(matching.length * base.dimensions);
+  for (const [at, number] of matching.entries()) values.set(row(base, number), at * base.dimensions);
+  const nearest = exactNearest([{ ...base, count: matching.length, values }], queries, metric);
+  return nearest.map((positions) => positions.map((at) => matching[at]));
+}
+
+export async function measureFilters({ set: whole, ...rest }: Place): Promise<Record<string, number>> {
+  const place = { ...rest, set: { ...whole, text: undefined } };
+  const { set, directory } = place;
+  const [base, queries] = [loadBase(set), loadQuestions(set).queries.slice(0, QUERIES)];
   // The sets are shuffled, so the first rows are a random draw.
-  const fields = { drawn: Uint32Array.from({ length: count }, (_, id) => id), ranked: ranksAroundFirst(workload) };
-  const records = recordsOf(workload, 0, count, false).map((record, id) => ({
-    ...record,
-    metadata: { drawn: fields.drawn[id], ranked: fields.ranked[id] },
-  }));
-  return withCollection(workload, records, async (collection) => {
-    const recalls: Record<string, number> = {};
-    for (const [field, label] of [
-      ['drawn', 'spread'],
-      ['ranked', 'in one region'],
-    ] as const) {
-      for (const share of SHARES) {
-        const filter = { [field]: { $lt: share * count } };
-        const matching = Uint8Array.from(fields[field], (value) => Number(value < share * count));
-        recalls[`recall, ${100 * share}% match, ${label}`] = await recallOf(workload, collection, { filter, matching });
-      }
+  const orders = { drawn: Array.from({ length: set.count }, (_, at) => at), ranked: rowsAroundFirst(base, set.metric) };
+  const ranks = new Uint32Array(set.count);
+  for (const [rank, number] of orders.ranked.entries()) ranks[number] = rank;
+
+  rmSync(directory, { recursive: true, force: true });
+  mkdirSync(directory, { recursive: true });
+  const filterFields = { drawn: 'number', ranked: 'number' } as const;
+  const settings = { ...onyxSettings(set, 'float16'), maxRecordBytes: 64, filterFields };
+  await importCollection(onyx, place, settings, (number) => ({ drawn: number, ranked: ranks[number] }));
+  const database = await openDatabase(onyx, place);
+  const collection = await database.collection(COLLECTION);
+
+  const recalls: Record<string, number> = {};
+  for (const field of ['drawn', 'ranked'] as const) {
+    for (const share of SHARES) {
+      const matches = Math.max(K, Math.round(share * set.count));
+      const truth = nearestAmong(base, orders[field].slice(0, matches), queries, set.metric);
+      const search = async (query: Float32Array): Promise<number[]> =>
+        (await collection.search(query, { filter: { [field]: { $lt: matches } } })).map(({ id }) => Number(id));
+      recalls[`${100 * share}%, ${FIELDS[field]}`] = await recallOf({ queries, truth }, search, 8);
     }
-    return recalls;
-  });
+  }
+  await database.close();
+  rmSync(directory, { recursive: true });
+  return recalls;
 }

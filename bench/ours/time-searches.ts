@@ -1,22 +1,14 @@
-import { join } from 'node:path';
 import { openWith } from '../../dist/database/open.js';
 import type { Backend, Effort } from '../../dist/index.js';
 import { loadQuestions, type PreparedSet, recallOf } from '../data/prepared-set.js';
 import { type Setting, timeSettings } from '../measure/curve.js';
-import { type Profile, profileOf } from '../measure/profile.js';
-import { MeteredDisk, type Timing, timeCallers, type Workload } from '../measure/timing.js';
+import { MeteredDisk, type Workload } from '../measure/timing.js';
 import type { SystemResult } from '../searches/time-system.js';
 import { bytesUnder, COLLECTION, directoryOf, optionsOf } from './database.js';
 
 export interface OurResult extends SystemResult {
   backend: Backend;
-  treeBytes: number;
-  /** The cheapest setting under more callers than the paper tries. */
-  crowded: Timing;
-  profile: Profile;
 }
-
-const CROWD = 32;
 
 /** Whole searches through the public API, with the fetch of the ten records. The disk is only metered. */
 export async function timeOurSearches(job: {
@@ -43,15 +35,12 @@ export async function timeOurSearches(job: {
     settings.push({ target, effort, recall: await recallOf(questions, search, 8) });
   }
   const points = await timeSettings(settings, workloadOf, seconds);
-  const cheapest = workloadOf(settings[0].effort);
-  const crowded = await timeCallers(cheapest, CROWD, seconds);
-  const profile = await profileOf(() => timeCallers(cheapest, 8, seconds));
   await database.close();
   return {
     settings: `${hints.hintBytes} B hints, ${hints.pruningHintBytes} B pruning hints`,
     memoryBytes: memory.usedBytes,
     diskBytes: bytesUnder(directoryOf(set)),
-    treeBytes: bytesUnder(join(directoryOf(set), 'cache')),
-    ...{ backend, points, crowded, profile },
+    backend,
+    points,
   };
 }

@@ -6,7 +6,8 @@ import type { Choice, Dials, SearchEffort } from '../systems/system.js';
 export type CountHits = (number: number, effort: SearchEffort) => Promise<number>;
 
 const CALLERS = 8;
-const QUERIES_AT_ONCE = 64;
+const QUERIES_AT_ONCE = 32;
+const MOST_QUERIES_FOR_A_GUESS = 256;
 /** In standard errors. */
 const SURE = 3;
 /** A deeper rerank that saves less of the breadth than this shows that the next will not pay either. */
@@ -31,15 +32,15 @@ export class RecallMeter {
     return meanRecall(await this.firstHits(effort, this.queries));
   }
 
-  /** Asks only as many queries as it takes to be nearly sure. */
+  /** A guess from the first queries. It asks no more of them than it takes to be nearly sure. */
   async seemsToReach(effort: SearchEffort, target: number): Promise<boolean> {
-    for (let count = QUERIES_AT_ONCE; count < this.queries; count *= 2) {
-      const hits = await this.firstHits(effort, count);
+    for (let count = QUERIES_AT_ONCE; ; count *= 2) {
+      const hits = await this.firstHits(effort, Math.min(count, this.queries));
       const recall = meanRecall(hits);
-      const variance = hits.reduce((total, each) => total + (each / K - recall) ** 2, 0) / count;
-      if (Math.abs(recall - target) > SURE * Math.sqrt(variance / count)) return recall > target;
+      const variance = hits.reduce((total, each) => total + (each / K - recall) ** 2, 0) / hits.length;
+      const isSure = Math.abs(recall - target) > SURE * Math.sqrt(variance / hits.length);
+      if (isSure || count >= MOST_QUERIES_FOR_A_GUESS) return recall >= target;
     }
-    return (await this.recall(effort)) >= target;
   }
 
   private async firstHits(effort: SearchEffort, count: number): Promise<number[]> {
@@ -60,13 +61,17 @@ function meanRecall(hits: number[]): number {
 
 /** The position of the first effort that reaches the target over all the queries, or the length if none does. */
 async function firstReaching(efforts: SearchEffort[], meter: RecallMeter, target: number): Promise<number> {
-  let [low, high] = [0, efforts.length];
+  if (efforts.length === 0 || !(await meter.seemsToReach(efforts[efforts.length - 1], target))) return efforts.length;
+  let [low, high] = [0, efforts.length - 1];
   while (low < high) {
     const middle = (low + high) >> 1;
     if (await meter.seemsToReach(efforts[middle], target)) high = middle;
     else low = middle + 1;
   }
-  while (low < efforts.length && (await meter.recall(efforts[low])) < target) low++;
+  // The guess may be off either way, so all the queries settle it.
+  const reaches = async (position: number): Promise<boolean> => (await meter.recall(efforts[position])) >= target;
+  while (low < efforts.length && !(await reaches(low))) low++;
+  while (low > 0 && (await reaches(low - 1))) low--;
   return low;
 }
 

@@ -6,7 +6,7 @@ import { note } from '../steps/step.js';
 import { type Entry, RACES, type RaceName } from './entries.js';
 import type { Entrant, Race } from './results.js';
 import { type Runner, startRunner } from './start-runner.js';
-import { builtPlace, type Track } from './track.js';
+import { builtPlace, systemsFor, type Track } from './track.js';
 import { bestEntrant, runnerKey } from './trials.js';
 
 /** Ties between distances can fall either way from one run to the next. */
@@ -15,7 +15,7 @@ const RECALL_SLACK = 0.002;
 /** The entries of a race, without the systems that are not to take part. */
 export function entriesOf(track: Track, set: PreparedSet, name: RaceName): Entry[] {
   return RACES[name](set)
-    .map((entry) => ({ ...entry, systems: entry.systems.filter((system) => track.systems.includes(system)) }))
+    .map((entry) => ({ ...entry, systems: systemsFor(track, set, entry.systems) }))
     .filter(({ systems }) => systems.length > 0);
 }
 

@@ -1,8 +1,10 @@
-// The inside of a runner: a process that holds one system open, and searches only when it is told to. While it waits,
+// The inside of a runner: a process that holds one system open, and works only when it is told to. While it waits,
 // it takes no processor time, so several can take turns without sharing a heap or a thread pool.
 import { on } from 'node:events';
+import { Passes } from '../data/passes.js';
 import { loadQuestions } from '../data/prepared-set.js';
 import { tenantOf } from '../data/tenants.js';
+import type { WriteLoad } from '../live/write-loads.js';
 import { type Profile, profileOf } from '../measure/profile.js';
 import { peakResidentBytes, type Timing, timeCallers } from '../measure/timing.js';
 import { SYSTEMS, type SystemName } from '../systems/catalogue.js';
@@ -27,6 +29,8 @@ export interface Calls {
   recall(load: Load): Promise<number>;
   time(load: Load, seconds: number): Promise<Timing>;
   profile(load: Load, seconds: number): Promise<Profile>;
+  timeUpserts(load: WriteLoad, seconds: number): Promise<Timing>;
+  profileUpserts(load: WriteLoad, seconds: number): Promise<Profile>;
 }
 
 /** Answers its parent's calls until it is told to close, or the parent has gone. */
@@ -36,6 +40,7 @@ export async function serveTurns({ name, place, variant }: RunnerJob): Promise<v
   const system = await SYSTEMS[name]();
   const searcher = await system.open(place, variant);
   const { queries } = loadQuestions(place.set);
+  const passes = new Passes(place.set, 1);
   const calls: Calls = {
     describe: async () => ({ settings: searcher.settings, peakResidentBytes: peakResidentBytes() }),
     recall: ({ effort, isFiltered }) => recallMeter(place.set, system, searcher, isFiltered).recall(effort),
@@ -47,6 +52,12 @@ export async function serveTurns({ name, place, variant }: RunnerJob): Promise<v
       return timeCallers({ operate, settle: searcher.settle }, callers, seconds);
     },
     profile: (load, seconds) => profileOf(() => calls.time(load, seconds)),
+    timeUpserts({ batch, callers }, seconds) {
+      const { upsert, settle } = searcher;
+      if (!upsert) throw new Error(`${name} takes no upserts here.`);
+      return timeCallers({ operate: async () => upsert(await passes.take(batch)), settle }, callers, seconds);
+    },
+    profileUpserts: (load, seconds) => profileOf(() => calls.timeUpserts(load, seconds)),
   };
   process.send?.({ reply: 'open' });
   for await (const [{ call, load, seconds }] of messages) {

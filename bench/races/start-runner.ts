@@ -1,6 +1,7 @@
 // The outside of a runner.
 import { once } from 'node:events';
 import { start } from '../jobs/run.js';
+import type { WriteLoad } from '../live/write-loads.js';
 import type { Calls, Load, RunnerJob } from './runner.js';
 
 /** Make one call at a time. */
@@ -16,7 +17,7 @@ export async function startRunner(job: RunnerJob, isPinned: boolean): Promise<Ru
     if (!message) throw new Error(`The process of ${job.name} on ${job.place.set.name} failed.`);
     return message.reply;
   };
-  const ask = <Reply>(call: keyof Calls, load?: Load, seconds?: number): Promise<Reply> => {
+  const ask = <Reply>(call: keyof Calls, load?: Load | WriteLoad, seconds?: number): Promise<Reply> => {
     child.send({ call, load, seconds });
     return nextReply();
   };
@@ -26,6 +27,8 @@ export async function startRunner(job: RunnerJob, isPinned: boolean): Promise<Ru
     recall: (load) => ask('recall', load),
     time: (load, seconds) => ask('time', load, seconds),
     profile: (load, seconds) => ask('profile', load, seconds),
+    timeUpserts: (load, seconds) => ask('timeUpserts', load, seconds),
+    profileUpserts: (load, seconds) => ask('profileUpserts', load, seconds),
     async close() {
       if (child.connected) child.send({ call: 'close' });
       await ended;

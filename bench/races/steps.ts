@@ -9,7 +9,7 @@ import type { SystemName } from '../systems/catalogue.js';
 import { type RaceName, TEXT_RECALL } from './entries.js';
 import { entriesOf, runRace } from './race.js';
 import { withRunner } from './start-runner.js';
-import { builtPlace, forgetSystem, setNamed, type Track, timeBuild } from './track.js';
+import { builtPlace, forgetSystem, setNamed, systemsFor, type Track, timeBuild } from './track.js';
 import { choicesOf } from './trials.js';
 
 export type RaceStep = (track: Track, set: PreparedSet) => Promise<void>;
@@ -38,8 +38,8 @@ export function raceStep(name: RaceName): RaceStep {
 
 /** The systems take turns here too. */
 export const timeImports: RaceStep = async (track, set) => {
-  const names = track.systems.filter((name) => !['paper', 'onyx-no-text'].includes(name));
-  for (let round = 0; round < track.importRounds; round++) {
+  const names = systemsFor(track, set, track.systems).filter((name) => !['paper', 'onyx-no-text'].includes(name));
+  for (let round = 0; round < track.repeats; round++) {
     for (const name of names) {
       const key = `${set.name}/${name}`;
       const before = track.results.read().imports[key] ?? [];
@@ -55,7 +55,8 @@ export const measureDefaults: RaceStep = async (track, set) => {
   for (const name of onyxSystems(track)) {
     const key = `${set.name}/${name}`;
     if (key in track.results.read().defaults) continue;
-    const defaults = await run('measureDefaults', await builtPlace(track, set, name));
+    const vectorType = name === 'onyx' ? 'float16' : 'float32';
+    const defaults = await run('measureDefaults', { place: await builtPlace(track, set, name), vectorType });
     track.results.save('defaults', key, defaults);
     note(`${key}: recall ${defaults.recall} at the default effort`);
   }
@@ -73,7 +74,8 @@ export const measureServing: RaceStep = async (track, set) => {
       const timing = await runner.time(DEFAULT_LOAD, SERVING_TURNS * track.turnSeconds);
       const { peakResidentBytes } = await runner.describe();
       const profile = await runner.profile(DEFAULT_LOAD, PROFILE_TURNS * track.turnSeconds);
-      track.results.save('serving', key, { peakResidentBytes, timing, profile });
+      track.results.save('serving', key, { peakResidentBytes, timing });
+      if (name === 'onyx') track.results.save('profiles', `${set.name}/searches`, profile);
       note(`${key}: ${figure(timing.perSecond)} searches a second, in ${figure(peakResidentBytes / 1e6)} MB`);
     });
   }
@@ -84,14 +86,14 @@ export const compareHardness: RaceStep = async (track, real) => {
   if (real.name !== REAL_WIDE) throw new Error(`The step "hardness" is for ${REAL_WIDE} alone.`);
   const generated = await setNamed(track, `${GENERATED_WIDE}@${real.count}`);
   for (const name of track.systems.filter((system) => ['onyx', 'lancedb-rq', 'lancedb-hnsw'].includes(system))) {
-    if (name in track.results.read().hardness) continue;
+    if (`${real.name}/${name}` in track.results.read().hardness) continue;
     const choices = await choicesOf(track, real, name, { recall: TEXT_RECALL });
     await withRunner({ name, place: await builtPlace(track, generated, name) }, false, async (runner) => {
       const rows = [];
       for (const { effort, recall } of choices) {
         rows.push({ effort, real: recall, generated: await runner.recall({ ...DEFAULT_LOAD, effort }) });
       }
-      track.results.save('hardness', name, rows);
+      track.results.save('hardness', `${real.name}/${name}`, rows);
       note(`${name}: recalls of ${rows.map((row) => row.generated).join(', ')} on ${generated.name}`);
     });
   }

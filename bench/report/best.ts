@@ -20,9 +20,6 @@ export const COMPASS = 'Compass in a TEE';
 export const RIVALS = [COMPASS, 'Ring + DiskANN', 'Path + DiskANN'];
 export const PEERS = ['usearch'];
 
-/** Node's flags for each measure of resident memory. */
-export const HEAPS = { default: [], small: ['--max-semi-space-size=1'] };
-
 export function mean(values: number[]): number {
   return sum(values) / values.length;
 }

@@ -1,4 +1,3 @@
-import type { Profile } from '../measure/profile.js';
 import type { ReplayResult } from '../orams/time-oram.js';
 
 /** Three significant digits. What was not measured is NaN all the way here. */
@@ -12,13 +11,13 @@ export function times(ratio: number): string {
 }
 
 export function effortText(effort: object): string {
-  const letters: Record<string, string> = { candidates: 'L', rerank: 'L_prn', beam: 'W' };
   return Object.entries(effort)
-    .map(([name, value]) => `${letters[name] ?? name} ${value}`)
+    .map(([name, value]) => `${name} ${value}`)
     .join(', ');
 }
 
 export function table(headings: string[], rows: (string | number | undefined)[][]): string {
+  if (rows.length === 0) return 'Not measured.';
   const isText = (column: number): boolean => rows.some((row) => typeof row[column] === 'string');
   const rule = headings.map((_, column) => (isText(column) ? '---' : '--:'));
   const cells = rows.map((row) => row.map((cell) => (typeof cell === 'string' ? cell : figure(cell))));
@@ -33,11 +32,4 @@ export function replayTable(all: Record<string, ReplayResult>): string {
     ],
   );
   return table(['tree', 'block, B', 'shape', 'CPU, µs', 'accesses/s', 'replayed', 'share'], rows);
-}
-
-export function profileTable(profile: Profile = []): string {
-  return table(
-    ['share', 'function'],
-    profile.map(({ name, share }) => [`${(100 * share).toFixed(1)}%`, `\`${name}\``]),
-  );
 }

@@ -1,4 +1,4 @@
-// Puts tables into docs/performance.md, between the marks `<!-- KIND: NAME -->` and `<!-- end -->`.
+// Puts tables into a page of docs/, between the marks `<!-- table: NAME -->` and `<!-- end -->`.
 import { copyFileSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -16,13 +16,13 @@ export function allTables<Results>(tables: Tables<Results>, results: Results): s
 
 /** Makes these the project's figures: it rewrites the page's marked tables, and keeps the results in bench/results. */
 export function publishTables<Sections>(
-  kind: 'race' | 'table',
+  page: string,
   tables: Tables<Keyed<Sections>>,
   file: ResultFile<Sections>,
 ): void {
   if (!existsSync(file.path)) throw new Error(`There is no ${file.path} to publish.`);
-  const [path, results] = [join(project, 'docs', 'performance.md'), file.read()];
-  const marked = new RegExp(`(<!-- ${kind}: ([\\w-]+) -->\n).*?(<!-- end -->)`, 'gs');
+  const [path, results] = [join(project, 'docs', page), file.read()];
+  const marked = /(<!-- table: ([\w-]+) -->\n).*?(<!-- end -->)/gs;
   writeFileSync(
     path,
     readFileSync(path, 'utf8').replace(marked, (_, start, name, end) => `${start}${tables[name](results)}\n${end}`),

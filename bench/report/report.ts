@@ -13,17 +13,17 @@ function writePlots(results: Results, directory: string): void {
     writeFileSync(join(directory, `${name}.svg`), renderSvg(plot(results)));
 }
 
-/** Prints the targets, and writes every table and plot beside the results. */
+/** Prints the ratios, and writes every table and plot beside the results. */
 export const report: Step = async ({ results: file, workDirectory }) => {
   const results = file.read();
   writeFileSync(join(workDirectory, 'report.md'), allTables(TABLES, results));
   writePlots(results, join(workDirectory, 'plots'));
-  console.log(TABLES.targets(results));
+  console.log(TABLES.ratios(results));
   note(`results.json, report.md and plots/ are in ${workDirectory}`);
 };
 
-/** Makes these the project's figures: the results, the plots, and the marked tables of docs/performance.md. */
+/** Makes these the project's figures: the results, the plots, and the marked tables of docs/paper-experiments.md. */
 export const publish: Step = async ({ results: file }) => {
-  publishTables('table', TABLES, file);
+  publishTables('paper-experiments.md', TABLES, file);
   writePlots(file.read(), join(project, 'docs', 'images'));
 };

@@ -8,7 +8,6 @@ import {
   fastestOf,
   fastestOram,
   gainIn,
-  HEAPS,
   mean,
   namesUnder,
   OURS,
@@ -19,9 +18,9 @@ import {
   runsOf,
   variantsOf,
 } from './best.js';
-import { effortText, figure, profileTable, replayTable, table, times } from './markdown.js';
+import { effortText, figure, table, times } from './markdown.js';
 import { MACHINES, modelled, queriesPerDollar } from './model.js';
-import { cheapestPlain, targetsTable } from './targets.js';
+import { cheapestPlain, ratiosTable } from './ratios.js';
 
 type Cells = (string | number | undefined)[];
 
@@ -167,41 +166,6 @@ function turns(results: Results): string {
   return table(['set', 'rival', "Onyx's queries/s", "the rival's", 'ratio', 'in single turns'], rows);
 }
 
-function resident(results: Results): string {
-  const rows = Object.entries(HEAPS).flatMap(([heap, flags]): Cells[] => {
-    const result = results.resident[`${results.run.main}/${heap}`];
-    if (!result) return [];
-    const { idleBytes, collectionBytes, peakBytes, perSecond } = result;
-    const sizes = [idleBytes, collectionBytes, peakBytes - idleBytes - collectionBytes, peakBytes];
-    return [[`\`${['node', ...flags].join(' ')}\``, ...sizes.map((bytes) => bytes / 1e6), perSecond]];
-  });
-  return table(['started as', 'Node and the library, MB', 'the collection', 'the rest', 'peak', 'queries/s'], rows);
-}
-
-function defaults(results: Results): string {
-  const rows = Object.entries(results.ours).flatMap(([set, { points, crowded }]) =>
-    points
-      .filter(({ target }) => target === undefined)
-      .map(({ effort, recall, timings: [alone, many] }) => [
-        ...[set, effortText(effort), recall.toFixed(3), many.perSecond, alone.medianMs, alone.p99Ms],
-        ...[...costCells(many), crowded.perSecond],
-      ]),
-  );
-  return table(
-    [
-      'set',
-      'default effort',
-      'recall',
-      'queries/s',
-      'median, ms',
-      'p99, ms',
-      ...COST_HEADINGS,
-      'queries/s at recall 0.90, 32 callers',
-    ],
-    rows,
-  );
-}
-
 function costs(results: Results): string {
   const rows = [OURS, PAPER, ...RIVALS].flatMap((name): Cells[] => {
     const offers = runsOf(variantsOf(results, results.run.main, name)).flatMap(({ system, timing }) =>
@@ -253,7 +217,6 @@ function peers(results: Results): string {
     if (!run) return [];
     const { system, point, timing } = run;
     const buildSeconds = name === OURS ? results.imports[main]?.seconds : results.builds[`${main}/${name}`];
-    const residentBytes = name === OURS ? results.resident[`${main}/default`]?.peakBytes : system.memoryBytes;
     const speeds = [timing.medianMs, timing.p99Ms, fastestOf(variants)?.timing.perSecond];
     return [
       [
@@ -262,65 +225,23 @@ function peers(results: Results): string {
         effortText(point.effort),
         point.recall.toFixed(3),
         ...speeds,
-        residentBytes / 1e6,
         system.diskBytes / 1e9,
         buildSeconds,
       ],
     ];
   });
   return table(
-    [
-      'system',
-      'index',
-      'effort',
-      'recall',
-      'median, ms',
-      'p99, ms',
-      'queries/s',
-      'resident, MB',
-      'disk, GB',
-      'build, s',
-    ],
+    ['system', 'index', 'effort', 'recall', 'median, ms', 'p99, ms', 'queries/s', 'disk, GB', 'build, s'],
     rows,
   );
 }
 
-function imports(results: Results): string {
-  const rows = Object.entries(results.imports).map(([set, { seconds, phaseSeconds, workBytes, peakResidentBytes }]) => [
-    set,
-    `${results.sets[set].count.toLocaleString('en-US')} × ${results.sets[set].dimensions}`,
-    seconds,
-    Object.entries(phaseSeconds)
-      .map(([phase, spent]) => `${phase} ${figure(spent)}`)
-      .join(', '),
-    workBytes / 1e6,
-    peakResidentBytes / 1e6,
-  ]);
-  return table(['set', 'vectors', 'import, s', 'phases, s', '`workMemory`, MB', 'peak resident, MB'], rows);
-}
-
-function recovery({ crashes }: Results): string {
-  const rows = Object.entries(crashes).map(([set, crash]) => [
-    set,
-    crash.copiedBytes / 1e9,
-    crash.copySeconds,
-    crash.loadSeconds,
-  ]);
-  return table(['set', 'vault and trees, GB', 'copy, s', '`load`, s'], rows);
-}
-
-/** Each by the name under which docs/performance.md has a place for it. */
+/** Each by the name under which docs/paper-experiments.md has a place for it. */
 export const TABLES: Record<string, (results: Results) => string> = {
   hardware: ({ run, ours }) => {
     const backend = ours[run.main]?.backend;
     return `Measured on ${run.hardware}${backend ? `, with ${backend.io}${backend.direct ? ' and `O_DIRECT`' : ''}` : ''}.`;
   },
-  targets: targetsTable,
-  ...{ systems, compass, defaults, peers, costs, orams },
-  replays: ({ replays }) => replayTable(replays),
-  ...{ 'plain-searches': plainSearches, pruning, imports, recovery, turns, resident },
-  'search-profile': ({ ours, run }) => profileTable(ours[run.main]?.profile),
-  'long-profile': ({ ours, sets }) =>
-    profileTable(ours[leastBy(Object.values(sets), ({ dimensions }) => -dimensions)?.name ?? '']?.profile),
-  'load-profile': ({ crashes, run }) => profileTable(crashes[run.main]?.profile),
+  ratios: ratiosTable,
+  ...{ systems, compass, turns, peers, costs, orams, 'plain-searches': plainSearches, pruning },
 };

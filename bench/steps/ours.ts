@@ -1,15 +1,11 @@
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import type { Effort } from '../../dist/index.js';
 import { fileOf, type PreparedSet } from '../data/prepared-set.js';
 import { inParallel, run, runPinned } from '../jobs/run.js';
 import type { Setting } from '../measure/curve.js';
 import type { Pace } from '../ours/side-by-side.js';
-import { COMPASS, fastestOf, gainIn, HEAPS, OURS, quickestOf, type Run, variantsOf } from '../report/best.js';
+import { COMPASS, fastestOf, gainIn, OURS, quickestOf, type Run, variantsOf } from '../report/best.js';
 import { type Bench, note, type Step } from './step.js';
-
-/** V8's young generation grows while a process runs, so a short run would understate the peak. */
-const RESIDENT_RUNS = 25;
 
 function allSets({ main, others, tenth }: Bench): PreparedSet[] {
   return [main, ...others, tenth];
@@ -61,35 +57,4 @@ export const timeRivals: Step = async ({ main: set, results, seconds }) => {
   const turns = await runPinned('timeSideBySide', job);
   results.save('turns', `${set.name}/${COMPASS}`, turns);
   note(`${set.name}: ${gainIn(turns).toFixed(2)} times the queries a second of ${COMPASS}`);
-};
-
-export const measureResident: Step = async ({ main: set, results, seconds }) => {
-  for (const [heap, flags] of Object.entries(HEAPS)) {
-    const result = await runPinned('measureResident', { set, seconds: RESIDENT_RUNS * seconds }, flags);
-    results.save('resident', `${set.name}/${heap}`, result);
-    note(`${set.name}: at most ${Math.round(result.peakBytes / 1e6)} MB resident, with the ${heap} heap`);
-  }
-};
-
-/** The two trees that carry a search's bytes, in the shapes that the planner gives them. */
-export const timeReplays: Step = async ({ main, results, workDirectory, seconds }) => {
-  const [traversal, refinement] = await run('plannedTrees', main);
-  for (const [name, shape] of Object.entries({ traversal, refinement })) {
-    const { blocks, blockBytes } = shape;
-    const job = { blocks, blockBytes, depths: [], path: join(workDirectory, 'tree'), seconds };
-    const result = await runPinned('timeReplay', { ...job, choice: { kind: 'onyx', shape } });
-    results.save('replays', `${main.name}/${name}`, result);
-    note(
-      `${name} tree: ${Math.round(result.accessesPerSecond)} accesses a second, replayed at ${Math.round(result.replayedPerSecond)}`,
-    );
-  }
-};
-
-/** The second process recovers under the profiler and dies too, so that the third is timed without it. */
-export const timeCrash: Step = async ({ main, results }) => {
-  await run('searchAndAbandon', main);
-  const profile = await run('searchAndAbandon', main);
-  const result = await run('timeRecovery', main);
-  results.save('crashes', main.name, { ...result, profile });
-  note(`${main.name}: loaded in ${result.loadSeconds.toFixed(1)} s, copied in ${result.copySeconds.toFixed(1)} s`);
 };

@@ -25,6 +25,11 @@ export type SystemName = keyof typeof SYSTEMS;
 
 export const SYSTEM_NAMES = Object.keys(SYSTEMS) as SystemName[];
 
+/** LanceDB refuses IVF-RQ for other lengths. */
+export function canHold(name: SystemName, { dimensions }: { dimensions: number }): boolean {
+  return !name.startsWith('lancedb-rq') || dimensions % 8 === 0;
+}
+
 export function systemsNamed(prefix: string): SystemName[] {
   return SYSTEM_NAMES.filter((name) => name.startsWith(prefix));
 }

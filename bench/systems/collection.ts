@@ -1,19 +1,36 @@
 // Imports and searches a set through Onyx's public API, which is the same for this checkout and for release 1.0.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
 import type * as Onyx from '../../dist/index.js';
 import { row } from '../data/matrix.js';
+import type { Upsert } from '../data/passes.js';
 import { loadQuestions, type PreparedSet } from '../data/prepared-set.js';
 import { streamBatches } from '../data/records.js';
+import { tenantOf } from '../data/tenants.js';
 import { COLLECTION, phaseClock, workBytesFor } from '../ours/database.js';
+import type { Library } from './library.js';
 import type { Found, Place, Searcher } from './system.js';
 
-export type Library = typeof Onyx;
+const POLL_MS = 50;
+
+export function databaseOf({ directory }: Place): string {
+  return join(directory, 'database');
+}
 
 export function openDatabase(onyx: Library, place: Place, options?: Partial<Onyx.OpenOptions>): Promise<Onyx.Database> {
   const keyPath = join(place.directory, 'onyx.key');
   const custody = { key: readFileSync(keyPath), anchor: onyx.fileAnchor(`${keyPath}.anchor`) };
-  return onyx.open(join(place.directory, 'database'), { ...custody, ...options });
+  return onyx.open(databaseOf(place), { ...custody, ...options });
+}
+
+export function createDatabase(
+  onyx: Library,
+  place: Place,
+  options?: Partial<Onyx.OpenOptions>,
+): Promise<Onyx.Database> {
+  writeFileSync(join(place.directory, 'onyx.key'), onyx.generateKey());
+  return openDatabase(onyx, place, options);
 }
 
 /** A record's id is its row. */
@@ -36,15 +53,30 @@ export async function importCollection(
   metadataOf?: (row: number) => Onyx.Metadata,
 ): Promise<Record<string, number>> {
   const { set } = place;
-  writeFileSync(join(place.directory, 'onyx.key'), onyx.generateKey());
   const workMemory = workBytesFor(onyx.plan({ ...settings, count: set.count }));
   const { seconds, onProgress } = phaseClock();
-  const database = await openDatabase(onyx, place, { workMemory, onProgress });
+  const database = await createDatabase(onyx, place, { workMemory, onProgress });
   const collection = await database.createCollection(COLLECTION, settings);
   await collection.import(recordsOf(set, metadataOf), { count: set.count });
   await collection.search(loadQuestions(set).queries[0]);
   await database.close();
   return seconds;
+}
+
+/** Gives each record a tenant, if the collection filters by one. */
+export async function upserter(collection: Onyx.Collection): Promise<(batch: Upsert[]) => Promise<void>> {
+  const hasTenants = 'tenant' in (await collection.info()).settings.filterFields;
+  return (batch) =>
+    collection.upsert(hasTenants ? batch.map((each) => ({ ...each, metadata: { tenant: tenantOf(each.id) } })) : batch);
+}
+
+export async function backgroundTask(collection: Onyx.Collection): Promise<string | undefined> {
+  const info: Onyx.CollectionInfo & { background?: { task: string } } = await collection.info();
+  return info.background?.task;
+}
+
+export async function untilIdle(collection: Onyx.Collection): Promise<void> {
+  while (await backgroundTask(collection)) await setTimeout(POLL_MS);
 }
 
 export function foundIn(hits: Onyx.Hit[]): Found[] {
@@ -61,6 +93,8 @@ export async function openCollection(onyx: Library, place: Place): Promise<Searc
     settings: `${hints.hintBytes} B hints${pruning}, ${Math.round(memory.budgetBytes / 1e6)} MB of memory, ${access}`,
     search: async (query, effort, tenant) =>
       foundIn(await collection.search(query, tenant === undefined ? effort : { ...effort, filter: { tenant } })),
+    upsert: await upserter(collection),
+    settle: () => untilIdle(collection),
     close: () => database.close(),
   };
 }

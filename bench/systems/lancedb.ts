@@ -1,8 +1,10 @@
 // LanceDB, with its index in its cache and its files in the page cache.
 import { connect, Index, type Table } from '@lancedb/lancedb';
 import * as arrow from 'apache-arrow';
+import type { Matrix } from '../data/matrix.js';
+import type { Upsert } from '../data/passes.js';
 import { K, type PreparedSet } from '../data/prepared-set.js';
-import { type Batch, streamBatches } from '../data/records.js';
+import { streamBatches } from '../data/records.js';
 import { type Dials, type Found, ladder, type SearchEffort, type System } from './system.js';
 
 interface IndexKind {
@@ -15,7 +17,7 @@ const TABLE = 'vectors';
 /** Each batch becomes a file, and a search is slower for every file that it reads from. Node's buffers set the limit. */
 const BATCH_BYTES = 2 ** 30;
 /** At 0 it goes by its codes alone, and reads no vectors. */
-const REFINE_FACTORS = [0, 2, 3, 4, 6, 10, 20];
+const REFINE_FACTORS = [0, 2, 3, 5, 10, 20];
 const HNSW_PARTITION_ROWS = 2 ** 20;
 
 /** Each partition that is probed has a fixed cost, so a few large ones can beat the usual square root. */
@@ -81,11 +83,11 @@ function textColumn(texts: string[]): arrow.Data<arrow.Utf8> {
   return arrow.makeData({ type: new arrow.Utf8(), length: texts.length, valueOffsets, data });
 }
 
-function arrowTable({ firstRow, vectors, texts }: Batch): arrow.Table {
+function arrowTable(ids: Int32Array, vectors: Matrix, texts: string[] | undefined): arrow.Table {
   const { count: length, dimensions, values } = vectors;
   const type = new arrow.FixedSizeList(dimensions, new arrow.Field('item', new arrow.Float32(), true));
   const vector = arrow.makeData({ type, length, child: arrow.makeData({ type: new arrow.Float32(), data: values }) });
-  const id = arrow.makeData({ type: new arrow.Int32(), data: new Int32Array(length).map((_, at) => firstRow + at) });
+  const id = arrow.makeData({ type: new arrow.Int32(), data: ids });
   const columns: Record<string, arrow.Data> = texts ? { id, vector, text: textColumn(texts) } : { id, vector };
   return new arrow.Table([new arrow.RecordBatch(columns)]);
 }
@@ -100,15 +102,44 @@ async function search(table: Table, set: PreparedSet, query: Float32Array, effor
   return Array.from<number, Found>(hits.getChild('id')?.toArray() ?? [], (row, at) => ({ row, text: texts?.get(at) }));
 }
 
+async function mergeInsert(table: Table, { dimensions, text }: PreparedSet, batch: Upsert[]): Promise<void> {
+  const vectors = { count: batch.length, dimensions, values: new Float32Array(batch.length * dimensions) };
+  for (const [at, { vector }] of batch.entries()) vectors.values.set(vector, at * dimensions);
+  const data = arrowTable(
+    Int32Array.from(batch, ({ id }) => id),
+    vectors,
+    text && batch.map((each) => each.text ?? ''),
+  );
+  const { numUpdatedRows } = await table
+    .mergeInsert('id')
+    .whenMatchedUpdateAll()
+    .whenNotMatchedInsertAll()
+    .execute(data);
+  if (numUpdatedRows !== batch.length) throw new Error(`LanceDB replaced ${numUpdatedRows} of ${batch.length} rows.`);
+}
+
+/** The first call indexes the ids, as LanceDB advises. Calls wait in line, since commits made at once conflict and retry. */
+function upserter(table: Table, set: PreparedSet): (batch: Upsert[]) => Promise<void> {
+  let last: Promise<void> | undefined;
+  return (batch) => {
+    last = (last ?? table.createIndex('id', { config: Index.btree() })).then(() => mergeInsert(table, set, batch));
+    return last;
+  };
+}
+
 export function lanceSystem(name: keyof typeof INDEXES): System {
   return {
     storesText: true,
     async build({ set, directory }) {
       const connection = await connect(directory);
       let table: Table | undefined;
-      for await (const batch of streamBatches(set, Math.floor(BATCH_BYTES / (4 * set.dimensions)))) {
-        if (table) await table.add(arrowTable(batch));
-        else table = await connection.createTable(TABLE, arrowTable(batch));
+      for await (const { firstRow, vectors, texts } of streamBatches(
+        set,
+        Math.floor(BATCH_BYTES / (4 * set.dimensions)),
+      )) {
+        const ids = new Int32Array(vectors.count).map((_, at) => firstRow + at);
+        if (table) await table.add(arrowTable(ids, vectors, texts));
+        else table = await connection.createTable(TABLE, arrowTable(ids, vectors, texts));
       }
       await table?.createIndex('vector', { config: INDEXES[name](set).config });
       return undefined;
@@ -119,6 +150,7 @@ export function lanceSystem(name: keyof typeof INDEXES): System {
       return {
         settings: INDEXES[name](set).settings,
         search: (query, effort) => search(table, set, query, effort),
+        upsert: upserter(table, set),
         close: () => table.close(),
       };
     },

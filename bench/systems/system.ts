@@ -1,4 +1,5 @@
 // What a database must offer to take part in a race. To add one, implement `System` and list it in catalogue.ts.
+import type { Upsert } from '../data/passes.js';
 import type { PreparedSet } from '../data/prepared-set.js';
 
 export interface Place {
@@ -39,7 +40,9 @@ export interface Searcher {
   settings: string;
   /** The ten nearest, with their text if it was stored. Only Onyx is asked to filter by a tenant. */
   search(query: Float32Array, effort: SearchEffort, tenant?: string): Promise<Found[]> | Found[];
-  /** Finishes the work that searches left in the background. */
+  /** Replaces records that are there. */
+  upsert?(batch: Upsert[]): Promise<void>;
+  /** Finishes the work that calls left in the background. */
   settle?(): Promise<unknown>;
   close(): Promise<void> | void;
 }

@@ -26,7 +26,7 @@ function build(metric: 'l2' | 'cosine' | 'dot') {
   const hints = new TraversalHints(encodeProductCodes(base, metric, 2));
   // The lowest layer of an HNSW graph serves these walks as well as a Vamana graph would.
   const index = { base, hints, graph: { degree: 24, start: graph.order[0], edges: graph.layers[0] } };
-  const questions = { queries, truth: exactNearest(base, queries, metric) };
+  const questions = { queries, truth: exactNearest([base], queries, metric) };
   const pruning = encodeProductCodes(base, metric, 12);
   /** Recall, and the accesses to each store by every query. */
   const measure = async <Effort>(search: Search<Effort>, effort: Effort) => {

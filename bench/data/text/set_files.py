@@ -3,7 +3,8 @@ import json
 
 import numpy as np
 
-NEIGHBOURS = 100
+NEIGHBOURS = 10
+TILE_ROWS = 4000
 
 
 def read_vectors(path):
@@ -11,27 +12,39 @@ def read_vectors(path):
     return np.memmap(path, np.float32, "r", offset=8, shape=(int(count), int(dimensions)))
 
 
-def nearer(scores, rows):
-    """The best NEIGHBOURS of each line, in order."""
-    best = np.argpartition(-scores, NEIGHBOURS - 1, axis=1)[:, :NEIGHBOURS]
-    best = np.take_along_axis(best, np.argsort(-np.take_along_axis(scores, best, axis=1), axis=1), axis=1)
-    return np.take_along_axis(scores, best, axis=1), np.take_along_axis(rows, best, axis=1)
+class Nearest:
+    """The best NEIGHBOURS rows so far for each query, in order."""
+
+    def __init__(self, queries):
+        self.queries = queries
+        self.scores = np.full((len(queries), NEIGHBOURS), -np.inf, np.float32)
+        self.rows = np.zeros((len(queries), NEIGHBOURS), np.int32)
+
+    def offer(self, vectors, first_row):
+        scores = self.queries @ vectors.T
+        # Soon few rows beat the worst that is kept, so sorting those alone costs less than the product.
+        for query in np.flatnonzero(scores.max(axis=1) > self.scores[:, -1]):
+            better = np.flatnonzero(scores[query] > self.scores[query, -1])
+            merged = np.concatenate([self.scores[query], scores[query, better]])
+            best = np.argsort(-merged)[:NEIGHBOURS]
+            self.scores[query] = merged[best]
+            self.rows[query] = np.concatenate([self.rows[query], first_row + better])[best]
 
 
 def write_set(directory, name, pieces, queries, texts):
-    """`pieces` yields unit vectors, at least NEIGHBOURS at a time. The queries come last, and mark a set as whole."""
-    scores, rows = np.empty((len(queries), 0), np.float32), np.empty((len(queries), 0), np.int32)
-    count = 0
+    """`pieces` yields unit vectors, and `texts` may be None. The queries come last, and mark a set as whole."""
+    nearest, count = Nearest(queries), 0
     with open(directory / f"{name}.fbin", "wb") as file:
         file.seek(8)
         for piece in pieces:
             file.write(piece.tobytes())
-            numbers = np.broadcast_to(np.arange(count, count + len(piece), dtype=np.int32), (len(queries), len(piece)))
-            scores, rows = nearer(np.hstack([scores, queries @ piece.T]), np.hstack([rows, numbers]))
+            for start in range(0, len(piece), TILE_ROWS):
+                nearest.offer(piece[start : start + TILE_ROWS], count + start)
             count += len(piece)
         file.seek(0)
         file.write(np.int32([count, queries.shape[1]]).tobytes())
-    with open(directory / f"{name}-text.jsonl", "w") as file:
-        file.writelines(json.dumps(text) + "\n" for text in texts)
-    np.insert(rows, 0, NEIGHBOURS, axis=1).tofile(directory / f"{name}-truth.ivecs")
+    if texts is not None:
+        with open(directory / f"{name}-text.jsonl", "w") as file:
+            file.writelines(json.dumps(text) + "\n" for text in texts)
+    np.insert(nearest.rows, 0, NEIGHBOURS, axis=1).tofile(directory / f"{name}-truth.ivecs")
     (directory / f"{name}-query.fbin").write_bytes(np.int32(queries.shape).tobytes() + queries.tobytes())

@@ -1,4 +1,5 @@
 // The figures that the tables and the targets share. Whatever was not measured is NaN.
+import { WRITE_LOADS } from '../../live/write-loads.js';
 import { quantile, type Timing } from '../../measure/timing.js';
 import { figure } from '../../report/markdown.js';
 import { leastBy } from '../../results.js';
@@ -44,6 +45,24 @@ export function importSeconds({ imports }: RaceResults, set: string, system: str
   return imports[`${set}/${system}`]?.map(({ seconds }) => seconds) ?? [];
 }
 
+/** Records a second, in each turn. */
+export function upsertRates({ upserts }: RaceResults, set: string, system: string, load: string): number[] {
+  return upserts[`${set}/${system}/${load}`]?.turns.map(({ perSecond }) => perSecond * WRITE_LOADS[load].batch) ?? [];
+}
+
+/** How far `plan` was above a run, as a share of what was measured. */
+export function planErrors(
+  { defaults, disks }: RaceResults,
+  key: string,
+): Record<'disk' | 'traffic' | 'memory', number> {
+  const { planned, readBytes, writeBytes, addedResidentBytes } = defaults[key];
+  return {
+    disk: (planned.disk.vaultBytes + planned.disk.treeBytes) / disks[key] - 1,
+    traffic: (planned.query.readBytes + planned.query.writeBytes) / (readBytes + writeBytes) - 1,
+    memory: planned.memory.usedBytes / addedResidentBytes - 1,
+  };
+}
+
 /** The float32 vectors and the text. */
 export function givenBytes({ sets }: RaceResults, set: string): number {
   return sets[set] ? 4 * sets[set].count * sets[set].dimensions + sets[set].textBytes : Number.NaN;
@@ -52,6 +71,9 @@ export function givenBytes({ sets }: RaceResults, set: string): number {
 /** A set's name as the tables give it, which says if it is generated or only a part. */
 export function setLabel(set: string): string {
   const [source, count] = set.split('@');
-  const notes = [source === 'wide' && 'generated', count && `first ${Number(count).toLocaleString('en-US')}`];
+  const notes = [
+    ['wide', 'large'].includes(source) && 'generated',
+    count && `first ${Number(count).toLocaleString('en-US')}`,
+  ];
   return notes.some(Boolean) ? `${source} (${notes.filter(Boolean).join(', ')})` : source;
 }

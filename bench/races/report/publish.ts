@@ -13,5 +13,5 @@ export function reportRaces({ results, workDirectory }: Track): void {
 }
 
 export function publishRaces({ results }: Track): void {
-  publishTables('race', RACE_TABLES, results);
+  publishTables('performance.md', RACE_TABLES, results);
 }

@@ -1,39 +1,10 @@
-// Each target beside what was measured. A target that has no result keeps its row, and says so.
-import { table } from '../../report/markdown.js';
+// The targets for searches, sizes and imports.
 import { under } from '../../results.js';
 import { systemsNamed } from '../../systems/catalogue.js';
 import { EVERY_SET, FILTERED, ONYX, PAPER, RELEASE, TEXT_RECALL, UNTUNED, WITH_TEXT } from '../entries.js';
 import type { RaceResults } from '../results.js';
-import { givenBytes, importSeconds, median, quickestLance, ratios, setLabel, spread, valuesOf } from './figures.js';
-
-type Bound = { most: number; least?: undefined; unit: string } | { least: number; most?: undefined; unit: string };
-
-const timesAtMost = (most: number): Bound => ({ most, unit: '×' });
-const timesAtLeast = (least: number): Bound => ({ least, unit: '×' });
-
-/** The verdict goes by the median. */
-function row(measure: string, set: string, { most, least, unit }: Bound, measured: number[]): string[] {
-  const values = measured.filter(Number.isFinite);
-  const target = most === undefined ? `${least}${unit} or more` : `${most}${unit} or less`;
-  const isMet = most === undefined ? median(values) >= least : median(values) <= most;
-  const verdict = isMet ? 'met' : '**missed**';
-  return [measure, setLabel(set), target, spread(values, unit), values.length > 0 ? verdict : 'not measured'];
-}
-
-/** A row for each set. Where a whole set has no result, its largest part that has one stands in. */
-function rowsFor(
-  results: RaceResults,
-  [measure, bound]: [string, Bound],
-  sets: string[],
-  valuesOn: (set: string) => number[],
-): string[][] {
-  return sets.map((whole) => {
-    const parts = Object.keys(results.sets).filter((set) => set.startsWith(`${whole}@`));
-    parts.sort((one, other) => results.sets[other].count - results.sets[one].count);
-    const set = [whole, ...parts].find((each) => valuesOn(each).some(Number.isFinite)) ?? whole;
-    return row(measure, set, bound, valuesOn(set));
-  });
-}
+import { givenBytes, importSeconds, median, quickestLance, ratios, valuesOf } from './figures.js';
+import { type Bound, row, rowsFor, timesAtLeast, timesAtMost } from './verdicts.js';
 
 function speedRows(results: RaceResults): string[][] {
   const { races } = results;
@@ -41,7 +12,7 @@ function speedRows(results: RaceResults): string[][] {
   const gain = (race: string, rival: string) => (set: string) =>
     ratios(races[`${set}/${race}`]?.lanes[ONYX], races[`${set}/${race}`]?.lanes[rival], 'perSecond');
   return [
-    ...rowsFor(results, ["median latency, against LanceDB's best", timesAtMost(1)], WITH_TEXT, (set) =>
+    ...rowsFor(results, ["median latency, against LanceDB's best of those raced", timesAtMost(1)], WITH_TEXT, (set) =>
       ratios(latencyOf(ONYX, set), quickestLance(races[`${set}/latency`]), 'medianMs'),
     ),
     ...rowsFor(results, ['latency with a 0.1% filter, against none', timesAtMost(1.5)], WITH_TEXT, (set) =>
@@ -74,8 +45,8 @@ function sizeRows(results: RaceResults): string[][] {
   return [
     ...rowsFor(results, ['disk, against the data', timesAtMost(2)], WITH_TEXT, diskOf('onyx')),
     ...rowsFor(results, ['the same with `float32`', timesAtMost(3.3)], WITH_TEXT, diskOf('onyx-float32')),
-    row('resident memory while serving', 'wide', { most: 350, unit: ' MB' }, [
-      results.serving['wide/onyx']?.peakResidentBytes / 1e6,
+    ...rowsFor(results, ['resident memory while serving', { most: 350, unit: ' MB' }], ['wide'], (set) => [
+      results.serving[`${set}/onyx`]?.peakResidentBytes / 1e6,
     ]),
     ...rowsFor(results, ["import, against LanceDB's quickest", timesAtMost(1)], EVERY_SET, (set) =>
       lanceSeconds(set).length > 0 ? [secondsOf(set, 'onyx') / Math.min(...lanceSeconds(set))] : [],
@@ -107,7 +78,6 @@ function siftRows({ races, defaults, serving, disks }: RaceResults): string[][] 
   ];
 }
 
-export function targetsTable(results: RaceResults): string {
-  const rows = [...speedRows(results), ...sizeRows(results), ...siftRows(results)];
-  return table(['measure', 'set', 'target', 'measured', ''], rows);
+export function searchTargets(results: RaceResults): string[][] {
+  return [...speedRows(results), ...sizeRows(results), ...siftRows(results)];
 }

@@ -2,7 +2,7 @@
 
 The real vectors are split into clusters. A generated vector is drawn from a normal distribution with one cluster's
 mean and covariance, blended with the covariance of the whole set, and scaled to unit length. The blend makes clusters
-overlap, as real topics do. Each row takes the text of a real passage, drawn at random.
+overlap, as real topics do. If the real set has text, each row takes one of its texts, drawn at random.
 """
 import argparse
 import json
@@ -15,6 +15,7 @@ from set_files import read_vectors, write_set
 CLUSTER_SIZE = 50
 CLUSTER_ROUNDS = 8
 WHOLE_SET_SHARE = 0.2
+MOST_REAL_ROWS = 20_000
 PIECE = 20_000
 QUERIES = 1000
 
@@ -50,6 +51,13 @@ class Mixture:
         return (vectors / np.linalg.norm(vectors, axis=1, keepdims=True))[self.random.permutation(count)]
 
 
+def drawn_texts(path, count, random):
+    if not path.exists():
+        return None
+    texts = [json.loads(line) for line in path.open()]
+    return (texts[row] for row in random.integers(len(texts), size=count))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("directory", type=Path)
@@ -59,12 +67,12 @@ def main():
     given = parser.parse_args()
 
     random = np.random.default_rng(1)
-    mixture = Mixture(np.array(read_vectors(given.directory / f"{given.like}.fbin")), random)
-    texts = [json.loads(line) for line in (given.directory / f"{given.like}-text.jsonl").open()]
+    real = read_vectors(given.directory / f"{given.like}.fbin")[:MOST_REAL_ROWS]
+    mixture = Mixture(np.array(real / np.linalg.norm(real, axis=1, keepdims=True).clip(1e-9)), random)
     queries = mixture.draw(QUERIES)
     pieces = range(0, given.count, PIECE)
-    drawn_texts = (texts[row] for row in random.integers(len(texts), size=PIECE * len(pieces)))
-    write_set(given.directory, given.name, (mixture.draw(PIECE) for _ in pieces), queries, drawn_texts)
+    texts = drawn_texts(given.directory / f"{given.like}-text.jsonl", PIECE * len(pieces), random)
+    write_set(given.directory, given.name, (mixture.draw(PIECE) for _ in pieces), queries, texts)
 
 
 if __name__ == "__main__":
