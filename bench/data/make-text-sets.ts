@@ -17,6 +17,9 @@ const EMBEDDED: Record<string, string[]> = {
   [REAL_WIDE]: ['--model', 'all-mpnet-base-v2', '--count', '20000'],
 };
 
+/** Each is about the least at which 20,000 generated rows need as long a scan as the real ones. */
+const BLENDS = { wide: ['--blend', '0.4'], large: ['--blend', '0.1'] };
+
 export const TEXT_SETS = [...Object.keys(EMBEDDED), GENERATED_WIDE];
 
 const programs = fileURLToPath(new URL('text', import.meta.url));
@@ -36,7 +39,7 @@ export function makeTextSet(directory: string, name: string, scifact: string | u
   if (name === GENERATED_WIDE) makeTextSet(directory, REAL_WIDE, scifact);
   console.error(`Making ${name}...`);
   if (name === GENERATED_WIDE)
-    runProgram('make_generated.py', directory, [name, '--like', REAL_WIDE, '--count', '1000000']);
+    runProgram('make_generated.py', directory, [name, '--like', REAL_WIDE, '--count', '1000000', ...BLENDS.wide]);
   else runProgram('make_passages.py', directory, [name, ...EMBEDDED[name], ...(scifact ? ['--scifact', scifact] : [])]);
 }
 
@@ -44,5 +47,5 @@ export async function makeLargeSet(directory: string): Promise<void> {
   if (existsSync(standardFiles(directory, GENERATED_LARGE).queries)) return;
   await makeSet(directory, 'sift', Number.MAX_SAFE_INTEGER);
   console.error(`Making ${GENERATED_LARGE}...`);
-  runProgram('make_generated.py', directory, [GENERATED_LARGE, '--like', 'sift', '--count', '20000000']);
+  runProgram('make_generated.py', directory, [GENERATED_LARGE, '--like', 'sift', '--count', '20000000', ...BLENDS.large]);
 }

@@ -1,8 +1,9 @@
 """Generates a large set from the statistics of a small real one. Its vectors are no model's output.
 
 The real vectors are split into clusters. A generated vector is drawn from a normal distribution with one cluster's
-mean and covariance, blended with the covariance of the whole set, and scaled to unit length. The blend makes clusters
-overlap, as real topics do. If the real set has text, each row takes one of its texts, drawn at random.
+mean and covariance, blended with the whole set's covariance along its leading axes, and scaled to unit length. The blend
+makes clusters overlap, as real topics do: without it, a search would find all its neighbours in one cell. If the real
+set has text, each row takes one of its texts, drawn at random.
 """
 import argparse
 import json
@@ -14,7 +15,7 @@ from set_files import read_vectors, write_set
 
 CLUSTER_SIZE = 50
 CLUSTER_ROUNDS = 8
-WHOLE_SET_SHARE = 0.2
+LEADING_AXES = 64
 MOST_REAL_ROWS = 20_000
 PIECE = 20_000
 QUERIES = 1000
@@ -31,15 +32,16 @@ def clusters_of(vectors, random):
 
 
 class Mixture:
-    def __init__(self, vectors, random):
+    def __init__(self, vectors, blend, random):
         self.random = random
         clusters = clusters_of(vectors, random)
         self.shares = [len(cluster) / len(vectors) for cluster in clusters]
         self.means = [cluster.mean(axis=0) for cluster in clusters]
         # A sum of a cluster's deviations with normal weights has the cluster's covariance.
-        self.deviations = [(cluster - cluster.mean(axis=0)) * ((1 - WHOLE_SET_SHARE) / len(cluster)) ** 0.5 for cluster in clusters]
+        self.deviations = [(cluster - cluster.mean(axis=0)) * ((1 - blend) / len(cluster)) ** 0.5 for cluster in clusters]
         variances, axes = np.linalg.eigh(np.cov(vectors.T))
-        self.spread = (axes * np.sqrt(WHOLE_SET_SHARE * variances.clip(0))).T.astype(np.float32)
+        leading = variances[-LEADING_AXES:] * blend * variances.sum() / variances[-LEADING_AXES:].sum()
+        self.spread = (axes[:, -LEADING_AXES:] * np.sqrt(leading)).T.astype(np.float32)
 
     def along(self, directions, count):
         return self.random.standard_normal((count, len(directions)), np.float32) @ directions
@@ -64,11 +66,12 @@ def main():
     parser.add_argument("name")
     parser.add_argument("--like", required=True, help="the real set, in the same directory")
     parser.add_argument("--count", type=int, required=True, help=f"rounded up to a multiple of {PIECE}")
+    parser.add_argument("--blend", type=float, required=True, help="the share of the spread that ignores the clusters")
     given = parser.parse_args()
 
     random = np.random.default_rng(1)
     real = read_vectors(given.directory / f"{given.like}.fbin")[:MOST_REAL_ROWS]
-    mixture = Mixture(np.array(real / np.linalg.norm(real, axis=1, keepdims=True).clip(1e-9)), random)
+    mixture = Mixture(np.array(real / np.linalg.norm(real, axis=1, keepdims=True).clip(1e-9)), given.blend, random)
     queries = mixture.draw(QUERIES)
     pieces = range(0, given.count, PIECE)
     texts = drawn_texts(given.directory / f"{given.like}-text.jsonl", PIECE * len(pieces), random)
