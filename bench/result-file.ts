@@ -42,7 +42,7 @@ export class ResultFile<Sections> {
       );
       return `"${name}": {${lines.join(',')}\n}`;
     });
-    writeFileSync(`${this.path}.part`, `{\n${sections.join(',\n')}\n}\n`);
-    renameSync(`${this.path}.part`, this.path);
+    writeFileSync(`${this.path}.${process.pid}`, `{\n${sections.join(',\n')}\n}\n`);
+    renameSync(`${this.path}.${process.pid}`, this.path);
   }
 }

@@ -47,5 +47,12 @@ export async function makeLargeSet(directory: string): Promise<void> {
   if (existsSync(standardFiles(directory, GENERATED_LARGE).queries)) return;
   await makeSet(directory, 'sift', Number.MAX_SAFE_INTEGER);
   console.error(`Making ${GENERATED_LARGE}...`);
-  runProgram('make_generated.py', directory, [GENERATED_LARGE, '--like', 'sift', '--count', '20000000', ...BLENDS.large]);
+  runProgram('make_generated.py', directory, [
+    GENERATED_LARGE,
+    '--like',
+    'sift',
+    '--count',
+    '20000000',
+    ...BLENDS.large,
+  ]);
 }

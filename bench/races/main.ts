@@ -149,6 +149,11 @@ async function runStep(track: Track, flags: Flags, name: string): Promise<void> 
   }
 }
 
+function fail(error: Error): void {
+  console.error(error.message);
+  process.exitCode = 1;
+}
+
 async function main(): Promise<void> {
   const { values: flags, positionals } = parseArgs({ options: OPTIONS, allowPositionals: true });
   if (flags.help) return console.log(USAGE);
@@ -158,11 +163,9 @@ async function main(): Promise<void> {
   const track = trackOf(flags);
   for (const name of positionals.length > 0 ? positionals : usual) {
     note(`== ${name}`);
-    await runStep(track, flags, name);
+    // What the other steps can measure is still worth having.
+    await runStep(track, flags, name).catch(fail);
   }
 }
 
-await main().catch((error: Error) => {
-  console.error(error.message);
-  process.exitCode = 1;
-});
+await main().catch(fail);

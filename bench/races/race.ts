@@ -8,6 +8,7 @@ import type { Entrant, Race } from './results.js';
 import { type Runner, startRunner } from './start-runner.js';
 import { builtPlace, systemsFor, type Track } from './track.js';
 import { bestEntrant, runnerKey } from './trials.js';
+import { turnsLeft } from './turns.js';
 
 /** Ties between distances can fall either way from one run to the next. */
 const RECALL_SLACK = 0.002;
@@ -46,14 +47,6 @@ async function warmUp(
     lanes[label] = { turns: [], ...entrant, settings: (await runner.describe()).settings, recall };
   }
   return lanes;
-}
-
-/** The turns still to be taken. Each round starts one lane further on, so that none is always first. */
-export function turnsLeft(taken: Record<string, number>, rounds: number): string[] {
-  const labels = Object.keys(taken);
-  return Array.from({ length: rounds }, (_, round) =>
-    labels.map((_, place) => labels[(round + place) % labels.length]).filter((label) => taken[label] <= round),
-  ).flat();
 }
 
 function turnsLeftIn(lanes: Race['lanes'], rounds: number): string[] {

@@ -44,7 +44,7 @@ function sizeRows(results: RaceResults): string[][] {
       .filter(Number.isFinite);
   return [
     ...rowsFor(results, ['disk, against the data', timesAtMost(2)], WITH_TEXT, diskOf('onyx')),
-    ...rowsFor(results, ['the same with `float32`', timesAtMost(3.3)], WITH_TEXT, diskOf('onyx-float32')),
+    ...rowsFor(results, ['disk with `float32`, against the data', timesAtMost(3.3)], WITH_TEXT, diskOf('onyx-float32')),
     ...rowsFor(results, ['resident memory while serving', { most: 350, unit: ' MB' }], ['wide'], (set) => [
       results.serving[`${set}/onyx`]?.peakResidentBytes / 1e6,
     ]),
@@ -64,10 +64,14 @@ function siftRows({ races, defaults, serving, disks }: RaceResults): string[][] 
     row(`\`float32\`: ${measure}`, 'sift', bound, values);
   return [
     sift('recall at the default effort', { least: 0.985, unit: '' }, [untuned?.recall]),
-    sift('its median latency', { most: 3.27, unit: ' ms' }, valuesOf(race?.lanes[UNTUNED], 'medianMs')),
-    sift('its searches a second', { least: 268, unit: '' }, [served?.timing.perSecond]),
-    sift('its requests', { most: 166, unit: '' }, [untuned?.requests]),
-    sift('its bytes moved', { most: 538, unit: ' kB' }, [(untuned?.readBytes + untuned?.writeBytes) / 1000]),
+    sift(
+      'median latency at the default effort',
+      { most: 3.27, unit: ' ms' },
+      valuesOf(race?.lanes[UNTUNED], 'medianMs'),
+    ),
+    sift('searches a second', { least: 268, unit: '' }, [served?.timing.perSecond]),
+    sift('requests for a search', { most: 166, unit: '' }, [untuned?.requests]),
+    sift('bytes moved by a search', { most: 538, unit: ' kB' }, [(untuned?.readBytes + untuned?.writeBytes) / 1000]),
     sift(
       "latency at 0.90, against LanceDB's",
       timesAtMost(0.47),

@@ -13,11 +13,11 @@ import {
   valuesOf,
 } from './figures.js';
 import { searchTargets } from './search-targets.js';
+import { targetsTable } from './verdicts.js';
 import { WRITE_TABLES } from './write-tables.js';
 import { writeTargets } from './write-targets.js';
 
 const PROFILE_LINES = 6;
-const TARGET_HEADINGS = ['measure', 'set', 'target', 'measured', ''];
 
 function effortOf({ effort, callers, isPinned }: Lane): string {
   const parts = [effortText(effort) || 'default', callers > 1 && `${callers} callers`, !isPinned && 'all cores'];
@@ -119,7 +119,7 @@ function hardness({ hardness: all }: RaceResults): string {
 export const RACE_TABLES: Record<string, (results: RaceResults) => string> = {
   hardware: ({ run }) => `Measured on ${run.hardware}.`,
   shapes,
-  targets: (results) => table(TARGET_HEADINGS, [...searchTargets(results), ...writeTargets(results)]),
+  targets: (results) => targetsTable([...searchTargets(results), ...writeTargets(results)]),
   latency: raceTable('latency', 'medianMs'),
   release: raceTable('release', 'perSecond'),
   paper: raceTable('paper', 'perSecond'),

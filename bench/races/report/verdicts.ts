@@ -1,9 +1,12 @@
-// Each target beside what was measured. A target that has no result keeps its row, and says so.
+// Each target beside what was measured. A target that has no result is named below the table.
+import { table } from '../../report/markdown.js';
 import type { RaceResults } from '../results.js';
 import { median, setLabel, spread } from './figures.js';
 
 export type Bound =
   { most: number; least?: undefined; unit: string } | { least: number; most?: undefined; unit: string };
+
+const NOT_MEASURED = 'not measured';
 
 export const timesAtMost = (most: number): Bound => ({ most, unit: '×' });
 export const timesAtLeast = (least: number): Bound => ({ least, unit: '×' });
@@ -14,7 +17,7 @@ export function row(measure: string, set: string, { most, least, unit }: Bound, 
   const target = most === undefined ? `${least}${unit} or more` : `${most}${unit} or less`;
   const isMet = most === undefined ? median(values) >= least : median(values) <= most;
   const verdict = isMet ? 'met' : '**missed**';
-  return [measure, setLabel(set), target, spread(values, unit), values.length > 0 ? verdict : 'not measured'];
+  return [measure, setLabel(set), target, spread(values, unit), values.length > 0 ? verdict : NOT_MEASURED];
 }
 
 /** A row for each set. Where a whole set has no result, its largest part that has one stands in. */
@@ -30,4 +33,16 @@ export function rowsFor(
     const set = [whole, ...parts].find((each) => valuesOn(each).some(Number.isFinite)) ?? whole;
     return row(measure, set, bound, valuesOn(set));
   });
+}
+
+export function targetsTable(rows: string[][]): string {
+  const measured = rows.filter((cells) => cells.at(-1) !== NOT_MEASURED);
+  const missing = new Map<string, string[]>();
+  for (const [measure, set] of rows.filter((cells) => cells.at(-1) === NOT_MEASURED)) {
+    missing.set(measure, [...(missing.get(measure) ?? []), set]);
+  }
+  const shown = table(['measure', 'set', 'target', 'measured', ''], measured);
+  if (measured.length === 0 || missing.size === 0) return shown;
+  const list = [...missing].map(([measure, sets]) => `- ${measure}: ${sets.join(', ')}`);
+  return [shown, '', 'Not measured:', '', ...list].join('\n');
 }

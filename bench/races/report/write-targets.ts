@@ -19,7 +19,7 @@ function costRows(results: RaceResults): string[][] {
     ...rowsFor(results, ['bytes written for an upsert, against its vector and page', timesAtMost(20)], WIDE, (set) => [
       turnoverOf(set, 'onyx')?.writtenBytes / turnoverOf(set, 'onyx')?.entryBytes,
     ]),
-    ...rowsFor(results, ["the same, against release 1.0's", timesAtMost(0.2)], WIDE, (set) => [
+    ...rowsFor(results, ["bytes written for an upsert, against release 1.0's", timesAtMost(0.2)], WIDE, (set) => [
       turnoverOf(set, 'onyx')?.writtenBytes / turnoverOf(set, 'release-1.0')?.writtenBytes,
     ]),
     ...Object.keys(WRITE_LOADS).flatMap((load) =>
@@ -44,13 +44,13 @@ function stallRows(results: RaceResults): string[][] {
     ),
     ...rowsFor(
       results,
-      ['the longest call', { most: 1000, unit: ' ms' }],
+      ['growing and churning: the longest call', { most: 1000, unit: ' ms' }],
       WIDE,
       worst(({ longestMs }) => longestMs),
     ),
     ...rowsFor(
       results,
-      ['calls that failed', { most: 0, unit: '' }],
+      ['growing and churning: calls that failed', { most: 0, unit: '' }],
       WIDE,
       worst(({ failures }) => failures),
     ),
