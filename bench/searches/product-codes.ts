@@ -1,9 +1,9 @@
 import { bitsOfFloat, partStart } from '../../dist/kernels/vector-layout.js';
 import { vectorKernels } from '../../dist/kernels/vectors.js';
-import { kMeans } from '../../dist/search/graph/build/k-means.js';
 import { quantize } from '../../dist/search/graph/hint-codec.js';
 import { CODEWORDS } from '../../dist/search/graph/shape.js';
 import { exactDistances, type Metric } from '../../dist/search/metric.js';
+import { kMeans } from '../../dist/search/training/k-means.js';
 import { seededRandom } from '../../dist/search/training/seeded-random.js';
 import { type Matrix, row } from '../data/matrix.js';
 
