@@ -65,6 +65,7 @@ void append_kernel_set(napi_env env, napi_value list, const char *name, const ke
 
 NAPI_MODULE_INIT() {
   export_blocks(env, exports);
+  export_cells(env, exports);
   export_cipher(env, exports);
   export_codecs(env, exports);
   export_deflate(env, exports);

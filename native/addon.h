@@ -41,6 +41,7 @@ typedef struct {
 void append_kernel_set(napi_env env, napi_value list, const char *name, const kernel *kernels, const void *data);
 
 void export_blocks(napi_env env, napi_value exports);
+void export_cells(napi_env env, napi_value exports);
 void export_cipher(napi_env env, napi_value exports);
 void export_codecs(napi_env env, napi_value exports);
 void export_deflate(napi_env env, napi_value exports);
