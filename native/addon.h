@@ -45,7 +45,9 @@ void export_cells(napi_env env, napi_value exports);
 void export_cipher(napi_env env, napi_value exports);
 void export_codecs(napi_env env, napi_value exports);
 void export_deflate(napi_env env, napi_value exports);
+void export_filters(napi_env env, napi_value exports);
 void export_ring(napi_env env, napi_value exports);
+void export_text_hashes(napi_env env, napi_value exports);
 void export_vectors(napi_env env, napi_value exports);
 
 #endif

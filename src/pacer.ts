@@ -5,8 +5,10 @@ export class Pacer {
   private turnStart = 0;
   private pause: Promise<void> | undefined;
 
+  constructor(private readonly longestTurnMs = LONGEST_TURN_MS) {}
+
   breathe(): Promise<void> | undefined {
-    if (this.pause) return performance.now() - this.turnStart > LONGEST_TURN_MS ? this.pause : undefined;
+    if (this.pause) return performance.now() - this.turnStart > this.longestTurnMs ? this.pause : undefined;
     this.turnStart = performance.now();
     this.pause = new Promise((resume) => {
       setImmediate(() => {

@@ -1,6 +1,6 @@
-type TypedArray = Uint8Array | Uint16Array | Uint32Array | Float32Array | Float64Array;
+export type TypedArray = Uint8Array | Uint16Array | Uint32Array | Float32Array | Float64Array;
 
-interface TypedArrayClass<Page> {
+export interface TypedArrayClass<Page> {
   new (length: number): Page;
   BYTES_PER_ELEMENT: number;
 }
@@ -21,16 +21,27 @@ export class PagedArray<Page extends TypedArray> {
   readonly pages: Page[];
   private readonly shift: number;
 
-  constructor(type: TypedArrayClass<Page>, rows: number, width = 1, mostPageBytes = MOST_PAGE_BYTES) {
+  /** It takes over the rows of `shorter`, an array that differs only in having fewer, and copies at most one page. */
+  constructor(
+    type: TypedArrayClass<Page>,
+    rows: number,
+    width = 1,
+    mostPageBytes = MOST_PAGE_BYTES,
+    shorter?: PagedArray<Page>,
+  ) {
     const fitting = mostPageBytes / (Math.max(1, width) * type.BYTES_PER_ELEMENT);
     this.rows = rows;
     this.width = width;
     this.shift = Math.floor(Math.log2(Math.max(LEAST_PAGE_ROWS, fitting)));
     this.pageRows = 2 ** this.shift;
-    this.pages = Array.from(
-      { length: Math.ceil(rows / this.pageRows) },
-      (_, page) => new type(width * Math.min(this.pageRows, rows - page * this.pageRows)),
-    );
+    this.pages = Array.from({ length: Math.ceil(rows / this.pageRows) }, (_, index) => {
+      const length = width * Math.min(this.pageRows, rows - index * this.pageRows);
+      const older = shorter?.pages[index];
+      if (older?.length === length) return older;
+      const page = new type(length);
+      if (older) page.set(older);
+      return page;
+    });
   }
 
   pageOf(row: number): Page {

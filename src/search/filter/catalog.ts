@@ -5,14 +5,34 @@ import { Bitset } from '../../slots/bitset.js';
 import { sum } from '../../sum.js';
 import type { FieldColumn } from './column.js';
 import { type Condition, type FieldTest, type FieldType, ID_FIELD } from './condition.js';
-import { type Fields, fieldValue } from './fields.js';
+import { type Fields, fieldReader } from './fields.js';
 import { HashIndex, NOT_FOUND } from './hash-index.js';
 import { KeywordColumn } from './keyword-column.js';
 import { NumberColumn } from './number-column.js';
+import { PaddedElements } from './padded-elements.js';
 import { badFilter } from './parse.js';
+import { PooledElements } from './pooled-elements.js';
+import { Sweep } from './sweep.js';
+import { TagPool } from './tag-pool.js';
 
-function keywordWidth(type: FieldType, maxTags: number): number {
-  return type === 'tags' ? maxTags : 1;
+const COUNTER_BYTES = 8;
+
+function usesPool({ filterFields, packedTags }: Fields): boolean {
+  return packedTags === true && Object.values(filterFields).includes('tags');
+}
+
+function columnBytes(type: FieldType, slots: number, { maxTags, packedTags }: Fields): number {
+  if (type !== 'keyword' && type !== 'tags') return NumberColumn.bytesFor(slots);
+  const isPooled = type === 'tags' && packedTags;
+  const elementBytes = isPooled
+    ? PooledElements.bytesFor(slots)
+    : PaddedElements.bytesFor(slots, type === 'tags' ? maxTags : 1);
+  return KeywordColumn.bytesFor(slots) + elementBytes;
+}
+
+function idOf(value: unknown): string {
+  if (Number.isSafeInteger(value) || (typeof value === 'string' && value.isWellFormed())) return String(value);
+  throw badFilter(`$id is compared with ${quote(value)}, which is no id. Use a string or a safe integer.`);
 }
 
 /** What memory holds of every slot: whether it is live, the keyed hash of its id, and its filter fields. */
@@ -25,28 +45,38 @@ export class Catalog {
   /** The number of live slots, and a slot below which none is free. */
   private readonly counters = new Uint32Array(2);
   private readonly columns = new Map<string, FieldColumn>();
+  private readonly readers: { column: FieldColumn; read: (metadata: unknown) => unknown }[] = [];
+  private readonly pool: TagPool | undefined;
 
-  constructor(slots: number, { filterFields, maxTags }: Fields, hash: KeyedHash) {
+  constructor(slots: number, fields: Fields, hash: KeyedHash, rung = 0) {
     this.hash = hash;
     this.live = new Bitset(slots);
     this.taken = new Bitset(slots);
     this.ids = new HashIndex(slots);
-    for (const [field, type] of Object.entries(filterFields)) {
-      const isKeyword = type === 'keyword' || type === 'tags';
-      const column = isKeyword
-        ? new KeywordColumn(field, slots, keywordWidth(type, maxTags), hash)
-        : new NumberColumn(field, slots, type);
+    this.pool = usesPool(fields) ? new TagPool() : undefined;
+    this.raiseTo(rung);
+    for (const [field, type] of Object.entries(fields.filterFields)) {
+      const column = this.newColumn(field, type, fields.maxTags);
       this.columns.set(field, column);
+      this.readers.push({ column, read: fieldReader(field) });
     }
   }
 
-  static bytesFor(slots: number, { filterFields, maxTags }: Fields): number {
-    const columnBytes = Object.values(filterFields).map((type) =>
-      type === 'keyword' || type === 'tags'
-        ? slots * KeywordColumn.slotBytes(keywordWidth(type, maxTags))
-        : NumberColumn.bytesFor(slots),
-    );
-    return HashIndex.bytesFor(slots) + 2 * Bitset.bytesFor(slots) + sum(columnBytes);
+  /** The bytes of `state`, which are all that a catalog keeps. */
+  static bytesFor(slots: number, fields: Fields, rung = 0): number {
+    const fieldBytes = sum(Object.values(fields.filterFields).map((type) => columnBytes(type, slots, fields)));
+    const poolBytes = usesPool(fields) ? TagPool.bytesFor(rung) : 0;
+    return COUNTER_BYTES + HashIndex.bytesFor(slots) + 2 * Bitset.bytesFor(slots) + fieldBytes + poolBytes;
+  }
+
+  /** All that may become public of how many packed tags there are. It never falls, and is 0 if tags are not packed. */
+  get rung(): number {
+    return this.pool?.rung ?? 0;
+  }
+
+  /** Gives `state` the sizes that it has at a rung, so that it can be restored. */
+  raiseTo(rung: number): void {
+    this.pool?.raiseTo(rung);
   }
 
   get count(): number {
@@ -67,13 +97,14 @@ export class Catalog {
   }
 
   setFields(slot: number, metadata: unknown): void {
-    for (const [field, column] of this.columns) column.set(slot, fieldValue(metadata, field));
+    for (const { column, read } of this.readers) column.set(slot, read(metadata));
   }
 
   /** Ends the slot's record, if it has one. The slot stays taken until it is released. */
   remove(slot: number): void {
     if (this.live.has(slot)) {
       this.ids.delete(slot);
+      this.setFields(slot, undefined);
       this.live.delete(slot);
       this.counters[0]--;
     }
@@ -111,12 +142,19 @@ export class Catalog {
 
   /** The live records that match. The caller leaves the set unchanged, and the catalog too until this settles. */
   async matching(condition: Condition | undefined): Promise<Bitset> {
-    return condition ? this.evaluate(condition).intersect(this.live) : this.live;
+    return condition ? (await this.evaluate(condition, new Sweep())).intersect(this.live) : this.live;
   }
 
   state(): ArrayBufferView[] {
     const columns = [...this.columns.values()].flatMap((column) => column.state());
-    return [this.counters, this.live.words, this.taken.words, ...this.ids.state(), ...columns];
+    return [
+      this.counters,
+      this.live.words,
+      this.taken.words,
+      ...this.ids.state(),
+      ...columns,
+      ...(this.pool?.state() ?? []),
+    ];
   }
 
   /** Whether a restored `state` agrees with itself, in all that could otherwise hang a lookup or break an assertion. */
@@ -129,40 +167,51 @@ export class Catalog {
       live.count() === count &&
       liveAndTaken.count() === count &&
       taken.nextGap(0) >= firstMaybeFree &&
-      this.ids.isSound()
+      this.ids.isSound() &&
+      (this.pool?.isSound() ?? true)
     );
   }
 
-  private evaluate(condition: Condition): Bitset {
-    if (condition.kind === 'field') return this.evaluateField(condition.field, condition.test);
-    if (condition.kind === 'not') return this.evaluate(condition.part).invert();
-    const matches = this.evaluate(condition.parts[0]);
+  private newColumn(field: string, type: FieldType, maxTags: number): FieldColumn {
+    const { size } = this.live;
+    if (type !== 'keyword' && type !== 'tags') return new NumberColumn(field, size, type);
+    const elements =
+      type === 'tags' && this.pool
+        ? new PooledElements(this.pool, size, this.columns.size)
+        : new PaddedElements(size, type === 'tags' ? maxTags : 1);
+    return new KeywordColumn(field, size, this.hash, elements);
+  }
+
+  private async evaluate(condition: Condition, sweep: Sweep): Promise<Bitset> {
+    if (condition.kind === 'field') return this.evaluateField(condition.field, condition.test, sweep);
+    if (condition.kind === 'not') return (await this.evaluate(condition.part, sweep)).invert();
+    const matches = await this.evaluate(condition.parts[0], sweep);
     for (const part of condition.parts.slice(1)) {
-      if (condition.kind === 'and') matches.intersect(this.evaluate(part));
-      else matches.unite(this.evaluate(part));
+      const others = await this.evaluate(part, sweep);
+      if (condition.kind === 'and') matches.intersect(others);
+      else matches.unite(others);
+      await sweep.count(matches.size);
     }
     return matches;
   }
 
-  private evaluateField(field: string, test: FieldTest): Bitset {
-    if (field === ID_FIELD) return this.evaluateId(test);
+  private evaluateField(field: string, test: FieldTest, sweep: Sweep): Promise<Bitset> {
+    if (field === ID_FIELD) return this.evaluateId(test, sweep);
     const column = this.columns.get(field);
-    if (column) return column.evaluate(test);
+    if (column) return column.evaluate(test, sweep);
     const declared = this.hasFields ? `it has ${[...this.columns.keys()].map(quote).join(', ')}` : 'it has none';
     throw badFilter(`${quote(field)} is not among the collection's filterFields (${declared}). Add it with configure.`);
   }
 
-  private evaluateId(test: FieldTest): Bitset {
+  private async evaluateId(test: FieldTest, sweep: Sweep): Promise<Bitset> {
     if (test.kind === 'range')
       throw badFilter('ids have no order. Use $eq or $in on $id, or a number field for ranges.');
     if (test.kind === 'outside') throw badFilter('an id is no list. Use $nin on $id, without $elemMatch.');
     if (test.kind === 'exists') return this.live.copy();
-    const ids = test.values.map((value) => {
-      if (Number.isSafeInteger(value) || (typeof value === 'string' && value.isWellFormed())) return String(value);
-      throw badFilter(`$id is compared with ${quote(value)}, which is no id. Use a string or a safe integer.`);
-    });
     const matches = new Bitset(this.live.size);
-    for (const slot of this.slotsOf(this.hash.all(ids))) if (slot !== NO_BLOCK) matches.add(slot);
+    await sweep.forEachBatch(test.values, (values) => {
+      for (const slot of this.slotsOf(this.hash.all(values.map(idOf)))) if (slot !== NO_BLOCK) matches.add(slot);
+    });
     return matches;
   }
 }

@@ -5,6 +5,12 @@ export type RangeOperator = '$gt' | '$gte' | '$lt' | '$lte';
 /** The name by which a filter speaks of a record's id. */
 export const ID_FIELD = '$id';
 
+/** It holds where the field is within all the limits. */
+export interface RangeTest {
+  kind: 'range';
+  limits: { operator: RangeOperator; value: Scalar }[];
+}
+
 /**
  * A test of one field.
  * - `in` holds where the field, or one of its elements, equals any of the values.
@@ -14,7 +20,7 @@ export const ID_FIELD = '$id';
  */
 export type FieldTest =
   | { kind: 'in'; values: (Scalar | Scalar[])[]; uuids?: boolean }
-  | { kind: 'range'; operator: RangeOperator; value: Scalar }
+  | RangeTest
   | { kind: 'outside'; values: Scalar[]; uuids?: boolean }
   | { kind: 'exists'; filled?: boolean };
 

@@ -6,23 +6,35 @@ import { EXPECTED, numberFor } from './number-column.js';
 export interface Fields {
   filterFields: Record<string, FieldType>;
   maxTags: number;
+  /** Whether tags take memory as they are stored, rather than `maxTags` places in every slot. */
+  packedTags?: boolean;
 }
 
+/** The longest list under `packedTags`. A column keeps a list's length in 16 bits. */
+export const MOST_PACKED_TAGS = 65_000;
+
 /** As in MongoDB, a path that passes through a list of objects gathers what it finds in each. */
-function valueAt(value: unknown, path: string[]): unknown {
-  if (path.length === 0) return value;
-  const [key, ...rest] = path;
+function valueAt(value: unknown, path: string[], depth = 0): unknown {
+  if (depth === path.length) return value;
+  const key = path[depth];
   if (!Array.isArray(value))
-    return isPlainObject(value) && Object.hasOwn(value, key) ? valueAt(value[key], rest) : undefined;
-  if (/^\d+$/.test(key)) return valueAt(value[Number(key)], rest);
-  const found = value.map((element) => valueAt(element, path)).filter((element) => element !== undefined);
+    return isPlainObject(value) && Object.hasOwn(value, key) ? valueAt(value[key], path, depth + 1) : undefined;
+  if (/^\d+$/.test(key)) return valueAt(value[Number(key)], path, depth + 1);
+  const found = value.map((element) => valueAt(element, path, depth)).filter((element) => element !== undefined);
   return found.length > 0 ? found.flat() : undefined;
 }
 
-/** A field's value in a record's metadata. A key that itself holds the dots, as a CSV column may, comes second. */
+/** Finds a field's value in a record's metadata. A key that itself holds the dots, as a CSV column may, comes second. */
+export function fieldReader(field: string): (metadata: unknown) => unknown {
+  const [path, whole] = [field.split('.'), [field]];
+  return (metadata) => {
+    const nested = valueAt(metadata, path);
+    return nested === undefined && path.length > 1 ? valueAt(metadata, whole) : nested;
+  };
+}
+
 export function fieldValue(metadata: unknown, field: string): unknown {
-  const nested = valueAt(metadata, field.split('.'));
-  return nested === undefined ? valueAt(metadata, [field]) : nested;
+  return fieldReader(field)(metadata);
 }
 
 function expectation(type: FieldType, value: unknown): string | undefined {
@@ -36,7 +48,8 @@ function expectation(type: FieldType, value: unknown): string | undefined {
 }
 
 /** Refuses metadata that the columns cannot hold exactly. `record` names it, for the message. */
-export function checkFields({ filterFields, maxTags }: Fields, metadata: unknown, record: () => string): void {
+export function checkFields(fields: Fields, metadata: unknown, record: () => string): void {
+  const { filterFields, maxTags, packedTags } = fields;
   for (const [field, type] of Object.entries(filterFields)) {
     const value = fieldValue(metadata, field);
     if (value === undefined || value === null) continue;
@@ -45,9 +58,11 @@ export function checkFields({ filterFields, maxTags }: Fields, metadata: unknown
       const message = `${record()} has ${quote(value)} in ${quote(field)}, a ${type} filter field, which takes ${expected}.`;
       throw new OnyxError('INVALID_ARGUMENT', message);
     }
-    if (Array.isArray(value) && value.length > maxTags) {
-      const message = `${record()} has ${value.length} tags in ${quote(field)}, but maxTags is ${maxTags}. Raise it with configure.`;
-      throw new OnyxError('TOO_LARGE', message);
+    if (Array.isArray(value) && value.length > (packedTags ? MOST_PACKED_TAGS : maxTags)) {
+      const limit = packedTags
+        ? `a list holds at most ${MOST_PACKED_TAGS}. Split the record.`
+        : `maxTags is ${maxTags}. Raise it with configure.`;
+      throw new OnyxError('TOO_LARGE', `${record()} has ${value.length} tags in ${quote(field)}, but ${limit}`);
     }
   }
 }

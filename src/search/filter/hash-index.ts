@@ -2,7 +2,7 @@ import { HASH_WORDS } from '../../crypto/keyed-hash.js';
 import { PagedArray } from '../../slots/paged-array.js';
 
 export const NOT_FOUND = -1;
-const TABLE_SLACK = 1.2;
+const TABLE_SLACK = 1.125;
 
 function cellsFor(positions: number): number {
   return Math.floor(positions * TABLE_SLACK) + 1;
@@ -11,12 +11,17 @@ function cellsFor(positions: number): number {
 /** Finds the position at which a keyed hash was stored, with no object per entry. */
 export class HashIndex {
   readonly hashes: PagedArray<Uint32Array>;
-  /** Open addressing with linear probing. A cell holds a position plus one, or 0. */
+  /**
+   * Open addressing with linear probing. An empty cell is 0. Any other holds a position plus one in its low bits, and
+   * bits of the hash in the rest, so that a look-up passes nearly all other cells without a visit to `hashes`.
+   */
   private readonly table: PagedArray<Uint32Array>;
+  private readonly positionMask: number;
 
   constructor(positions: number) {
     this.hashes = new PagedArray(Uint32Array, positions, HASH_WORDS);
     this.table = new PagedArray(Uint32Array, cellsFor(positions));
+    this.positionMask = (2 ** (32 - Math.clz32(positions)) - 1) | 0;
   }
 
   static bytesFor(positions: number): number {
@@ -32,24 +37,24 @@ export class HashIndex {
 
   /** Stores the hash at `words[at]` in an unused position. From now on it is found there, not at any earlier one. */
   set(position: number, words: Uint32Array, at: number): void {
-    this.table.set(this.cellOf(words, at), position + 1);
+    this.table.set(this.cellOf(words, at), (words[at + 1] & ~this.positionMask) | (position + 1));
     const page = this.hashes.pageOf(position);
     const start = this.hashes.startOf(position);
     for (let word = 0; word < HASH_WORDS; word++) page[start + word] = words[at + word];
   }
 
   find(words: Uint32Array, at: number): number {
-    return this.table.get(this.cellOf(words, at)) - 1;
+    return this.positionIn(this.table.get(this.cellOf(words, at)));
   }
 
   /** Makes a position unused. The cells that follow close the gap, so that churn never clogs the table. */
   delete(position: number): void {
     const { hashes, table } = this;
     let gap = this.cellOf(hashes.pageOf(position), hashes.startOf(position));
-    if (table.get(gap) !== position + 1) return;
+    if (this.positionIn(table.get(gap)) !== position) return;
     const stepsBetween = (from: number, to: number): number => (to - from + table.rows) % table.rows;
     for (let cell = this.after(gap); table.get(cell) !== 0; cell = this.after(cell)) {
-      const home = this.homeOf(hashes.get(table.get(cell) - 1));
+      const home = this.homeOf(hashes.get(this.positionIn(table.get(cell))));
       if (stepsBetween(home, cell) < stepsBetween(gap, cell)) continue;
       table.set(gap, table.get(cell));
       gap = cell;
@@ -65,7 +70,10 @@ export class HashIndex {
   isSound(): boolean {
     const { pages } = this.table;
     for (const page of pages) {
-      for (let cell = 0; cell < page.length; cell++) if (page[cell] > this.hashes.rows) return false;
+      for (let cell = 0; cell < page.length; cell++) {
+        const position = this.positionIn(page[cell]);
+        if (position >= this.hashes.rows || (position === NOT_FOUND && page[cell] !== 0)) return false;
+      }
     }
     return pages.some((page) => page.includes(0));
   }
@@ -78,16 +86,27 @@ export class HashIndex {
     return cell + 1 === this.table.rows ? 0 : cell + 1;
   }
 
+  private positionIn(content: number): number {
+    return (content & this.positionMask) - 1;
+  }
+
+  /** The cell that holds a hash, or the empty one where it belongs. */
   private cellOf(words: Uint32Array, at: number): number {
-    const { hashes, table } = this;
-    for (let cell = this.homeOf(words[at]); ; cell = this.after(cell)) {
-      const position = table.get(cell) - 1;
-      if (position === NOT_FOUND) return cell;
-      const page = hashes.pageOf(position);
-      const start = hashes.startOf(position);
-      if (page[start] === words[at] && page[start + 1] === words[at + 1] && page[start + 2] === words[at + 2]) {
-        return cell;
+    const { table, positionMask } = this;
+    const second = words[at + 1];
+    for (let cell = this.homeOf(words[at]); ; cell %= table.rows) {
+      const page = table.pageOf(cell);
+      for (let index = table.startOf(cell); index < page.length; index++, cell++) {
+        const content = page[index];
+        if (content === 0) return cell;
+        if (((content ^ second) & ~positionMask) === 0 && this.holds(this.positionIn(content), words, at)) return cell;
       }
     }
+  }
+
+  private holds(position: number, words: Uint32Array, at: number): boolean {
+    const page = this.hashes.pageOf(position);
+    const start = this.hashes.startOf(position);
+    return page[start] === words[at] && page[start + 1] === words[at + 1] && page[start + 2] === words[at + 2];
   }
 }

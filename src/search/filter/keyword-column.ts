@@ -1,6 +1,5 @@
 /**
- * A `keyword` field (of width 1) or a `tags` field. Each value is held as the keyed hash of its JSON, in three words, so
- * a slot has one size whatever it holds.
+ * A `keyword` field or a `tags` field. Each value is held as the keyed hash of its JSON, in three words.
  *
  * A UUID can be compared by its spelling or by its value. So its first word is taken from the hash of its own spelling,
  * and the other two from the hash of its usual spelling. Comparing all three words tells spellings apart; comparing the
@@ -9,12 +8,16 @@
 
 import { HASH_WORDS, type KeyedHash } from '../../crypto/keyed-hash.js';
 import { quote } from '../../errors.js';
-import { Bitset } from '../../slots/bitset.js';
-import { PagedArray } from '../../slots/paged-array.js';
+import { filterKernels } from '../../kernels/filters.js';
+import type { Bitset } from '../../slots/bitset.js';
+import type { PagedArray } from '../../slots/paged-array.js';
 import type { FieldColumn } from './column.js';
 import type { FieldTest, Scalar } from './condition.js';
-import { HashIndex, NOT_FOUND } from './hash-index.js';
+import type { Elements } from './elements.js';
+import { MOST_PACKED_TAGS } from './fields.js';
+import { NO_HASH, WantedHashes } from './hash-column.js';
 import { badFilter } from './parse.js';
+import { columnArray, type Sweep } from './sweep.js';
 import { canonicalUuid } from './uuid.js';
 
 /** A slot's `shape` is one of these, or `LIST` plus the list's length. */
@@ -22,108 +25,105 @@ const MISSING = 0;
 const SINGLE = 1;
 const LIST = 2;
 
+const NO_HASHES = new Uint32Array(0);
+
 export class KeywordColumn implements FieldColumn {
+  private readonly kernels = filterKernels();
   private readonly field: string;
   private readonly hash: KeyedHash;
   private readonly shapes: PagedArray<Uint16Array>;
-  private readonly hashes: PagedArray<Uint32Array>;
+  private readonly elements: Elements;
+  /** Most fields hold one value, whose hash then needs no new array. */
+  private readonly oneHash = new Uint32Array(HASH_WORDS);
 
-  constructor(field: string, slots: number, width: number, hash: KeyedHash) {
+  constructor(field: string, slots: number, hash: KeyedHash, elements: Elements) {
     this.field = field;
     this.hash = hash;
-    this.shapes = new PagedArray(Uint16Array, slots);
-    this.hashes = new PagedArray(Uint32Array, slots, width * HASH_WORDS);
+    this.shapes = columnArray(Uint16Array, slots);
+    this.elements = elements;
   }
 
-  static slotBytes(width: number): number {
-    return 2 + 4 * HASH_WORDS * width;
+  /** Without its elements. */
+  static bytesFor(slots: number): number {
+    return 2 * slots;
   }
 
   set(slot: number, value: unknown): void {
-    const values: unknown[] = Array.isArray(value) ? value : value === undefined ? [] : [value];
-    this.shapes.set(slot, Array.isArray(value) ? LIST + value.length : values.length);
-    values.forEach((element, index) => {
-      this.hashInto(element, this.hashes.pageOf(slot), this.hashes.startOf(slot) + index * HASH_WORDS);
-    });
+    const oldShape = this.shapes.get(slot);
+    const isList = Array.isArray(value);
+    const hashes = isList ? this.hashesOf(value) : value === undefined ? NO_HASHES : this.hashOf(value);
+    this.elements.set(slot, hashes, oldShape > SINGLE ? oldShape - LIST : oldShape);
+    this.shapes.set(slot, (isList ? LIST : MISSING) + hashes.length / HASH_WORDS);
   }
 
-  evaluate(test: FieldTest): Bitset {
+  async evaluate(test: FieldTest, sweep: Sweep): Promise<Bitset> {
     if (test.kind === 'range') {
       throw badFilter(`${quote(this.field)} holds keywords, which have no order. Declare it a number or a datetime.`);
     }
-    const { shapes } = this;
-    if (test.kind === 'exists' && test.filled) return this.filled();
-    if (test.kind === 'exists') return Bitset.where(shapes.rows, (slot) => shapes.get(slot) !== MISSING);
-    if (test.kind === 'outside') return this.withElement([...test.values, null], false, test.uuids);
+    if (test.kind === 'exists')
+      return (await (test.filled ? this.empty(sweep) : this.shaped([MISSING], sweep))).invert();
+    if (test.kind === 'outside') {
+      const wanted = await this.wanted([...test.values, null], sweep, test.uuids);
+      wanted.add(NO_HASH);
+      return this.elements.slotsWithOther(wanted, sweep);
+    }
     const scalars = test.values.filter((value): value is Scalar => !Array.isArray(value));
-    const matches = this.withElement(scalars, true, test.uuids);
-    for (const value of test.values) if (Array.isArray(value)) matches.unite(this.withEqualList(value));
+    const matches = await this.elements.slotsWith(await this.wanted(scalars, sweep, test.uuids), sweep);
+    if (scalars.includes(null)) matches.unite(await this.shaped([MISSING], sweep));
+    for (const value of test.values) if (Array.isArray(value)) await this.addEqualLists(value, matches, sweep);
     return matches;
   }
 
   state(): ArrayBufferView[] {
-    return [...this.shapes.pages, ...this.hashes.pages];
+    return [...this.shapes.pages, ...this.elements.state()];
   }
 
-  private hashesOf(values: Scalar[]): Uint32Array {
-    const words = new Uint32Array(values.length * HASH_WORDS);
-    for (const [index, value] of values.entries()) this.hashInto(value, words, index * HASH_WORDS);
+  private textOf(value: unknown): string {
+    return this.elements.prefix + JSON.stringify(value);
+  }
+
+  /** Valid until the next call. */
+  private hashOf(value: unknown): Uint32Array {
+    const usual = canonicalUuid(value) ?? value;
+    if (usual !== value) return this.hashesOf([value]);
+    this.hash.into(this.textOf(value), this.oneHash, 0);
+    return this.oneHash;
+  }
+
+  private hashesOf(values: unknown[]): Uint32Array {
+    const usual = values.map((value) => canonicalUuid(value) ?? value);
+    const words = this.hash.all(usual.map((value) => this.textOf(value)));
+    for (let index = 0; index < values.length; index++) {
+      if (usual[index] !== values[index]) words[index * HASH_WORDS] = this.hash.all([this.textOf(values[index])])[0];
+    }
     return words;
   }
 
-  private hashInto(value: unknown, words: Uint32Array, at: number): void {
-    const usual = canonicalUuid(value) ?? value;
-    this.hash.into(JSON.stringify(usual), words, at);
-    if (usual !== value) words[at] = this.hash.all([JSON.stringify(value)])[0];
+  /** It has room for one more. */
+  private async wanted(values: Scalar[], sweep: Sweep, anySpelling = false): Promise<WantedHashes> {
+    const wanted = new WantedHashes(values.length + 1, anySpelling);
+    await sweep.forEachBatch(values, (batch) => wanted.add(this.hashesOf(batch)));
+    return wanted;
   }
 
-  /** A set of the values, as a test of whether the hash at `page[at]` is in it. */
-  private setOf(values: Scalar[], anySpelling: boolean): (page: Uint32Array, at: number) => boolean {
-    const words = this.hashesOf(values);
-    // The first word tells the spelling, so the second stands in for it on both sides of the comparison.
-    if (anySpelling) for (let at = 0; at < words.length; at += HASH_WORDS) words[at] = words[at + 1];
-    // A roomy table ends most look-ups at an empty cell.
-    const wanted = HashIndex.of(words, 4 * values.length + 1024);
-    if (!anySpelling) return (page, at) => wanted.find(page, at) !== NOT_FOUND;
-    const unspelled = new Uint32Array(HASH_WORDS);
-    return (page, at) => {
-      unspelled[0] = page[at + 1];
-      unspelled[1] = page[at + 1];
-      unspelled[2] = page[at + 2];
-      return wanted.find(unspelled, 0) !== NOT_FOUND;
+  private shaped(shapes: number[], sweep: Sweep): Promise<Bitset> {
+    const { rows, pages } = this.shapes;
+    const wanted = Uint16Array.from(shapes);
+    return sweep.mark(rows, (page, marks) => this.kernels.markEqual(pages[page], wanted, marks));
+  }
+
+  /** The slots that hold nothing, null by itself, or a list with nothing in it. */
+  private async empty(sweep: Sweep): Promise<Bitset> {
+    const withNull = await this.elements.slotsWith(await this.wanted([null], sweep), sweep);
+    return withNull.intersect(await this.shaped([SINGLE], sweep)).unite(await this.shaped([MISSING, LIST], sweep));
+  }
+
+  private async addEqualLists(values: Scalar[], matches: Bitset, sweep: Sweep): Promise<void> {
+    if (values.length > MOST_PACKED_TAGS) return;
+    const hashes = this.hashesOf(values);
+    const addIfEqual = (slot: number): void => {
+      if (this.elements.equals(slot, hashes)) matches.add(slot);
     };
-  }
-
-  /** The slots that hold one value other than null, or a list with anything in it. */
-  private filled(): Bitset {
-    const { shapes } = this;
-    return this.withElement([null], false).unite(Bitset.where(shapes.rows, (slot) => shapes.get(slot) > LIST));
-  }
-
-  /** The slots with an element that is among the values, or with one that is not. */
-  private withElement(values: Scalar[], among: boolean, anySpelling = false): Bitset {
-    const { shapes, hashes } = this;
-    const isWanted = this.setOf(values, anySpelling);
-    const missingMatches = among && values.includes(null);
-    return Bitset.where(shapes.rows, (slot) => {
-      const shape = shapes.get(slot);
-      const count = shape > SINGLE ? shape - LIST : shape;
-      let found = shape === MISSING && missingMatches;
-      for (let index = 0; index < count; index++) {
-        if (isWanted(hashes.pageOf(slot), hashes.startOf(slot) + index * HASH_WORDS) === among) found = true;
-      }
-      return found;
-    });
-  }
-
-  private withEqualList(values: Scalar[]): Bitset {
-    const { shapes, hashes } = this;
-    const wanted = this.hashesOf(values);
-    return Bitset.where(
-      shapes.rows,
-      (slot) =>
-        shapes.get(slot) === LIST + values.length &&
-        wanted.every((word, index) => word === hashes.pageOf(slot)[hashes.startOf(slot) + index]),
-    );
+    await sweep.forEachMember(await this.shaped([LIST + values.length], sweep), addIfEqual, 1 + values.length);
   }
 }

@@ -1,10 +1,12 @@
 import { quote } from '../../errors.js';
+import { filterKernels } from '../../kernels/filters.js';
 import { Bitset } from '../../slots/bitset.js';
-import { PagedArray } from '../../slots/paged-array.js';
+import type { PagedArray } from '../../slots/paged-array.js';
 import type { FieldColumn } from './column.js';
-import type { FieldTest, RangeOperator } from './condition.js';
+import type { FieldTest, RangeTest } from './condition.js';
 import { parseDatetime } from './datetime.js';
 import { badFilter } from './parse.js';
+import { columnArray, type Sweep } from './sweep.js';
 
 export type NumericType = 'number' | 'boolean' | 'datetime';
 
@@ -20,8 +22,17 @@ export function numberFor(type: NumericType, value: unknown): number | undefined
   return typeof value === type ? Number(value) : undefined;
 }
 
+/** The nearest number above a finite one. */
+function justAbove(number: number): number {
+  if (number === 0) return Number.MIN_VALUE;
+  const float = Float64Array.of(number);
+  new BigInt64Array(float.buffer)[0] += number > 0 ? 1n : -1n;
+  return float[0];
+}
+
 /** A `number`, `boolean` or `datetime` field. NaN stands for null and for missing, and fails every comparison. */
 export class NumberColumn implements FieldColumn {
+  private readonly kernels = filterKernels();
   private readonly field: string;
   private readonly type: NumericType;
   private readonly present: Bitset;
@@ -31,7 +42,7 @@ export class NumberColumn implements FieldColumn {
     this.field = field;
     this.type = type;
     this.present = new Bitset(slots);
-    this.values = new PagedArray(Float64Array, slots);
+    this.values = columnArray(Float64Array, slots);
   }
 
   static bytesFor(slots: number): number {
@@ -44,29 +55,43 @@ export class NumberColumn implements FieldColumn {
     this.values.set(slot, numberFor(this.type, value) ?? Number.NaN);
   }
 
-  evaluate(test: FieldTest): Bitset {
-    if (test.kind === 'exists' && test.filled) return this.evaluate({ kind: 'outside', values: [] });
-    if (test.kind === 'exists') return this.present.copy();
-    if (test.kind === 'range') return this.inRange(test.operator, test.value);
-    const wanted = new Set(test.values.map((value) => (value === null ? Number.NaN : this.operand(value))));
-    const among = test.kind === 'in';
-    if (!among) wanted.add(Number.NaN);
-    return Bitset.where(this.values.rows, (slot) => wanted.has(this.values.get(slot)) === among);
+  async evaluate(test: FieldTest, sweep: Sweep): Promise<Bitset> {
+    if (test.kind === 'exists') return test.filled ? this.filled(sweep) : this.present.copy();
+    if (test.kind === 'range') return this.inRanges(this.boundsOf(test), sweep);
+    const wanted = Float64Array.from(
+      test.values.filter((value) => value !== null),
+      (value) => this.operand(value),
+    ).sort();
+    const bounds = new Float64Array(2 * wanted.length).map((_, at) => wanted[at >>> 1]);
+    const equal = await this.inRanges(bounds, sweep);
+    if (test.kind === 'outside') return equal.invert().intersect(await this.filled(sweep));
+    return test.values.includes(null) ? equal.unite((await this.filled(sweep)).invert()) : equal;
   }
 
   state(): ArrayBufferView[] {
     return [this.present.words, ...this.values.pages];
   }
 
-  private inRange(operator: RangeOperator, operand: unknown): Bitset {
+  private filled(sweep: Sweep): Promise<Bitset> {
+    return this.inRanges(Float64Array.of(-Infinity, Infinity), sweep);
+  }
+
+  private inRanges(bounds: Float64Array, sweep: Sweep): Promise<Bitset> {
+    const { rows, pages } = this.values;
+    return sweep.mark(rows, (page, marks) => this.kernels.markInRanges(pages[page], bounds, marks));
+  }
+
+  /** The least and the greatest value that pass. */
+  private boundsOf({ limits }: RangeTest): Float64Array {
     if (this.type === 'boolean') throw badFilter(`${quote(this.field)} is a boolean, which has no range. Use $eq.`);
-    const sign = operator === '$gt' || operator === '$gte' ? 1 : -1;
-    const inclusive = operator === '$gte' || operator === '$lte';
-    const bound = sign * this.operand(operand);
-    return Bitset.where(this.values.rows, (slot) => {
-      const value = sign * this.values.get(slot);
-      return inclusive ? value >= bound : value > bound;
-    });
+    let [least, greatest] = [-Infinity, Infinity];
+    for (const { operator, value } of limits) {
+      const limit = this.operand(value);
+      if (operator === '$gt' || operator === '$gte')
+        least = Math.max(least, operator === '$gt' ? justAbove(limit) : limit);
+      else greatest = Math.min(greatest, operator === '$lt' ? -justAbove(-limit) : limit);
+    }
+    return Float64Array.of(least, greatest);
   }
 
   private operand(value: unknown): number {

@@ -1,6 +1,14 @@
 import { types } from 'node:util';
 import { OnyxError, quote } from '../../errors.js';
-import { type Condition, type FieldTest, ID_FIELD, isPlainObject, isScalar, type Scalar } from './condition.js';
+import {
+  type Condition,
+  type FieldTest,
+  ID_FIELD,
+  isPlainObject,
+  isScalar,
+  type RangeTest,
+  type Scalar,
+} from './condition.js';
 import { canonicalUuid } from './uuid.js';
 
 const OPERATORS =
@@ -45,6 +53,18 @@ function elementTest(field: string, operand: unknown): FieldTest {
   return { kind, values: Array.from(values, (value) => read(field, value)), uuids };
 }
 
+/** Both ends of a range take one pass over the column. */
+function withRangesJoined(field: string, parts: Condition[]): Condition[] {
+  const limitsOf = (part: Condition): RangeTest['limits'] =>
+    part.kind === 'field' && part.test.kind === 'range' ? part.test.limits : [];
+  const limits = parts.flatMap(limitsOf);
+  if (limits.length === 0) return parts;
+  return [
+    { kind: 'field', field, test: { kind: 'range', limits } },
+    ...parts.filter((part) => limitsOf(part).length === 0),
+  ];
+}
+
 class FilterParser {
   private readonly limits: { nesting: number; filterConditions: number };
   private conditions = 0;
@@ -77,7 +97,8 @@ class FilterParser {
     if (!isPlainObject(value)) return this.operator(field, '$eq', value, depth);
     const entries = Object.entries(value);
     if (entries.length === 0) throw badFilter(`${quote(field)} has an empty {}. Give a value or an operator.`);
-    return { kind: 'and', parts: entries.map(([operator, operand]) => this.operator(field, operator, operand, depth)) };
+    const parts = entries.map(([operator, operand]) => this.operator(field, operator, operand, depth));
+    return { kind: 'and', parts: withRangesJoined(field, parts) };
   }
 
   private operator(field: string, operator: string, operand: unknown, depth: number): Condition {
@@ -97,7 +118,7 @@ class FilterParser {
       case '$gte':
       case '$lt':
       case '$lte':
-        return on({ kind: 'range', operator, value: scalarOf(field, operand) });
+        return on({ kind: 'range', limits: [{ operator, value: scalarOf(field, operand) }] });
       case '$exists':
         if (typeof operand !== 'boolean') throw badFilter(`$exists on ${quote(field)} takes true or false.`);
         return operand ? on({ kind: 'exists' }) : not(on({ kind: 'exists' }));
