@@ -1,4 +1,4 @@
-const LONGEST_TURN_MS = 10;
+const LONGEST_TURN_MS = 3;
 
 /** Work that never waits for the disk would hold the event loop. Awaiting `breathe` now and then lets others run. */
 export class Pacer {

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Description, Graph, Survey } from '../formats/index.js';
 import { type CollectionSettings, limits, OnyxError, type Settings } from '../index.js';
+import { UsageError } from './failure.js';
 import { say, warn } from './output.js';
 import { flagNameOf, type GivenSettings } from './settings-options.js';
 import { formatCount } from './units.js';
@@ -8,6 +9,7 @@ import { formatCount } from './units.js';
 /** Room for a row number and nothing else. */
 const bareRecordBytes = 32;
 const usualDegree = 32;
+const usualPackedBytes = 65_536;
 
 /** The settings for a new collection: what the flags give, and the rest from the files. */
 export function newSettings(
@@ -21,12 +23,16 @@ export function newSettings(
       warn(`The filter field "${field}" is not among the metadata of the first rows. Check its spelling.`);
     }
   }
+  if (graph && given.index === 'cells') throw new UsageError('--graph needs --index graph. Leave one of them out.');
   if (survey) checkFit(given, survey);
   return {
     ...given,
     dimensions: description.dimensions,
     metric: given.metric ?? description.metric ?? 'cosine',
-    maxRecordBytes: given.maxRecordBytes ?? chooseRecordBytes(description, survey),
+    maxRecordBytes:
+      given.maxRecordBytes ??
+      (given.recordLayout === 'packed' ? packedLimit(survey) : chooseRecordBytes(description, survey)),
+    index: graph ? 'graph' : given.index,
     degree: given.degree ?? (graph && Math.max(graph.degree, usualDegree)),
   };
 }
@@ -42,6 +48,11 @@ function checkFit({ maxRecordBytes = limits.maxRecordBytes, capacity }: GivenSet
     const counts = `There are ${formatCount(survey.rows)} records, and --capacity is ${formatCount(capacity)}.`;
     throw new OnyxError('FULL', `${counts} Raise it, or leave it out to let the collection grow.`);
   }
+}
+
+/** Under `packed` it is only a limit, which costs nothing. */
+function packedLimit(survey: Survey | undefined): number | undefined {
+  return (survey?.largestRecordBytes ?? 0) > usualPackedBytes ? limits.maxRecordBytes : undefined;
 }
 
 /** Every record is padded to this size, which the host sees. A power of two tells it little about the largest one. */
@@ -61,6 +72,8 @@ function chooseRecordBytes({ bare }: Description, survey: Survey | undefined): n
   say(
     `maxRecordBytes is ${bytes}, the largest record rounded up. That makes it public; --max-record-bytes sets another.`,
   );
+  if (bytes >= 2048)
+    say('Every record is padded to that. For text of uneven length, --record-layout packed is far smaller.');
   return bytes;
 }
 

@@ -2,7 +2,8 @@ import type { Effort, Plan } from '../index.js';
 import type { Fact } from './table.js';
 import { counted, formatBytes, formatCount } from './units.js';
 
-export function formatEffort({ candidates, rerank, beam }: Effort): string {
+export function formatEffort({ candidates, rerank, beam, scan }: Effort): string {
+  if (scan !== undefined) return `scan ${formatCount(scan)}, rerank ${rerank}`;
   return `candidates ${candidates}, rerank ${rerank}, beam ${beam}`;
 }
 
@@ -21,9 +22,12 @@ export function planFacts({ mode, capacity, effort, hints, memory, disk, query }
   const traffic = `${formatBytes(query.readBytes)} read, ${formatBytes(query.writeBytes)} written`;
   return [
     ['capacity', counted(capacity, 'record')],
-    ['mode', 'graph: served from the oblivious trees on disk'],
+    ['mode', 'large: served from the oblivious trees on disk'],
     ['effort', formatEffort(effort)],
-    ['hints', `${hints.hintBytes} B for traversal, ${hints.pruningHintBytes} B for pruning`],
+    [
+      'hints',
+      `${hints.hintBytes} B in memory${hints.pruningHintBytes ? `, ${hints.pruningHintBytes} B for pruning` : ''}`,
+    ],
     ['memory', `${serving}; a build needs at least ${formatBytes(memory.buildBytes)} more`],
     ['disk', `${formatBytes(disk.vaultBytes + disk.treeBytes)} (${parts})`],
     ['one query', `${formatCount(query.requests)} requests in ${counted(query.rounds, 'round')}, ${traffic}`],

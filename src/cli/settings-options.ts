@@ -1,5 +1,14 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import type { CollectionSettings, Effort, FieldType, Metadata, Metric } from '../index.js';
+import type {
+  CollectionSettings,
+  Effort,
+  FieldType,
+  IndexName,
+  Metadata,
+  Metric,
+  RecordLayout,
+  VectorType,
+} from '../index.js';
 import { parseCount, parseJsonObject, parseSize } from './arguments.js';
 
 const fieldTypes: readonly FieldType[] = ['keyword', 'tags', 'number', 'boolean', 'datetime'];
@@ -8,6 +17,9 @@ const metrics: readonly Metric[] = ['cosine', 'l2', 'dot'];
 /** What `addSettingOptions` and `metricOption` parse to. */
 export interface SettingFlags {
   metric?: Metric;
+  index?: IndexName;
+  vectorType?: VectorType;
+  recordLayout?: RecordLayout;
   filterField?: Record<string, FieldType>;
   maxRecordBytes?: number;
   maxTags?: number;
@@ -35,9 +47,17 @@ export function metricOption(): Option {
   return new Option('--metric <metric>', 'how distance is measured (default: cosine)').choices(metrics);
 }
 
+/** Adds the flags that choose how a collection is stored. */
+export function addStorageOptions(command: Command): Command {
+  return command
+    .option('--index <index>', 'the index of a large collection, such as cells or graph')
+    .option('--vector-type <type>', 'how vectors are stored, such as float32, float16 or int8')
+    .option('--record-layout <layout>', 'padded, or packed, which is far smaller for uneven text');
+}
+
 /** Adds a flag for each setting that can change after a collection is made. */
 export function addSettingOptions(command: Command): Command {
-  return command
+  return addStorageOptions(command)
     .option(
       '--filter-field <name:type>',
       `a field to filter on; repeatable (${fieldTypes.join(', ')})`,
@@ -47,15 +67,16 @@ export function addSettingOptions(command: Command): Command {
     .option('--max-tags <n>', 'the most values in one tags field', parseCount)
     .option('--capacity <n>', 'a fixed number of records, which hides growth', parseCount)
     .option('--memory <size>', 'memory to use while serving, such as 512MB', parseSize)
-    .option('--hint-bytes <n>', "each vector's traversal hint, held in memory", parseCount)
-    .option('--pruning-hint-bytes <n>', "each vector's pruning hint, on disk", parseCount)
-    .option('--degree <n>', 'edges of each graph node', parseCount)
+    .option('--hint-bytes <n>', "each vector's hint, held in memory", parseCount)
+    .option('--pruning-hint-bytes <n>', "each vector's pruning hint, on disk; picks the graph", parseCount)
+    .option('--degree <n>', 'edges of each node; picks the graph', parseCount)
     .option('--properties <json>', 'a small JSON object of your own, kept encrypted', parseJsonObject);
 }
 
 export function addEffortOptions(command: Command): Command {
   return command
-    .option('--candidates <n>', 'graph nodes to read', parseCount)
+    .option('--scan <n>', 'hints to score, under the cells index', parseCount)
+    .option('--candidates <n>', 'graph nodes to read; under cells, it scales --scan and --rerank', parseCount)
     .option('--rerank <n>', 'full vectors to read', parseCount)
     .option('--beam <n>', 'graph nodes to read in one round', parseCount);
 }
@@ -64,12 +85,13 @@ export function addEffortOptions(command: Command): Command {
 export function settingsOf(flags: SettingFlags): GivenSettings {
   const { metric, maxRecordBytes, maxTags, capacity, memory, hintBytes, pruningHintBytes, degree, properties } = flags;
   const sizes = { maxRecordBytes, maxTags, capacity, memory, hintBytes, pruningHintBytes, degree };
-  return withoutUndefined({ metric, filterFields: flags.filterField, properties, ...sizes });
+  const storage = { index: flags.index, vectorType: flags.vectorType, recordLayout: flags.recordLayout };
+  return withoutUndefined({ metric, ...storage, filterFields: flags.filterField, properties, ...sizes });
 }
 
 /** Only the parts of the effort that were given. */
-export function effortOf({ candidates, rerank, beam }: Partial<Effort>): Partial<Effort> {
-  return withoutUndefined({ candidates, rerank, beam });
+export function effortOf({ candidates, rerank, beam, scan }: Partial<Effort>): Partial<Effort> {
+  return withoutUndefined({ candidates, rerank, beam, scan });
 }
 
 /** The flag for a setting: `maxRecordBytes` is `max-record-bytes`. */

@@ -15,6 +15,8 @@ const ranges: Record<string, [least: number, most: number]> = {
   candidates: [1, limits.effort],
   rerank: [1, limits.effort],
   beam: [1, limits.effort],
+  scan: [1, limits.scan],
+  largestRecordBytes: [1, limits.maxRecordBytes],
   dimensions: [1, limits.dimensions],
   maxRecordBytes: [1, limits.maxRecordBytes],
   maxTags: [1, limits.maxTags],
@@ -61,12 +63,13 @@ function checkRanges(command: Command): void {
   }
 }
 
-/** The library checks these two in `plan` as it would in a collection. */
+/** The library checks these in `plan` as it would in a collection. */
 function checkSettings(command: Command): void {
-  const { filterField: filterFields, properties } = command.opts();
-  if (filterFields === undefined && properties === undefined) return;
+  const { filterField: filterFields, properties, index, vectorType, recordLayout } = command.opts();
+  const settings = { filterFields, properties, index, vectorType, recordLayout };
+  if (Object.values(settings).every((value) => value === undefined)) return;
   try {
-    plan({ count: 1, dimensions: 1, filterFields, properties });
+    plan({ count: 1, dimensions: 1, ...settings });
   } catch (error) {
     throw error instanceof OnyxError ? new UsageError(error.message) : error;
   }

@@ -2,8 +2,6 @@ import { createHash, hkdfSync, randomBytes } from 'node:crypto';
 
 export const KEY_BYTES = 32;
 export const SALT_BYTES = 32;
-/** The version of the vault's format. Every derived key names it. */
-export const FORMAT_VERSION = 1;
 
 /** A master or collection key, and the place that it belongs to. */
 export interface Secret {
@@ -22,7 +20,7 @@ export function generateKey(): Uint8Array {
 
 /** HKDF-SHA-256. A key that encrypts takes a fresh random salt, so no nonce depends on state the host can rewind. */
 export function deriveKey(secret: Secret, purpose: Purpose, ...salts: Uint8Array[]): Buffer {
-  const info = `onyx/${FORMAT_VERSION}/${purpose}/${secret.databaseId}/${secret.collectionId}`;
+  const info = `onyx/1/${purpose}/${secret.databaseId}/${secret.collectionId}`;
   return Buffer.from(hkdfSync('sha256', secret.key, Buffer.concat(salts), info, KEY_BYTES));
 }
 

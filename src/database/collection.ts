@@ -9,9 +9,11 @@ import { IgnoredArguments } from './api/ignored-arguments.js';
 import { limits } from './api/limits.js';
 import type { Report } from './api/progress.js';
 import type * as Public from './api/types.js';
+import type { Batch } from './commit/batches.js';
 import type { Calls } from './engine/calls.js';
-import type { Engine, EngineParts } from './engine/engine.js';
+import type { Engine, EngineParts, Together } from './engine/engine.js';
 import type { Writer } from './engine/writer.js';
+import { compact } from './operations/compact.js';
 import { configure } from './operations/configure.js';
 import { count } from './operations/count.js';
 import { exportRecords } from './operations/export.js';
@@ -23,10 +25,10 @@ import { checkSearch, search } from './operations/search.js';
 import { tune } from './operations/tune.js';
 import { update } from './operations/update.js';
 import { verify } from './operations/verify.js';
-import { checkBatch, write } from './operations/write.js';
+import { checkBatch, rowsOf, write } from './operations/write.js';
 import type { Allowance } from './planning/capacity.js';
 import type { RecordSource } from './rewrite/spool.js';
-import { checkUpdates } from './schema/record-update.js';
+import { type CheckedUpdate, checkUpdates } from './schema/record-update.js';
 import type { Serving } from './serving/serving.js';
 
 /** Each read in flight holds its buffers and its filter's result, and more of them would not share rounds any better. */
@@ -53,6 +55,8 @@ export class OpenCollection implements Collection {
   readonly #readers = new Semaphore(READS_IN_FLIGHT);
   readonly #pacer = new Pacer();
   readonly #ignored = new IgnoredArguments();
+  readonly #batches: Together<Batch> = (writer, calls) => write(writer, this.#shared.allowance, calls);
+  readonly #updates: Together<CheckedUpdate[]> = (writer, calls) => update(writer, this.#shared.allowance, calls);
   #queued = 0;
 
   constructor(name: string, engine: Engine, shared: Shared) {
@@ -104,8 +108,8 @@ export class OpenCollection implements Collection {
 
   async update(updates: readonly Public.RecordUpdate[], ...extra: unknown[]): Promise<number> {
     this.#ignored.warn('update', extra);
-    const checked = checkUpdates(updates);
-    return this.#write((writer) => update(writer, this.#shared.allowance, checked));
+    const checked = checkUpdates(updates, this.#dimensions);
+    return this.#call(() => this.#engine.writeTogether(this.#updates, checked, checked.length));
   }
 
   async delete(ids: readonly Public.Id[], ...extra: unknown[]): Promise<number> {
@@ -121,7 +125,7 @@ export class OpenCollection implements Collection {
   async write(batch: Public.WriteBatch, ...extra: unknown[]): Promise<Public.WriteResult> {
     this.#ignored.warn('write', extra);
     const checked = checkBatch(batch, this.#dimensions);
-    return { deleted: await this.#write((writer) => write(writer, this.#shared.allowance, checked)) };
+    return { deleted: await this.#call(() => this.#engine.writeTogether(this.#batches, checked, rowsOf(checked))) };
   }
 
   async import(records: RecordSource, options: Public.ImportOptions = {}, ...extra: unknown[]): Promise<number> {
@@ -138,12 +142,15 @@ export class OpenCollection implements Collection {
     this.#ignored.warn('info', extra);
     const { allowance, cache, vault } = this.#shared;
     const parts = { parameters: allowance.parameters, cache, store: vault.site.store };
-    return this.#call(async () => ({ name: this.name, ...(await info(this.#engine.reader, parts)) }));
+    return this.#call(async () => {
+      const background = this.#engine.backgroundWork;
+      return { name: this.name, ...(await info(this.#engine.reader, parts)), ...(background && { background }) };
+    });
   }
 
   async configure(changes: Public.SettingChanges, ...extra: unknown[]): Promise<void> {
     this.#ignored.warn('configure', extra);
-    return this.#write((writer) => configure(writer, this.#shared.allowance.parameters, changes));
+    return this.#rewrite((writer) => configure(writer, this.#shared.allowance.parameters, changes));
   }
 
   async tune(options: Public.TuneOptions, ...extra: unknown[]): Promise<Public.TuneResult> {
@@ -154,7 +161,7 @@ export class OpenCollection implements Collection {
 
   async compact(...extra: unknown[]): Promise<void> {
     this.#ignored.warn('compact', extra);
-    await this.#write((writer) => writer.rewrite({}));
+    return this.#rewrite(compact);
   }
 
   verify(...extra: unknown[]): Promise<Public.VerifyResult> {
@@ -188,6 +195,11 @@ export class OpenCollection implements Collection {
 
   #write<Result>(task: (writer: Writer) => Promise<Result>, signal?: AbortSignal): Promise<Result> {
     return this.#call(() => this.#engine.write(task, signal));
+  }
+
+  /** For a call that leaves its work running when its turn ends. */
+  #rewrite(start: (writer: Writer) => Promise<{ ended?: Promise<void> }>): Promise<void> {
+    return this.#call(async () => (await this.#engine.write(start)).ended);
   }
 
   async #call<Result>(task: () => Promise<Result>): Promise<Result> {

@@ -61,6 +61,13 @@ export async function deflateEach(source: Uint8Array, ends: Uint32Array): Promis
   return { bytes: into.subarray(0, newEnds.at(-1) ?? 0), ends: newEnds };
 }
 
+/** The same on this thread, for a caller that cannot wait. */
+export function deflateEachNow(source: Uint8Array, ends: Uint32Array): Parts {
+  const [into, newEnds] = [new Uint8Array(source.length), new Uint32Array(ends.length)];
+  deflateKernels().deflateNow(source, into, newEnds, ends, LEVEL, SHORTEST_DEFLATED_BYTES);
+  return { bytes: into, ends: newEnds };
+}
+
 /**
  * True only if `compressed` is one whole stream, with nothing after it, that fills `into` exactly. Otherwise `into` holds
  * nothing of use. The work is bounded by the two lengths, whatever the stream would expand to.

@@ -1,15 +1,20 @@
 import { bytesOf } from '../crypto/byte-stream.js';
 import { OnyxError } from '../errors.js';
+import type { BlockArray } from './manifest.js';
 
 /** The slot of a row that only pads a frame. */
 export const NO_SLOT = 0xffffffff;
 const WORD_BYTES = 4;
-const HEADER_BYTES = 3 * WORD_BYTES;
 
-/** New contents for the same range of bytes in several entries. */
+/** The number of the array that every snapshot has. */
+export const ENTRIES = 0;
+
+/** New contents for the same range of bytes in several blocks of one array. */
 export interface RowGroup {
+  array: number;
   offset: number;
   width: number;
+  /** The blocks' numbers. Those of entries are slots. */
   slots: Uint32Array;
   rows: Uint8Array;
   /** If only the front of each row differs from what the entry holds, its length. The rest is left out of the frame. */
@@ -21,7 +26,10 @@ export interface Changes {
   deletedSlots: Uint32Array;
   /** One bit for every slot, or nothing: a list would show how many records a filter matched. */
   deletedBitmap: Uint8Array;
+  /** They apply after the deletions. Those of the entries come first. */
   groups: RowGroup[];
+  /** Bytes that the vault carries for the layer above. */
+  note: Uint8Array;
 }
 
 function encodeGroup({ offset, width, slots, rows, changedBytes = width }: RowGroup): ArrayBufferView[] {
@@ -34,12 +42,17 @@ function encodeGroup({ offset, width, slots, rows, changedBytes = width }: RowGr
   ];
 }
 
-export function encodeChanges({ deletedSlots, deletedBitmap, groups }: Changes): Buffer {
+export function encodeChanges({ deletedSlots, deletedBitmap, groups, note }: Changes): Buffer {
+  const ofEntries = groups.filter(({ array }) => array === ENTRIES);
+  const others = groups.filter(({ array }) => array !== ENTRIES);
   const parts = [
-    Uint32Array.of(deletedSlots.length, deletedBitmap.length, groups.length),
+    Uint32Array.of(deletedSlots.length, deletedBitmap.length, ofEntries.length),
     deletedSlots,
     deletedBitmap,
-    ...groups.flatMap(encodeGroup),
+    ...ofEntries.flatMap(encodeGroup),
+    Uint32Array.of(others.length, note.length),
+    ...others.flatMap((group) => [Uint32Array.of(group.array), ...encodeGroup(group)]),
+    note,
   ];
   return Buffer.concat(parts.map(bytesOf));
 }
@@ -49,26 +62,32 @@ export function malformedFrame(): OnyxError {
 }
 
 /** Reads a frame's body, whose padding is zeros: so an empty body reads as no changes. Rows are views of `body`. */
-export function decodeChanges(body: Uint8Array, slotCount: number, entryBytes: number): Changes {
+export function decodeChanges(body: Uint8Array, arrays: BlockArray[]): Changes {
   let position = 0;
   const take = (length: number): Uint8Array => {
     if (length > body.length - position) throw malformedFrame();
     position += length;
     return body.subarray(position - length, position);
   };
-  const takeWords = (length: number): Uint32Array => new Uint32Array(new Uint8Array(take(length)).buffer);
-  const takeSlots = (count: number): Uint32Array => {
-    const slots = takeWords(count * WORD_BYTES);
-    if (slots.some((slot) => slot >= slotCount && slot !== NO_SLOT)) throw malformedFrame();
+  const takeWords = (count: number): Uint32Array => new Uint32Array(new Uint8Array(take(count * WORD_BYTES)).buffer);
+  const takeSlots = (count: number, { blocks }: BlockArray): Uint32Array => {
+    const slots = takeWords(count);
+    if (slots.some((slot) => slot >= blocks && slot !== NO_SLOT)) throw malformedFrame();
     return slots;
   };
-  const [deletedCount, bitmapBytes, groupCount] = takeWords(HEADER_BYTES);
-  if (bitmapBytes !== 0 && bitmapBytes !== Math.ceil(slotCount / 8)) throw malformedFrame();
-  const changes: Changes = { deletedSlots: takeSlots(deletedCount), deletedBitmap: take(bitmapBytes), groups: [] };
-  for (let group = 0; group < groupCount; group++) {
-    const [offset, width, count] = takeWords(HEADER_BYTES);
-    if (offset + width > entryBytes) throw malformedFrame();
-    changes.groups.push({ offset, width, slots: takeSlots(count), rows: take(count * width) });
-  }
-  return changes;
+  const takeGroup = (array: number): RowGroup => {
+    const [offset, width, count] = takeWords(3);
+    if (array >= arrays.length || offset + width > arrays[array].blockBytes) throw malformedFrame();
+    return { array, offset, width, slots: takeSlots(count, arrays[array]), rows: take(count * width) };
+  };
+  const [deletedCount, bitmapBytes, groupCount] = takeWords(3);
+  if (bitmapBytes !== 0 && bitmapBytes !== Math.ceil(arrays[ENTRIES].blocks / 8)) throw malformedFrame();
+  const deletedSlots = takeSlots(deletedCount, arrays[ENTRIES]);
+  const deletedBitmap = take(bitmapBytes);
+  const groups: RowGroup[] = [];
+  for (let group = 0; group < groupCount; group++) groups.push(takeGroup(ENTRIES));
+  // A body of format 1 ends here, and may have no padding that could stand for the two counts.
+  const [otherCount, noteBytes] = body.length - position < 2 * WORD_BYTES ? [0, 0] : takeWords(2);
+  for (let group = 0; group < otherCount; group++) groups.push(takeGroup(takeWords(1)[0]));
+  return { deletedSlots, deletedBitmap, groups, note: take(noteBytes) };
 }

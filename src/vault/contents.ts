@@ -6,16 +6,16 @@
 import { deriveKey } from '../crypto/keys.js';
 import { SealedReader, type StreamPlace, sealedBytes } from '../crypto/sealed-stream.js';
 import { bestEffort } from '../disk/transfer.js';
-import { OnyxError } from '../errors.js';
+import { assert, OnyxError } from '../errors.js';
 import { Bitset } from '../slots/bitset.js';
-import { type Changes, decodeChanges, NO_SLOT } from './changes.js';
+import { type Changes, ENTRIES, NO_SLOT } from './changes.js';
 import { EntryState, rangeOf, rowBytes } from './columns.js';
-import { emptyHead, type FrameSecret } from './frame.js';
-import { LogReader } from './log-reader.js';
+import { emptyHead } from './frame.js';
+import { commitsBetween } from './log-reader.js';
 import type { LogHead, ManifestEntry } from './manifest.js';
 import { Patch } from './patch.js';
-import { frameSecretOf, type OpenFile, openListedFile, type Site, secretOf } from './site.js';
-import { blocksPerBatch, snapshotPlainBytes } from './snapshot.js';
+import { type OpenFile, openListedFile, type Site, secretOf } from './site.js';
+import { arrayOffset, arraysOf, blocksPerBatch, snapshotPlainBytes } from './snapshot.js';
 import type { StoredFile } from './store.js';
 
 /** Consecutive blocks. The bytes are valid until the next batch is asked for. */
@@ -25,63 +25,32 @@ export interface BlockBatch {
   bytes: Uint8Array;
 }
 
-export interface ContentsOptions {
-  /** The most memory that the log's rows may take. */
-  patchBytes: number;
-}
-
+/** Use it in this order: `open`, `preamble`, `replay`, and then any passes. */
 export class Contents {
-  /** The preamble, as the snapshot has it. */
-  readonly preamble: Buffer;
   private readonly deleted: Bitset;
   private readonly stateOffset: number;
-  /** The whole log, if it fits. */
-  private wholePatch: Patch | undefined;
+  /** For each array the whole log, if that fits. */
+  private wholePatches: Patch[] | undefined;
+  private opened: { snapshot: StreamPlace<StoredFile>; log: OpenFile } | undefined;
 
-  private constructor(
+  /** `patchBytes` is the most memory that the log's rows may take. */
+  constructor(
+    private readonly site: Site,
     private readonly entry: ManifestEntry,
     private readonly head: LogHead,
-    private readonly snapshot: StreamPlace<StoredFile>,
-    private readonly log: OpenFile & { secret: FrameSecret },
     private readonly patchBytes: number,
   ) {
-    this.preamble = Buffer.alloc(rowBytes(entry.preamble));
     this.deleted = new Bitset(entry.slots);
     this.stateOffset = rangeOf(entry.columns, 'state').offset;
-  }
-
-  /** The open files keep the contents readable after a rewrite has replaced them. */
-  static async open(site: Site, entry: ManifestEntry, head: LogHead, options: ContentsOptions): Promise<Contents> {
-    const [{ file: name, salt, bytes }] = entry.snapshots;
-    const snapshot = await openListedFile(site, name);
-    let log: OpenFile | undefined;
-    try {
-      const size = await snapshot.file.size();
-      if (size !== bytes || bytes !== sealedBytes(snapshotPlainBytes(entry))) {
-        throw new OnyxError(
-          'CORRUPT',
-          `${snapshot.path} has ${size} bytes, not what the manifest says. Restore a backup.`,
-        );
-      }
-      log = await openListedFile(site, entry.logs[0].file);
-      const key = deriveKey(secretOf(site, entry), 'snapshot', Buffer.from(salt, 'hex'));
-      const logPlace = { ...log, secret: frameSecretOf(site, entry) };
-      const contents = new Contents(entry, head, { ...snapshot, key, offset: 0 }, logPlace, options.patchBytes);
-      await contents.readerFrom(0).read(contents.preamble);
-      await contents.readLog();
-      return contents;
-    } catch (error) {
-      await bestEffort(snapshot.file.close());
-      await bestEffort(log?.file.close());
-      throw error;
-    }
   }
 
   /** Reads and authenticates every byte of a collection's files, and reports them as it goes. */
   static async authenticate(site: Site, entry: ManifestEntry, onRead: (bytes: number) => void): Promise<void> {
     const { head } = entry.logs[0];
-    const contents = await Contents.open(site, entry, head, { patchBytes: 0 });
+    const contents = new Contents(site, entry, head, 0);
+    await contents.open();
     try {
+      await contents.replay(() => undefined);
       const plainBytes = snapshotPlainBytes(entry);
       const reader = contents.readerFrom(0);
       const buffer = new Uint8Array(blocksPerBatch(plainBytes, 1));
@@ -95,62 +64,109 @@ export class Contents {
     }
   }
 
-  /** One pass over every slot's entry, used or not. */
-  async *entries(): AsyncGenerator<BlockBatch, void, undefined> {
-    const { slots, columns } = this.entry;
-    const entryBytes = rowBytes(columns);
-    const reader = this.readerFrom(this.preamble.length);
-    const perBatch = blocksPerBatch(slots, entryBytes);
-    const buffer = new Uint8Array(perBatch * entryBytes);
-    let patch = this.wholePatch;
-    for (let first = 0; first < slots; first += perBatch) {
-      if (!patch || first >= patch.endBlock) patch = await this.patchFrom(first, perBatch, entryBytes);
-      const count = Math.min(perBatch, slots - first);
-      const bytes = buffer.subarray(0, count * entryBytes);
+  /** The open files stay readable after a rewrite has replaced them. It may follow `close`, if none has. */
+  async open(): Promise<void> {
+    const { site, entry } = this;
+    const [{ file: name, salt, bytes }] = entry.snapshots;
+    const snapshot = await openListedFile(site, name);
+    try {
+      const size = await snapshot.file.size();
+      if (size !== bytes || bytes !== sealedBytes(snapshotPlainBytes(entry))) {
+        const message = `${snapshot.path} has ${size} bytes, not what the manifest says. Restore a backup.`;
+        throw new OnyxError('CORRUPT', message);
+      }
+      const key = deriveKey(secretOf(site, entry), 'snapshot', Buffer.from(salt, 'hex'));
+      this.opened = { snapshot: { ...snapshot, key, offset: 0 }, log: await openListedFile(site, entry.logs[0].file) };
+    } catch (error) {
+      await bestEffort(snapshot.file.close());
+      throw error;
+    }
+  }
+
+  /** A copy of the preamble, as the snapshot has it. */
+  async preamble(): Promise<Buffer> {
+    const preamble = Buffer.alloc(rowBytes(this.entry.preamble));
+    await this.readerFrom(0).read(preamble);
+    return preamble;
+  }
+
+  /** Reads the log, and shows `visit` each commit. */
+  async replay(visit: (changes: Changes) => Promise<void> | void): Promise<void> {
+    const fits = this.head.bytes <= this.patchBytes;
+    const patches = arraysOf(this.entry).map(({ blocks }) => new Patch(0, blocks));
+    for await (const changes of this.commits()) {
+      this.noteDeletions(changes);
+      if (fits) for (const group of changes.groups) patches[group.array].add(group);
+      await visit(changes);
+    }
+    this.wholePatches = fits ? patches : undefined;
+  }
+
+  /** One pass over every block of an array, used or not. */
+  async *blocks(array: number): AsyncGenerator<BlockBatch, void, undefined> {
+    const { blocks, blockBytes } = arraysOf(this.entry)[array];
+    const reader = this.source(array);
+    const perBatch = blocksPerBatch(blocks, blockBytes);
+    const buffer = new Uint8Array(perBatch * blockBytes);
+    let patch = this.wholePatches?.[array];
+    for (let first = 0; first < blocks; first += perBatch) {
+      if (!patch || first >= patch.endBlock) patch = await this.patchFrom(array, first, perBatch);
+      const count = Math.min(perBatch, blocks - first);
+      const bytes = buffer.subarray(0, count * blockBytes);
       await reader.read(bytes);
-      patch.apply(first, count, bytes, entryBytes);
-      for (let index = 0; index < count; index++) {
-        if (this.deleted.has(first + index)) bytes[index * entryBytes + this.stateOffset] = EntryState.deleted;
+      patch.apply(first, count, bytes, blockBytes);
+      for (let index = 0; array === ENTRIES && index < count; index++) {
+        if (this.deleted.has(first + index)) bytes[index * blockBytes + this.stateOffset] = EntryState.deleted;
       }
       yield { first, count, bytes };
     }
   }
 
+  /** An array's bytes as the snapshot has them, with no regard to the log. */
+  source(array: number): SealedReader {
+    return this.readerFrom(arrayOffset(this.entry, array));
+  }
+
   async close(): Promise<void> {
-    await bestEffort(this.snapshot.file.close());
-    await bestEffort(this.log.file.close());
+    const { opened } = this;
+    this.opened = undefined;
+    await bestEffort(opened?.snapshot.file.close());
+    await bestEffort(opened?.log.file.close());
+  }
+
+  private get files(): NonNullable<Contents['opened']> {
+    assert(this.opened, 'contents are read while they are open');
+    return this.opened;
   }
 
   private readerFrom(startBytes: number): SealedReader {
-    return new SealedReader(this.snapshot, snapshotPlainBytes(this.entry), startBytes);
+    return new SealedReader(this.files.snapshot, snapshotPlainBytes(this.entry), startBytes);
   }
 
-  private async forEachFrame(visit: (changes: Changes) => void): Promise<void> {
-    const { entry, head } = this;
-    const reader = new LogReader(this.log, emptyHead(entry.snapshots[0]), head.bytes);
-    for (let body = await reader.next(); body; body = await reader.next()) {
-      visit(decodeChanges(body, entry.slots, rowBytes(entry.columns)));
+  private commits(): AsyncGenerator<Changes, void> {
+    const { site, entry, head } = this;
+    return commitsBetween({ site, entry, log: this.files.log }, emptyHead(entry.snapshots[0]), head);
+  }
+
+  private noteDeletions({ deletedSlots, deletedBitmap, groups }: Changes): void {
+    const { deleted, stateOffset } = this;
+    for (const slot of deletedSlots) if (slot !== NO_SLOT) deleted.add(slot);
+    if (deletedBitmap.length > 0) deleted.unite(Bitset.fromBytes(deleted.size, deletedBitmap));
+    for (const { array, offset, width, slots } of groups) {
+      // A row that sets an entry's state uses its slot again.
+      if (array !== ENTRIES || stateOffset < offset || stateOffset >= offset + width) continue;
+      for (const slot of slots) if (slot !== NO_SLOT) deleted.delete(slot);
     }
-    if (reader.head.hash !== head.hash) throw reader.damaged();
-  }
-
-  private async readLog(): Promise<void> {
-    const { slots } = this.entry;
-    if (this.head.bytes <= this.patchBytes) this.wholePatch = new Patch(0, slots);
-    await this.forEachFrame(({ deletedSlots, deletedBitmap, groups }) => {
-      for (const slot of deletedSlots) if (slot !== NO_SLOT) this.deleted.add(slot);
-      if (deletedBitmap.length > 0) this.deleted.unite(Bitset.fromBytes(slots, deletedBitmap));
-      for (const group of groups) this.wholePatch?.add(group);
-    });
   }
 
   /** The log's rows for as many whole batches as are sure to fit. */
-  private async patchFrom(first: number, perBatch: number, blockBytes: number): Promise<Patch> {
+  private async patchFrom(array: number, first: number, perBatch: number): Promise<Patch> {
+    const { blocks, blockBytes } = arraysOf(this.entry)[array];
     const batches = Math.max(1, Math.floor(this.patchBytes / (perBatch * blockBytes)));
-    const patch = new Patch(first, Math.min(this.entry.slots, first + batches * perBatch));
-    await this.forEachFrame(({ groups }) => {
-      for (const group of groups) patch.add(group);
-    });
+    const patch = new Patch(first, Math.min(blocks, first + batches * perBatch));
+    for await (const { groups } of this.commits()) {
+      for (const group of groups) if (group.array === array) patch.add(group);
+    }
     return patch;
   }
 }

@@ -1,6 +1,14 @@
 import { dirname, join } from 'node:path';
 import type { Disk, DiskFile, DiskLock } from '../disk/disk.js';
-import { bestEffort, makeDirectories, replaceFile, unlessMissing, withFile, writeFully } from '../disk/transfer.js';
+import {
+  bestEffort,
+  inBackground,
+  makeDirectories,
+  replaceFile,
+  unlessMissing,
+  withFile,
+  writeFully,
+} from '../disk/transfer.js';
 import type { WriteBrake } from './custody.js';
 import { MANIFEST_HEADER_BYTES } from './manifest-file.js';
 import { LOCK_FILE, type StoredFile, type VaultStore } from './store.js';
@@ -9,7 +17,8 @@ import { LOCK_FILE, type StoredFile, type VaultStore } from './store.js';
  * The manifest holds the only collection keys, so there are two copies. They are rewritten in place, one after the
  * other: one is always whole, and a switch that does not grow the manifest works on a full disk.
  */
-export const MANIFEST_COPIES = ['manifest-a', 'manifest-b'] as const;
+export const SYNC_STEP_BYTES = 16 * 2 ** 20;
+const MANIFEST_COPIES = ['manifest-a', 'manifest-b'] as const;
 
 async function truncateDurably(file: DiskFile, bytes: number): Promise<void> {
   await file.truncate(bytes);
@@ -68,9 +77,21 @@ export class DirectoryStore implements VaultStore {
     return this.disk.remove(this.pathOf(name));
   }
 
-  create(name: string, fill: (file: DiskFile) => Promise<void>): Promise<void> {
+  /** It syncs as it goes. One sync of gigabytes at the end would hold up those of every log for seconds. */
+  create(name: string, fill: (file: Pick<DiskFile, 'write'>) => Promise<void>): Promise<void> {
     return withFile(this.disk, this.pathOf(name), 'create', async (file) => {
-      await fill(file);
+      let syncedBytes = 0;
+      let syncing: Promise<void> | undefined;
+      const write: DiskFile['write'] = async (bytes, offset) => {
+        if (offset >= syncedBytes + SYNC_STEP_BYTES) {
+          await syncing;
+          syncing = inBackground(file.sync());
+          syncedBytes = offset;
+        }
+        return file.write(bytes, offset);
+      };
+      await fill({ write });
+      await syncing;
       await file.sync();
     });
   }

@@ -1,7 +1,7 @@
-import { FORMAT_VERSION, type Secret } from '../crypto/keys.js';
+import type { Secret } from '../crypto/keys.js';
 import { bestEffort, readFully, unlessMissing } from '../disk/transfer.js';
 import { OnyxError } from '../errors.js';
-import { type Manifest, newerVersion } from './manifest.js';
+import { FORMAT_VERSION, type Manifest, newerVersion } from './manifest.js';
 import {
   keyIdOf,
   MANIFEST_HEADER_BYTES,
@@ -32,7 +32,7 @@ export interface FoundManifest extends StoredManifest {
 async function readCopy(file: StoredFile, name: string, key: Uint8Array): Promise<Copy> {
   const start = Buffer.alloc(MANIFEST_HEADER_BYTES);
   const header = (await readFully(file, start, 0)) ? parseManifestHeader(start) : undefined;
-  if (!header?.intact || header.version !== FORMAT_VERSION || header.fileBytes > (await file.size())) {
+  if (!header?.intact || header.version > FORMAT_VERSION || header.fileBytes > (await file.size())) {
     return { name, header };
   }
   const whole = Buffer.alloc(header.fileBytes);

@@ -1,10 +1,13 @@
 import { readFully } from '../disk/transfer.js';
 import { OnyxError } from '../errors.js';
+import { type Changes, decodeChanges } from './changes.js';
 import { FRAME_STEP, type FrameSecret, headAfter, openFrameBody, openFrameHeader } from './frame.js';
-import type { LogHead } from './manifest.js';
+import type { LogHead, ManifestEntry } from './manifest.js';
+import { frameSecretOf, type OpenFile, type Site } from './site.js';
+import { arraysOf } from './snapshot.js';
 import type { StoredFile } from './store.js';
 
-const READ_AHEAD_BYTES = 256 * 1024;
+const READ_AHEAD_BYTES = 1024 * 1024;
 
 /** Walks a log's chain of frames, from a head up to a given length. */
 export class LogReader {
@@ -53,11 +56,23 @@ export class LogReader {
   private async bytesAt(offset: number, length: number): Promise<Buffer | undefined> {
     if (offset + length > this.endBytes) return undefined;
     if (offset < this.windowOffset || offset + length > this.windowOffset + this.window.length) {
-      const window = Buffer.alloc(Math.min(Math.max(length, READ_AHEAD_BYTES), this.endBytes - offset));
+      const window = Buffer.allocUnsafeSlow(Math.min(Math.max(length, READ_AHEAD_BYTES), this.endBytes - offset));
       if (!(await readFully(this.file, window, offset))) return undefined;
       this.window = window;
       this.windowOffset = offset;
     }
     return this.window.subarray(offset - this.windowOffset, offset - this.windowOffset + length);
   }
+}
+
+/** The commits after one head of a log, up to a later one. */
+export async function* commitsBetween(
+  { site, entry, log }: { site: Site; entry: ManifestEntry; log: OpenFile },
+  from: LogHead,
+  to: LogHead,
+): AsyncGenerator<Changes, void> {
+  const arrays = arraysOf(entry);
+  const reader = new LogReader({ ...log, secret: frameSecretOf(site, entry) }, from, to.bytes);
+  for (let body = await reader.next(); body; body = await reader.next()) yield decodeChanges(body, arrays);
+  if (reader.head.hash !== to.hash) throw reader.damaged();
 }

@@ -35,7 +35,7 @@ export class Log {
     return log;
   }
 
-  /** The empty log of a snapshot that the manifest has just committed. */
+  /** The log of a snapshot that the manifest has just committed. */
   static async start(site: Site, custody: Custody, entry: ManifestEntry): Promise<Log> {
     const log = await Log.asRecorded(site, custody, entry);
     await log.mark.moveTo(log.head);

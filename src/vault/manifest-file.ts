@@ -1,5 +1,5 @@
 import { openChunk, sealChunk, TAG_BYTES } from '../crypto/chunk.js';
-import { deriveKey, FORMAT_VERSION, SALT_BYTES, type Secret, sha256 } from '../crypto/keys.js';
+import { deriveKey, SALT_BYTES, type Secret, sha256 } from '../crypto/keys.js';
 import type { Random } from '../crypto/random.js';
 import { roundUp } from '../disk/block-requests.js';
 import { decodeManifest, encodeManifest, type Manifest } from './manifest.js';
@@ -42,7 +42,7 @@ export function sealManifest(manifest: Manifest, master: Secret, random: Random)
   const fileBytes = roundUp(MANIFEST_HEADER_BYTES + Buffer.byteLength(json) + TAG_BYTES, SIZE_STEP);
   const header = Buffer.alloc(MANIFEST_HEADER_BYTES);
   MAGIC.copy(header);
-  header.writeUInt32LE(FORMAT_VERSION, AT.version);
+  header.writeUInt32LE(manifest.version, AT.version);
   header.writeUInt32LE(fileBytes, AT.fileBytes);
   header.write(master.databaseId, AT.databaseId, 'hex');
   header.write(keyIdOf(master), AT.keyId, 'hex');
@@ -68,5 +68,5 @@ export function parseManifestHeader(header: Buffer): ManifestHeader | undefined 
 export function openManifest(file: Buffer, master: Secret): Manifest | undefined {
   const header = file.subarray(0, MANIFEST_HEADER_BYTES);
   const body = openChunk(keyOf(master, header), 0, file.subarray(MANIFEST_HEADER_BYTES), header);
-  return body && decodeManifest(body.toString());
+  return body && decodeManifest(body.toString(), header.readUInt32LE(AT.version));
 }

@@ -1,8 +1,17 @@
-import { FORMAT_VERSION } from '../crypto/keys.js';
 import { roundUp } from '../disk/block-requests.js';
 import { OnyxError } from '../errors.js';
 import type { CommitId } from './anchor.js';
 import { type Column, isKnownType } from './columns.js';
+
+/** The format that this release writes. Format 1 is a part of it, so the same code reads both. */
+export const FORMAT_VERSION = 2;
+
+/** Blocks of one size, which follow the entries in a snapshot. */
+export interface BlockArray {
+  name: string;
+  blocks: number;
+  blockBytes: number;
+}
 
 /** The end of a log. All of it is public. */
 export interface LogHead extends CommitId {
@@ -25,12 +34,14 @@ export interface ManifestEntry {
   slots: number;
   preamble: Column[];
   columns: Column[];
+  arrays?: BlockArray[];
   snapshots: [{ file: string; salt: string; bytes: number; commit: number }];
   /** `head` is where the log ended when the manifest was written. Damage before it is never a torn write. */
   logs: [{ file: string; head: LogHead }];
 }
 
 export interface Manifest {
+  version: number;
   commit: number;
   collections: ManifestEntry[];
 }
@@ -61,7 +72,7 @@ export function encodeManifest({ commit, collections }: Manifest): string {
 }
 
 export function newerVersion(what: string): OnyxError {
-  const message = `This database ${what}; this release reads format ${FORMAT_VERSION}. Upgrade onyx-ann to open it.`;
+  const message = `This database ${what}; this release reads formats up to ${FORMAT_VERSION}. Upgrade onyx-ann to open it.`;
   return new OnyxError('UNSUPPORTED_VERSION', message);
 }
 
@@ -82,6 +93,7 @@ function isSound(entry: ManifestEntry): boolean {
     [entry.slots, bytes, commit, head.commit, head.bytes, head.frames, head.inserted].every(isCount) &&
     filesOf(entry).every((name) => typeof name === 'string' && VAULT_FILE.test(name) && name.startsWith(entry.id)) &&
     file !== entry.logs[0].file &&
+    (entry.arrays ?? []).every(({ blocks, blockBytes }) => isCount(blocks) && isCount(blockBytes)) &&
     [...entry.preamble, ...entry.columns].every((column) => typeof column.name === 'string' && isCount(column.length))
   );
 }
@@ -92,7 +104,7 @@ function isFromNewerRelease(entry: ManifestEntry): boolean {
   return !knownTypes || entry.snapshots.length > 1 || entry.logs.length > 1;
 }
 
-function parse(json: string): Manifest | undefined {
+function parse(json: string, version: number): Manifest | undefined {
   const { requires, commit, collections } = JSON.parse(json) as Manifest & { requires: string[] };
   if (!Array.isArray(requires) || !isCount(commit)) return undefined;
   if (requires.length > 0 || collections.some(isFromNewerRelease))
@@ -102,13 +114,13 @@ function parse(json: string): Manifest | undefined {
   if (!collections.every(isSound) || !distinct('id') || !distinct('name')) return undefined;
   const text = (base64: string): string => Buffer.from(base64.trimEnd(), 'base64').toString();
   const plain = collections.map((entry) => ({ ...entry, name: text(entry.name), properties: text(entry.properties) }));
-  return { commit, collections: plain };
+  return { version, commit, collections: plain };
 }
 
 /** The manifest in `json`, or undefined if it is not one. */
-export function decodeManifest(json: string): Manifest | undefined {
+export function decodeManifest(json: string, version: number): Manifest | undefined {
   try {
-    return parse(json);
+    return parse(json, version);
   } catch (error) {
     if (error instanceof OnyxError) throw error;
     return undefined;

@@ -5,7 +5,7 @@ import { OnyxError } from '../errors.js';
 import { AnchorMark, type CommitId, rolledBack } from './anchor.js';
 import type { Custody } from './custody.js';
 import { type FoundManifest, findManifest } from './find-manifest.js';
-import { filesOf, type ManifestEntry, VAULT_FILE } from './manifest.js';
+import { FORMAT_VERSION, filesOf, type ManifestEntry, VAULT_FILE } from './manifest.js';
 import { manifestHash } from './manifest-file.js';
 import { LOCK_FILE, type VaultStore } from './store.js';
 import { Vault } from './vault.js';
@@ -56,7 +56,8 @@ async function checkPlace({ custody, store }: VaultOptions, databaseId: string):
 async function createVault(options: VaultOptions, databaseId: string): Promise<Vault> {
   const { store, key, random, custody } = options;
   const mark = await AnchorMark.read(custody.anchor, `${databaseId}/manifest`);
-  const vault = new Vault({ store, databaseId, random }, custody, mark, key, { commit: 0, collections: [] });
+  const empty = { version: FORMAT_VERSION, commit: 0, collections: [] };
+  const vault = new Vault({ store, databaseId, random }, custody, mark, key, empty);
   await store.establish();
   await vault.commit({});
   return vault;

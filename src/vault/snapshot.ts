@@ -3,21 +3,33 @@ import { deriveKey, SALT_BYTES } from '../crypto/keys.js';
 import { SealedWriter, sealedBytes } from '../crypto/sealed-stream.js';
 import { bestEffort } from '../disk/transfer.js';
 import { assert } from '../errors.js';
+import { sum } from '../sum.js';
 import { rowBytes } from './columns.js';
 import { emptyHead } from './frame.js';
-import { filesOf, type ManifestEntry } from './manifest.js';
+import { type BlockArray, filesOf, type ManifestEntry } from './manifest.js';
 import { type Site, secretOf } from './site.js';
 
 const BATCH_BYTES = 1024 * 1024;
 const TOKEN_BYTES = 8;
 
-export type Geometry = Pick<ManifestEntry, 'slots' | 'preamble' | 'columns'>;
+export type Geometry = Pick<ManifestEntry, 'slots' | 'preamble' | 'columns' | 'arrays'>;
 
 /** A manifest entry before its files exist. */
 export type EntryDraft = Omit<ManifestEntry, 'snapshots' | 'logs'>;
 
-export function snapshotPlainBytes({ slots, preamble, columns }: Geometry): number {
-  return rowBytes(preamble) + slots * rowBytes(columns);
+/** A snapshot's arrays, by their numbers. The entries come first. */
+export function arraysOf({ slots, columns, arrays = [] }: Geometry): BlockArray[] {
+  return [{ name: 'entries', blocks: slots, blockBytes: rowBytes(columns) }, ...arrays];
+}
+
+/** Where an array begins among a snapshot's plain bytes. */
+export function arrayOffset(geometry: Geometry, array: number): number {
+  const before = arraysOf(geometry).slice(0, array);
+  return rowBytes(geometry.preamble) + sum(before.map(({ blocks, blockBytes }) => blocks * blockBytes));
+}
+
+export function snapshotPlainBytes(geometry: Geometry): number {
+  return arrayOffset(geometry, Number.POSITIVE_INFINITY);
 }
 
 /** How many of an array's blocks a pass handles at a time. */
@@ -25,12 +37,17 @@ export function blocksPerBatch(blocks: number, blockBytes: number): number {
   return Math.max(1, Math.min(blocks, Math.floor(BATCH_BYTES / blockBytes)));
 }
 
+export async function writeZeros(sink: ByteSink, bytes: number): Promise<void> {
+  const zeros = new Uint8Array(blocksPerBatch(bytes, 1));
+  for (let left = bytes; left > 0; left -= zeros.length) await sink.write(zeros.subarray(0, left));
+}
+
 export async function removeFiles({ store }: Site, entry: ManifestEntry): Promise<void> {
   for (const name of filesOf(entry)) await bestEffort(store.remove(name));
 }
 
 /**
- * Writes a snapshot and its empty log, durably. `fill` writes the preamble and then every entry. They count for
+ * Writes a snapshot and its empty log, durably. `fill` writes the preamble and then every array. They count for
  * nothing until a manifest lists the entry that is returned.
  */
 export async function writeSnapshot(
@@ -53,7 +70,7 @@ export async function writeSnapshot(
     await store.create(snapshot.file, async (file) => {
       const writer = new SealedWriter({ file, path: store.pathOf(snapshot.file), key, offset: 0 });
       await fill(writer);
-      assert((await writer.finish()) === bytes, 'a snapshot has one entry for each slot');
+      assert((await writer.finish()) === bytes, 'a snapshot has every block of its arrays');
     });
     await store.create(entry.logs[0].file, async () => undefined);
     await store.settle();

@@ -30,7 +30,7 @@ export interface VaultStore {
   create(name: string, fill: (file: Pick<DiskFile, 'write'>) => Promise<void>): Promise<void>;
   settle(): Promise<void>;
 
-  /** Durably adds a frame to a log that ends at `offset`. Any step whose failure leaves that in doubt runs under `brake`. */
+  /** Durably adds whole frames to a log that ends at `offset`. Any step whose failure leaves that in doubt runs under `brake`. */
   append(name: string, offset: number, frame: Uint8Array, brake: WriteBrake): Promise<void>;
   /** Durably ends a log after `bytes`. */
   cut(name: string, bytes: number, brake: WriteBrake): Promise<void>;

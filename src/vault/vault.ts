@@ -1,12 +1,12 @@
 import type { Secret } from '../crypto/keys.js';
-import { hasCode, OnyxError } from '../errors.js';
+import { assert, hasCode, OnyxError } from '../errors.js';
 import { Mutex } from '../locks.js';
 import type { AnchorMark } from './anchor.js';
 import type { Custody } from './custody.js';
 import { findManifest } from './find-manifest.js';
 import { emptyHead } from './frame.js';
 import { Log } from './log.js';
-import type { Manifest, ManifestEntry } from './manifest.js';
+import { FORMAT_VERSION, type Manifest, type ManifestEntry } from './manifest.js';
 import { manifestHash, sealManifest } from './manifest-file.js';
 import type { Site } from './site.js';
 import { removeFiles } from './snapshot.js';
@@ -18,6 +18,8 @@ export interface Switch {
   drop?: string;
   masterKey?: Uint8Array;
   number?: number;
+  /** Whether to mark the vault with this release's format, as any `put` does. */
+  upgrade?: boolean;
 }
 
 /** A database's truth: the manifest, and the log of each collection that is in use. */
@@ -28,6 +30,7 @@ export class Vault {
   private readonly switches = new Mutex();
   private readonly logs = new Map<string, Log>();
   private master: Secret;
+  private version: number;
   private commitNumber: number;
   private collections: Map<string, ManifestEntry>;
   private pins = 0;
@@ -38,6 +41,7 @@ export class Vault {
     this.custody = custody;
     this.mark = mark;
     this.master = { key, databaseId: site.databaseId, collectionId: '' };
+    this.version = manifest.version;
     this.commitNumber = manifest.commit;
     this.collections = new Map(manifest.collections.map((entry) => [entry.id, entry]));
   }
@@ -79,7 +83,8 @@ export class Vault {
       if (change.drop) collections.delete(change.drop);
       const master = { ...this.master, key: change.masterKey ?? this.master.key };
       const commit = change.number ?? this.commitNumber + 1;
-      const file = sealManifest({ commit, collections: [...collections.values()] }, master, this.site.random);
+      const version = change.upgrade || change.put ? FORMAT_VERSION : this.version;
+      const file = sealManifest({ version, commit, collections: [...collections.values()] }, master, this.site.random);
       await this.site.store.reserveManifest(file.length);
       const logs: Log[] = [];
       await brake.guard(async () => {
@@ -92,9 +97,15 @@ export class Vault {
       if (change.drop) this.logs.delete(change.drop);
       this.collections = collections;
       this.master = master;
+      this.version = version;
       this.commitNumber = commit;
       await this.removeOutdated();
     });
+  }
+
+  /** Comes before any frame that changes records, so that an older release refuses the vault rather than misreads it. */
+  async upgrade(): Promise<void> {
+    if (this.version < FORMAT_VERSION) await this.commit({ upgrade: true });
   }
 
   /** Removes a snapshot that was not committed. If a commit ended in doubt, the disk's manifest may name it, and it stays. */
@@ -124,27 +135,28 @@ export class Vault {
     if (grown && !this.stopped) await this.commit({});
   }
 
-  /** Keeps the files that commits replace meanwhile, until `task` is done with them. */
-  async keepingFiles<Result>(task: () => Promise<Result>): Promise<Result> {
+  /** Keeps the files that commits replace from now on, until the function that it returns is called. */
+  keepFiles(): () => Promise<void> {
     this.pins++;
-    try {
-      return await task();
-    } finally {
+    return () => {
       this.pins--;
-      await this.removeOutdated();
-    }
+      return this.removeOutdated();
+    };
   }
 
   /** Gives `use` the whole database as of one moment, and keeps that moment's files until it is done. */
-  atOneMoment(use: (manifest: Manifest, master: Secret) => Promise<void>): Promise<void> {
-    return this.keepingFiles(async () => {
+  async atOneMoment(use: (manifest: Manifest, master: Secret) => Promise<void>): Promise<void> {
+    const release = this.keepFiles();
+    try {
       const { manifest, master } = await this.switches.run(async () => {
         for (const { id } of this.entries()) await this.openLog(id);
         const collections = this.entries().map((entry) => this.withHead(entry));
-        return { manifest: { commit: this.commitNumber, collections }, master: this.master };
+        return { manifest: { version: this.version, commit: this.commitNumber, collections }, master: this.master };
       });
       await use(manifest, master);
-    });
+    } finally {
+      await release();
+    }
   }
 
   private async openLog(id: string): Promise<Log> {
@@ -158,14 +170,20 @@ export class Vault {
     return head ? { ...entry, logs: [{ ...entry.logs[0], head }] } : entry;
   }
 
-  /** A new snapshot is the commit after the last one of the log that it replaces. */
+  /** A new snapshot is the commit after the last one of the log that it replaces, unless it brings later frames. */
   private async numberSnapshots(entries: ManifestEntry[]): Promise<ManifestEntry[]> {
     const fresh: ManifestEntry[] = [];
     for (const entry of entries) {
       const old = this.collections.get(entry.id);
       if (sameSnapshot(entry, old)) continue;
       const snapshot = { ...entry.snapshots[0], commit: old ? (await this.openLog(entry.id)).head.commit + 1 : 1 };
-      fresh.push({ ...entry, snapshots: [snapshot], logs: [{ ...entry.logs[0], head: emptyHead(snapshot) }] });
+      const [log] = entry.logs;
+      assert(log.head.frames === 0 || log.head.commit >= snapshot.commit, 'commit numbers rise');
+      fresh.push(
+        log.head.frames > 0
+          ? entry
+          : { ...entry, snapshots: [snapshot], logs: [{ ...log, head: emptyHead(snapshot) }] },
+      );
     }
     return fresh;
   }

@@ -53,7 +53,7 @@ describe.each(MODES)('in $mode mode', (mode) => {
       phases.add(phase);
     }
     await importing;
-    expect([...phases]).toEqual(expect.arrayContaining(['linking', 'loading']));
+    expect([...phases]).toEqual(expect.arrayContaining(['training', 'loading']));
   });
 
   test('close waits for the calls in flight, and refuses later ones', async () => {

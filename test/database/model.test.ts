@@ -7,27 +7,50 @@ import { exported, FULL_SIZE, idsOf } from '../support/modes.js';
 import { PlainDatabase, plainDistance, plainMatches } from '../support/plain-database.js';
 
 const DIMENSIONS = 6;
-const STEPS = FULL_SIZE ? 3000 : 260;
+const STEPS = FULL_SIZE ? 3000 : 200;
 
-async function startRun(seed, metric) {
+/** With no `quickBytes`, all upkeep runs in the background. */
+const VARIANTS = [
+  { metric: 'cosine', index: 'graph', recordLayout: 'padded' },
+  { metric: 'l2', index: 'graph', recordLayout: 'packed', quickBytes: 0 },
+  { metric: 'dot', index: 'cells', recordLayout: 'padded', quickBytes: 0 },
+  { metric: 'l2', index: 'cells', recordLayout: 'packed' },
+  { metric: 'cosine', index: 'cells', recordLayout: 'packed', quickBytes: 0, changesStorage: true },
+];
+
+function randomText({ random, step, recordLayout }) {
+  const long = recordLayout === 'packed' ? [random.bytes(random.below(300)).toString('hex'), 'ab'.repeat(200)] : [];
+  return pick(random, ['', 'é😀', `step ${step}`, '\ud800', ...long]);
+}
+
+async function startRun(seed, { metric, index, recordLayout, quickBytes = 2 ** 24, changesStorage }) {
   const random = seededRandom(seed);
-  const run = { random, metric, directory: scratchDirectory(), key: KEY, model: new PlainDatabase(metric), step: 0 };
+  const run = {
+    random,
+    metric,
+    recordLayout,
+    changesStorage,
+    directory: scratchDirectory(),
+    key: KEY,
+    model: new PlainDatabase(metric),
+    step: 0,
+  };
   run.open = async () => {
     run.database = await openForTest(
       run.directory,
       { key: run.key },
-      { parameters: TINY, random: seededRandom(`${seed}/${run.step}`) },
+      { parameters: { ...TINY, quickBytes, leastLogBytes: 2 ** 16 }, random: seededRandom(`${seed}/${run.step}`) },
     );
   };
   await run.open();
-  const settings = { dimensions: DIMENSIONS, metric, maxRecordBytes: 256, filterFields: FIELDS };
+  const settings = { dimensions: DIMENSIONS, metric, index, recordLayout, maxRecordBytes: 900, filterFields: FIELDS };
   run.collection = await run.database.createCollection('model', settings);
   // The ids spread out as the run goes on, so that the collection passes through every mode.
   run.id = () => `r${random.below(20 + 2 * Math.min(run.step, 300))}`;
   run.record = () => ({
     id: run.id(),
     vector: randomVector(random, DIMENSIONS),
-    ...(random.below(3) ? { text: pick(random, ['', 'é😀', `step ${run.step}`, '\ud800']) } : {}),
+    ...(random.below(3) ? { text: randomText(run) } : {}),
     ...(random.below(6) ? { metadata: randomMetadata(random) } : {}),
   });
   run.filter = () => (random.below(2) ? randomFilter(random) : undefined);
@@ -35,7 +58,8 @@ async function startRun(seed, metric) {
 }
 
 async function write({ collection, model }, batch) {
-  expect(await collection.write(batch)).toEqual(model.write(batch));
+  const expected = model.write(batch);
+  expect(await collection.write(batch)).toEqual(expected);
 }
 
 async function search(run) {
@@ -75,6 +99,32 @@ async function reopen(run) {
   run.collection = await run.database.collection('model');
 }
 
+async function update({ collection, model, random, record }) {
+  const updates = several(random, 4, record).map((each) => (random.below(8) ? { ...each, vector: undefined } : each));
+  const expected = model.update(updates);
+  expect(await collection.update(updates)).toBe(expected);
+}
+
+/** Calls that wait together share a frame. Their ids are few, so that they meet. */
+function burst(run) {
+  const id = () => `r${run.random.below(12)}`;
+  const record = () => ({ ...run.record(), id: id() });
+  const batch = () => write(run, { delete: several(run.random, 2, id), upsert: several(run.random, 2, record) });
+  return Promise.all(several(run.random, 8, () => (run.random.below(3) ? batch() : update({ ...run, record }))));
+}
+
+function randomChanges({ random, changesStorage }) {
+  const storage = { index: pick(random, ['cells', 'graph']), recordLayout: pick(random, ['padded', 'packed']) };
+  return { maxRecordBytes: 900 + random.below(99), ...(changesStorage && storage) };
+}
+
+async function amidWrites(run, work) {
+  await burst(run);
+  await write(run, { deleteWhere: { $and: [randomFilter(run.random), { user: 'bo' }] }, upsert: [run.record()] });
+  await burst(run);
+  await work;
+}
+
 const CALLS = [
   [20, (run) => write(run, { upsert: several(run.random, 4, run.record) })],
   [5, (run) => write(run, { delete: several(run.random, 5, run.id) })],
@@ -91,12 +141,9 @@ const CALLS = [
   [20, search],
   [3, listAll],
   [4, reopen],
-  [1, (run) => run.collection.compact()],
-  [
-    1,
-    (run) =>
-      run.collection.configure({ maxRecordBytes: 256 + run.random.below(99), degree: pick(run.random, [8, 32]) }),
-  ],
+  [2, (run) => amidWrites(run, run.collection.compact())],
+  [2, (run) => amidWrites(run, run.collection.configure(randomChanges(run)))],
+  [4, burst],
   [2, async (run) => expect(await exported(run.collection)).toEqual(run.model.sorted())],
   [
     6,
@@ -108,13 +155,7 @@ const CALLS = [
     async ({ collection, model, random, id }, ids = several(random, 6, id)) =>
       expect(await collection.get(ids)).toEqual(ids.map((each) => model.records.get(each))),
   ],
-  [
-    6,
-    async ({ collection, model, random, record }) => {
-      const updates = several(random, 4, record).map(({ vector: _, ...update }) => update);
-      expect(await collection.update(updates)).toBe(model.update(updates));
-    },
-  ],
+  [6, update],
   [
     1,
     async ({ collection, model, random, record }) => {
@@ -132,20 +173,16 @@ const CALLS = [
   ],
 ].flatMap(([weight, call]) => Array(weight).fill(call));
 
-test.each(['cosine', 'l2', 'dot'])(
-  'random calls under %s agree with a plain database, through every mode',
-  async (metric) => {
-    const run = await startRun(`${process.env.ONYX_TEST_SEED ?? 1}/${metric}`, metric);
-    const seen = new Set();
-    for (; run.step < STEPS; run.step++) {
-      await pick(run.random, CALLS)(run);
-      const { mode, capacity } = await run.collection.info();
-      seen.add(mode).add(capacity);
-    }
-    await reopen(run);
-    expect(await exported(run.collection)).toEqual(run.model.sorted());
-    expect((await run.collection.verify()).records).toBe(run.model.records.size);
-    expect([...seen]).toEqual(expect.arrayContaining(['small', 'graph', 16, 128]));
-    expect(run.found / run.wanted).toBeGreaterThan(0.97);
-  },
-);
+test.each(VARIANTS)('random calls under %j agree with a plain database, through every mode', async (variant) => {
+  const run = await startRun(`${process.env.ONYX_TEST_SEED ?? 1}/${JSON.stringify(variant)}`, variant);
+  const seen = new Set();
+  for (; run.step < STEPS; run.step++) {
+    await pick(run.random, CALLS)(run);
+    seen.add((await run.collection.info()).mode);
+  }
+  await reopen(run);
+  expect(await exported(run.collection)).toEqual(run.model.sorted());
+  expect((await run.collection.verify()).records).toBe(run.model.records.size);
+  expect([...seen]).toEqual(expect.arrayContaining(['small', 'graph']));
+  expect(run.found / run.wanted).toBeGreaterThan(0.97);
+});

@@ -15,6 +15,7 @@ describe.each(MODES)('configure in $mode mode', (mode) => {
     await state.collection.upsert(records);
     const before = await exported(state.collection);
     const changes = {
+      vectorType: 'float32',
       maxRecordBytes: 20,
       filterFields: { even: 'boolean' },
       maxTags: 3,
@@ -28,7 +29,13 @@ describe.each(MODES)('configure in $mode mode', (mode) => {
     };
     await state.collection.configure(changes);
     const collection = await state.reopen();
-    expect((await collection.info()).settings).toEqual({ dimensions: 8, metric: 'cosine', ...changes });
+    expect((await collection.info()).settings).toEqual({
+      dimensions: 8,
+      metric: 'cosine',
+      index: 'graph',
+      recordLayout: 'padded',
+      ...changes,
+    });
     expect(await exported(collection)).toEqual(before);
     expect((await collection.search(records[4].vector, { filter: { even: true } }))[0].id).toBe('4');
     await expectRefusal(collection.configure({ dimensions: 9 }), 'INVALID_ARGUMENT', /cannot be changed/);
@@ -120,7 +127,7 @@ test('an import that fails or is aborted leaves nothing behind', async () => {
     throw new RangeError('the source broke');
   }
   await expect(collection.import(failing())).rejects.toThrow('the source broke');
-  for (const stopAt of ['reading', 'linking', 'writing', 'loading']) {
+  for (const stopAt of ['reading', 'training', 'writing', 'loading']) {
     const controller = new AbortController();
     const onProgress = ({ phase }) => phase === stopAt && controller.abort();
     await expect(collection.import(records(300), { signal: controller.signal, onProgress })).rejects.toMatchObject({

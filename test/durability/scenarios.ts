@@ -19,18 +19,18 @@ import {
 // A scenario runs `act` on a copy of the furnished disk, which `arrange` may change first. `after` says what the content
 // then is. One that is `cold` opens the database itself; one that `needsRoom` cannot be reopened on a full disk.
 
-function upserted(records, added) {
+export function upserted(records, added) {
   return plainRecords([...records.filter(({ id }) => !added.some((record) => record.id === id)), ...added]);
 }
 
-function onCollection(name, call, change = (records) => records) {
+export function onCollection(name, call, change = (records) => records) {
   return {
     act: async ({ database }) => call(await database.collection(name)),
     after: (content) => ({ ...content, [name]: change(content[name]) }),
   };
 }
 
-function adding(name, method, added) {
+export function adding(name, method, added) {
   return onCollection(
     name,
     (collection) => collection[method](added),
@@ -120,7 +120,7 @@ export const SCENARIOS = {
     const [{ id, vector }] = recordsOf(7, 1);
     expect(await collection.search(vector, { k: 1 })).toMatchObject([{ id, distance: 0 }]);
   }),
-  'growth into a graph': adding('small', 'upsert', recordsOf(100, 20)),
+  'growth into trees': adding('small', 'upsert', recordsOf(100, 20)),
   'growth of the capacity': adding('graph', 'upsert', recordsOf(100, 30)),
   configure: onCollection('small', (collection) => collection.configure({ maxRecordBytes: 80 })),
   'key rotation': { act: ({ database }) => database.rotateKey(NEW_KEY), newKey: NEW_KEY },

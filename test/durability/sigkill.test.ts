@@ -10,9 +10,20 @@ import { openWith } from '../../src/database/open.js';
 import { fileAnchor } from '../../src/index.js';
 import { expectRefusal, scratchDirectory, seededRandom } from '../support/fixtures.js';
 import { batchOf, KEYS } from './killed-steps.js';
-import { exported, outcomeOf, PARAMETERS, plainRecords, SEED, SETTINGS, served, tally, WHOLE } from './world.js';
+import {
+  exported,
+  outcomeOf,
+  PACKED,
+  PARAMETERS,
+  plainRecords,
+  SEED,
+  SETTINGS,
+  served,
+  tally,
+  WHOLE,
+} from './world.js';
 
-const KILLS = WHOLE ? 40 : 5;
+const KILLS = WHOLE ? 40 : 4;
 const WRITER = fileURLToPath(new URL('killed-writer.js', import.meta.url));
 
 function contentAfter(steps) {
@@ -33,11 +44,17 @@ async function openWithEitherKey({ directory, anchorFile, parameters }) {
   return value ? { database: value, keyNumber: 0 } : { database: await openUnder(1), keyNumber: 1 };
 }
 
-async function newPlace() {
+/** Under the second, the writer is mostly killed while a checkpoint or a compaction runs in the background. */
+const VARIANTS = {
+  graph: { settings: SETTINGS, parameters: PARAMETERS },
+  cells: { settings: PACKED, parameters: { ...PARAMETERS, quickBytes: 0, leastLogBytes: 20_000 } },
+};
+
+async function newPlace({ settings, parameters } = VARIANTS.graph) {
   const scratch = scratchDirectory();
-  const place = { directory: join(scratch, 'db'), anchorFile: join(scratch, 'anchor'), parameters: PARAMETERS };
+  const place = { directory: join(scratch, 'db'), anchorFile: join(scratch, 'anchor'), parameters };
   const { database } = await openWithEitherKey(place);
-  await database.createCollection('notes', SETTINGS);
+  await database.createCollection('notes', settings);
   await database.close();
   return { ...place, scratch, keyNumber: 0, firstStep: 0 };
 }
@@ -74,15 +91,18 @@ async function checkRecovery(place, acknowledged) {
   }
 }
 
-test('a process that is killed again and again loses no acknowledged write', async () => {
-  const random = seededRandom(SEED);
-  let place = await newPlace();
-  for (let kill = 0; kill < KILLS; kill++) {
-    place = await checkRecovery(place, await runAndKill(place, () => sleep(random.below(500))));
-  }
-  expect(place.firstStep).toBeGreaterThanOrEqual(KILLS);
-  tally(`Real kills: ${KILLS}, over ${place.firstStep} commits`);
-});
+test.each(Object.keys(VARIANTS))(
+  'a process that is killed again and again loses no acknowledged write: %s',
+  async (name) => {
+    const random = seededRandom(SEED);
+    let place = await newPlace(VARIANTS[name]);
+    for (let kill = 0; kill < KILLS; kill++) {
+      place = await checkRecovery(place, await runAndKill(place, () => sleep(random.below(500))));
+    }
+    expect(place.firstStep).toBeGreaterThanOrEqual(KILLS);
+    tally(`Real kills: ${KILLS}, over ${place.firstStep} commits`);
+  },
+);
 
 test('a second opener is LOCKED out, and a killed one leaves no lock behind', async () => {
   const place = await newPlace();

@@ -13,7 +13,11 @@ const LATER = { id: 'later', vector: [1, 2, 3, 4], metadata: { group: 0 } };
 export class Sweep {
   static async of(scenario, furnished, sampleSize) {
     const start = await (scenario.arrange ?? ((disk) => disk))(furnished.afterKill());
-    const before = await withDatabase(start.afterKill(), scenario.retryWith, contentOf);
+    const before = await withDatabase(
+      start.afterKill(),
+      { key: scenario.key ?? KEY, ...scenario.retryWith },
+      contentOf,
+    );
     const sweep = Object.assign(new Sweep(), { scenario, start, before, sampleSize });
     sweep.after = scenario.after?.(before) ?? before;
     return sweep;
@@ -24,11 +28,15 @@ export class Sweep {
     const session = await this.begin();
     const moments = [];
     session.disk.onRequest = () => void moments.push(session.disk.afterKill());
+    let acknowledgedAt = Number.POSITIVE_INFINITY;
+    session.acknowledge = () => {
+      acknowledgedAt = moments.length;
+    };
     await this.scenario.act(session);
     const last = session.disk.afterKill();
     const points = [...sampleOf(moments.keys(), this.sampleSize, this.start.random), moments.length];
     for (const point of points) {
-      const acknowledged = point === moments.length;
+      const acknowledged = point >= Math.min(acknowledgedAt, moments.length);
       await this.at(kind, point, () => this[kind](moments[point] ?? last, acknowledged));
     }
     return points.length;
@@ -129,7 +137,7 @@ export class Sweep {
       key,
       database: await openOn(disk, { key, ...(acknowledged ? {} : retryWith) }),
     });
-    if (!newKey) return openWith(KEY);
+    if (!newKey) return openWith(this.scenario.key ?? KEY);
     const [first, second] = acknowledged || disk.random.below(2) ? [KEY, newKey] : [newKey, KEY];
     const { value, error } = await outcomeOf(openWith(first));
     if (value && !acknowledged) return value;
@@ -142,9 +150,10 @@ export class Sweep {
   }
 
   async begin() {
-    const session = { disk: this.start.afterKill() };
+    const { key = KEY, parameters } = this.scenario;
+    const session = { disk: this.start.afterKill(), acknowledge: () => undefined };
     if (this.scenario.cold) return session;
-    session.database = await openOn(session.disk);
+    session.database = await openOn(session.disk, { key, parameters });
     for (const name of Object.keys(this.before)) await (await session.database.collection(name)).count();
     return session;
   }

@@ -15,6 +15,8 @@ export const SETTINGS = {
   filterFields: { group: 'number' },
 };
 
+export const PACKED = { ...SETTINGS, index: 'cells', recordLayout: 'packed', maxRecordBytes: 4000 };
+
 /** `ONYX_SWEEP=whole` tries every case; otherwise a seeded sample runs. `ONYX_SEED` picks other random choices. */
 export const WHOLE = process.env.ONYX_SWEEP === 'whole';
 export const SEED = process.env.ONYX_SEED ?? '1';
@@ -37,8 +39,8 @@ export function recordsOf(first, count, version = 0) {
   });
 }
 
-export function openOn(disk, { directory = HOME, ...options } = {}) {
-  const internals = { disk, parameters: PARAMETERS };
+export function openOn(disk, { directory = HOME, parameters = {}, ...options } = {}) {
+  const internals = { disk, parameters: { ...PARAMETERS, ...parameters } };
   return openWith(directory, { key: KEY, anchor: disk.anchor, workMemory: 2 ** 26, ...options }, internals);
 }
 

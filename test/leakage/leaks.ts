@@ -4,10 +4,17 @@ import { vi } from 'vitest';
 import * as sample from '../../src/database/audit/sample.js';
 import { OpenCollection } from '../../src/database/collection.js';
 import * as outcome from '../../src/database/commit/outcome.js';
+import * as updates from '../../src/database/commit/updates.js';
 import { Writer } from '../../src/database/engine/writer.js';
 import * as nextLayout from '../../src/database/planning/next-layout.js';
+import * as room from '../../src/database/planning/room.js';
+import * as route from '../../src/database/planning/write-route.js';
+import * as readBlocks from '../../src/database/records/read-blocks.js';
+import { Tails } from '../../src/database/records/tails.js';
 import { Window } from '../../src/database/rewrite/window.js';
+import { layoutOf } from '../../src/database/schema/layout.js';
 import { Scanner } from '../../src/database/stored/scanner.js';
+import * as wholeEntries from '../../src/database/stored/whole-entries.js';
 import { NO_BLOCK } from '../../src/oram/block-store.js';
 import { BucketMetadata } from '../../src/oram/bucket-metadata.js';
 import { Oram } from '../../src/oram/onyx-oram.js';
@@ -16,9 +23,11 @@ import * as treeSeal from '../../src/oram/seal.js';
 import * as changes from '../../src/vault/changes.js';
 import { Log } from '../../src/vault/log.js';
 import * as manifest from '../../src/vault/manifest.js';
+import { arraysOf } from '../../src/vault/snapshot.js';
+import { StagedLog } from '../../src/vault/staged-log.js';
 
 /** Replaces a method or an export. The replacement gets the original, then the arguments. */
-function wrap(owner, name, replacement) {
+export function wrap(owner, name, replacement) {
   const original = owner[name];
   vi.spyOn(owner, name).mockImplementation(function (...values) {
     return replacement.call(this, original.bind(this), ...values);
@@ -88,10 +97,105 @@ export function cachingBlocks() {
 }
 
 export function skippingIdleCommits() {
-  wrap(Writer.prototype, 'commit', async function (commit, plan) {
-    const planned = await this.reader.read(plan);
-    if (planned.refusal) throw planned.refusal;
-    return planned.count + planned.inserted === 0 ? 0 : commit(async () => planned);
+  wrap(Writer.prototype, 'commit', async (commit, makeDraft) => {
+    let idle = false;
+    const committed = await commit(async (...values) => {
+      const draft = await makeDraft(...values);
+      idle = isIdle(draft.changes);
+      return idle ? undefined : draft;
+    });
+    return committed || idle;
+  });
+}
+
+function isIdle({ deletedSlots, deletedBitmap, groups }) {
+  const slots = [deletedSlots, ...groups.map((group) => group.slots)];
+  return slots.every((list) => list.every((slot) => slot === NO_BLOCK)) && !deletedBitmap.some(Boolean);
+}
+
+export function droppingUnwantedRows() {
+  wrap(updates, 'asUpserts', (asUpserts, ...values) => {
+    const { deletions, records, wanted } = asUpserts(...values);
+    return { deletions, records: records.filter((_, position) => wanted.has(position)) };
+  });
+}
+
+export function unpaddedTails() {
+  wrap(Tails.prototype, 'encode', function (encode) {
+    return encode(16 * this.bytes);
+  });
+}
+
+/** It cannot be read back, which costs a load. */
+export function unpaddedTailsInSeal() {
+  wrap(Tails.prototype, 'write', function (write, sink, paddedBytes) {
+    return write(sink, this.bytes + (new Error().stack.includes('seal') ? 0 : paddedBytes - this.bytes));
+  });
+}
+
+export function readingEachPageOnce() {
+  wrap(readBlocks, 'mapBlocks', (mapBlocks, store, addresses, map) => {
+    const read = async (all, into) => {
+      for (const address of new Set(all)) {
+        const block = new Uint8Array(store.blockBytes);
+        await store.read(Uint32Array.of(address), block);
+        for (const [index, each] of all.entries()) if (each === address) into.set(block, index * block.length);
+      }
+    };
+    return mapBlocks({ blockBytes: store.blockBytes, read }, addresses, map);
+  });
+}
+
+export function sizingToPagesInUse() {
+  wrap(nextLayout, 'chooseLayout', (choose, need, ...rest) => {
+    const layout = choose(need, ...rest);
+    return layoutOf({
+      ...layout,
+      pages: { ...layout.pages, count: layout.pages.count + (need.packing?.usedPages ?? 0) },
+    });
+  });
+}
+
+export function joiningOnlyWhereRecordsLie() {
+  wrap(wholeEntries, 'wholeEntries', async function* (join, scanner) {
+    for await (const batch of join(scanner, 8)) {
+      if (batch.entries.liveRows().length === 8) await scanner.forEachBody(() => undefined);
+      yield batch;
+    }
+  });
+}
+
+export function growingAtTheExactCount() {
+  wrap(room, 'claimRows', (claim, shelf, rows, trueCount, rule) => ({
+    ...claim(shelf, rows, trueCount, rule),
+    outgrown: trueCount > shelf.capacity,
+  }));
+}
+
+export function checkpointingByDeadRows() {
+  let deleted = 0;
+  wrap(OpenCollection.prototype, 'delete', async (remove, ids) => {
+    deleted = await remove(ids);
+    return deleted;
+  });
+  wrap(route, 'dueTask', (dueTask, ...values) => (deleted > 0 ? 'checkpoint' : dueTask(...values)));
+}
+
+export function catchingUpWithoutPadding() {
+  wrap(StagedLog.prototype, 'add', function (add, body, ...rest) {
+    return body.length > 0 && isIdle(changes.decodeChanges(body, arraysOf(this.entry)))
+      ? undefined
+      : add(body, ...rest);
+  });
+}
+
+export function pacingByLiveRecords() {
+  wrap(Scanner.prototype, 'forEachBody', function (forEachBody, visit, onRows) {
+    const visitAndCount = (slot, body) => {
+      visit(slot, body);
+      this.options.rest?.(100);
+    };
+    return forEachBody(visitAndCount, onRows);
   });
 }
 
@@ -126,7 +230,7 @@ export function compressingFrames() {
 export function sizingToLiveCount() {
   wrap(nextLayout, 'chooseLayout', (choose, need, parameters) => {
     const slots = choose(need, parameters).slots + (need.liveCount % 64);
-    return choose({ ...need, previous: need.previous && { ...need.previous, slots } }, parameters);
+    return choose({ ...need, sizing: 'keep', previous: need.previous && { ...need.previous, slots } }, parameters);
   });
 }
 

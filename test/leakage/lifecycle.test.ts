@@ -4,12 +4,13 @@ import { expect } from 'vitest';
 import { expectRefusal } from '../support/fixtures.js';
 import * as leaks from './leaks.js';
 import { testPairs } from './pairs.js';
-import { heldIds, newIds, prepareWorlds, range, recordsOf, SETTINGS, vectorOf } from './worlds.js';
+import { heldIds, newIds, prepareWorlds, range, recordsOf, SETTINGS, STORAGE, vectorOf } from './worlds.js';
 
 prepareWorlds();
 
 const importOfForty = {
   leak: leaks.readingInputOnlyWhereItLands,
+  leakModes: ['small'],
   async run({ notes, world }) {
     await notes.import(recordsOf(world, world === 0 ? range(40, 210) : newIds(40)));
     expect(await notes.count()).toBe(250);
@@ -22,9 +23,9 @@ testPairs([
   {
     name: 'two data sets through import, growth, compaction, close and recovery',
     leak: leaks.sizingToLiveCount,
-    modes: ['graph'],
-    async run({ database, world, directory, reopen }) {
-      const grown = await database.createCollection('grown', SETTINGS);
+    modes: ['graph', 'cells'],
+    async run({ database, mode, world, directory, reopen }) {
+      const grown = await database.createCollection('grown', { ...SETTINGS, ...STORAGE[mode] });
       await grown.import(recordsOf(world, range(60)));
       expect((await grown.info()).mode).toBe('small');
       // The live counts differ, but reach the same rung of the capacity ladder.
@@ -98,7 +99,7 @@ testPairs([
   {
     name: 'the seals that two workloads leave',
     leak: leaks.unpaddedStash,
-    modes: ['graph'],
+    modes: ['graph', 'cells'],
     run: ({ notes, world }) => notes.search(vectorOf(world), { filter: { user: ['ann', 'nobody'][world] } }),
   },
   {

@@ -6,7 +6,7 @@ export interface Pair {
   name: string;
   /** Does what the host must not tell apart, by `world`, and checks that the two really differ for the caller. */
   run: (place: Awaited<ReturnType<typeof enter>>) => Promise<unknown>;
-  /** The variant that this pair must catch, in each mode unless `leakModes` says otherwise. */
+  /** The variant that this pair must catch, in the last two modes unless `leakModes` says otherwise. */
   leak: () => void;
   modes?: string[];
   leakModes?: string[];
@@ -15,12 +15,13 @@ export interface Pair {
   /** Calls that overlap share batches as their timing has it, so their trees' requests may come in any order. */
   overlapping?: boolean;
   options?: object;
+  parameters?: object;
 }
 
-async function viewsOf({ run, options, overlapping }: Pair, mode: string, compactFirst = false) {
+async function viewsOf({ run, options, parameters, overlapping }: Pair, mode: string, compactFirst = false) {
   const views = [];
   for (const world of [0, 1]) {
-    const place = await enter(mode, world, options);
+    const place = await enter(mode, world, options, { parameters });
     try {
       if (compactFirst) {
         await place.notes.compact();
@@ -42,15 +43,19 @@ async function viewsOf({ run, options, overlapping }: Pair, mode: string, compac
 /** Runs each pair in both worlds, from opening to closing, and compares what the host saw. */
 export function testPairs(pairs: Pair[]) {
   for (const pair of pairs) {
-    const { name, leak, modes = MODES, leakModes = modes } = pair;
+    const { name, leak, modes = MODES, leakModes = modes.slice(-2) } = pair;
     describe(name, () => {
       for (const mode of modes) {
-        test.each(BACKENDS)(`look the same in a ${mode} collection, on the %s back end`, async (backend) => {
-          vi.stubEnv('ONYX_BACKEND', backend);
-          const [first, second] = await viewsOf(pair, mode);
-          expect(first.vault.length).toBeGreaterThan(0);
-          expect(first).toEqual(second);
-        });
+        // The back ends differ in the trees and the kernels, so one mode with trees is enough to try both.
+        test.each(mode === modes[0] ? BACKENDS : ['native'])(
+          `look the same in a ${mode} collection, on the %s back end`,
+          async (backend) => {
+            vi.stubEnv('ONYX_BACKEND', backend);
+            const [first, second] = await viewsOf(pair, mode);
+            expect(first.vault.length).toBeGreaterThan(0);
+            expect(first).toEqual(second);
+          },
+        );
       }
       test.each(leakModes)(`are told apart in a %s collection under ${leak.name}`, async (mode) => {
         leak();

@@ -7,7 +7,7 @@ import { heldIds, newIds, prepareWorlds, range, vectorOf } from './worlds.js';
 prepareWorlds();
 
 // A small collection is read whole when it opens, so it has no later read that a variant could skip.
-const leakModes = ['graph'];
+const leakModes = ['graph', 'cells'];
 const allOrNone = (world) => ({ user: ['ann', 'nobody'][world] });
 
 testPairs([

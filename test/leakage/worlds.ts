@@ -14,8 +14,16 @@ export const DIMENSIONS = 64;
 export const SETTINGS = { dimensions: DIMENSIONS, maxRecordBytes: 1000, filterFields: { user: 'keyword' } } as const;
 /** Every tree has 64 leaves and two levels on disk. */
 const TREES = { headroomFloor: 16, bucketBlocks: 32, cachedLevels: 1 };
-const PARAMETERS = { graph: { ...TREES, smallLimit: 64 }, small: { ...TREES, smallLimit: 4096 } };
-export const MODES = ['graph', 'small'];
+const LARGE = { ...TREES, smallLimit: 64 };
+const PARAMETERS = { graph: LARGE, cells: LARGE, packed: LARGE, small: { ...TREES, smallLimit: 4096 } };
+export const STORAGE = {
+  graph: { index: 'graph' },
+  cells: { vectorType: 'int8' },
+  packed: { vectorType: 'float16', recordLayout: 'packed', maxRecordBytes: 8000 },
+  small: {},
+};
+/** The worlds' texts differ too much for `packed`, which has pairs of its own. */
+export const MODES = ['graph', 'cells', 'small'];
 
 export const range = (count, first = 0, step = 1) => Array.from({ length: count }, (_, index) => first + index * step);
 /** Ids that both worlds hold, and ids that neither does. */
@@ -33,6 +41,16 @@ export function recordsOf(world: number, ids: number[], textBytes = world === 0 
   }));
 }
 
+/** Texts that differ between the worlds, record by record and in total, while the page size and all rungs agree. */
+export function unevenRecordsOf(world: number, ids: number[]) {
+  const random = seededRandom(`lengths ${world} ${ids.length}`);
+  const [least, spread] = world === 0 ? [100, 200] : [220, 120];
+  return recordsOf(world, ids, 900).map((record, index) => {
+    const length = index % [40, 25][world] === 7 ? 600 + random.below(100) : least + random.below(spread);
+    return { ...record, text: record.text.slice(0, length) };
+  });
+}
+
 const originals = new Map<string, string>();
 
 async function originalOf(mode: string, world: number) {
@@ -45,8 +63,8 @@ async function originalOf(mode: string, world: number) {
     { key: KEY },
     { parameters: PARAMETERS[mode], random: seededRandom(name) },
   );
-  const collection = await database.createCollection('notes', { ...SETTINGS, capacity: 256 });
-  await collection.import(recordsOf(world, range(250)));
+  const collection = await database.createCollection('notes', { ...SETTINGS, ...STORAGE[mode], capacity: 256 });
+  await collection.import((mode === 'packed' ? unevenRecordsOf : recordsOf)(world, range(250)));
   expect(await collection.delete(world === 0 ? newIds(40) : range(40, 0, 6))).toBe(world * 40);
   await collection.compact();
   await database.close();
@@ -77,10 +95,10 @@ export async function enter(mode: string, world: number, options = {}, internals
   const random = seededRandom(`run ${world}`);
   const common = { key: KEY, anchor: watchedAnchor(events), onIo: (event) => events.push(event), ...options };
   const reopen = async (more = {}) => {
-    const all = { parameters: PARAMETERS[mode], random, ...internals };
+    const all = { random, ...internals, parameters: { ...PARAMETERS[mode], ...internals.parameters } };
     const database = await openWith(directory, { ...common, ...more }, all);
     return { database, notes: await database.collection('notes') };
   };
   // The copy's anchor is new, so it cannot vouch for the seal.
-  return { world, root, directory, events, reopen, ...(await reopen({ trustCache: true })) };
+  return { mode, world, root, directory, events, reopen, ...(await reopen({ trustCache: true })) };
 }

@@ -6,7 +6,7 @@ import { heldIds, newIds, prepareWorlds, recordsOf } from './worlds.js';
 
 prepareWorlds();
 
-/** World 0 has room for 6 more records, and world 1 for 46. Up to 22 go into the log, and more into a new snapshot. */
+/** World 0 has room for 6 more records, and world 1 for 46. A graph's log takes up to 22, and more need a new snapshot. */
 function overfilling(count: number, snapshots: number) {
   return async ({ notes, world, events }) => {
     const write = notes.upsert(recordsOf(world, newIds(count)));
@@ -44,6 +44,23 @@ testPairs([
     },
   },
   {
+    name: 'new vectors for records that exist and for some that do not',
+    leak: leaks.droppingUnwantedRows,
+    async run({ notes, world }) {
+      const updates = recordsOf(world, [heldIds, newIds][world](4)).map(({ id, vector }) => ({ id, vector }));
+      expect(await notes.update(updates)).toBe([4, 0][world]);
+    },
+  },
+  {
+    name: 'calls that share a frame, on many ids of which some are refused, and on one id',
+    leak: leaks.compressingFrames,
+    async run({ notes, world }) {
+      const records = recordsOf(world, world === 0 ? newIds(9) : Array(9).fill(1));
+      const results = await Promise.allSettled(records.map((record) => notes.upsert([record])));
+      expect(results.filter(({ reason }) => reason?.code === 'FULL')).toHaveLength([3, 0][world]);
+    },
+  },
+  {
     name: 'an update that fits and one that is TOO_LARGE for what is stored',
     leak: leaks.skippingIdleCommits,
     async run({ notes, world }) {
@@ -76,5 +93,16 @@ testPairs([
     },
   },
   { name: 'a write to the log that is FULL and one that fits', leak: leaks.refusingAtOnce, run: overfilling(7, 0) },
-  { name: 'a rewrite that is FULL and one that fits', leak: leaks.refusingAtOnce, run: overfilling(30, 1) },
+  {
+    name: 'a rewrite that is FULL and one that fits',
+    leak: leaks.refusingAtOnce,
+    modes: ['graph'],
+    run: overfilling(30, 1),
+  },
+  {
+    name: 'the same, where slots are used again',
+    leak: leaks.refusingAtOnce,
+    modes: ['cells', 'small'],
+    run: overfilling(30, 0),
+  },
 ]);

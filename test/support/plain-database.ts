@@ -80,8 +80,9 @@ export class PlainDatabase {
   }
 
   update(updates) {
-    for (const { id, text, metadata } of updates) {
+    for (const { id, vector, text, metadata } of updates) {
       const record = this.records.get(id);
+      if (record && vector) record.vector = vector;
       if (record && text !== undefined) record.text = text;
       if (record && metadata) record.metadata = { ...record.metadata, ...metadata };
     }

@@ -1,7 +1,8 @@
-// A reader of the vault, written from docs/format.md. It must import nothing but node:crypto.
+// A reader of the vault, written from docs/format.md. It must import nothing but Node's own modules.
 import { createDecipheriv, createHash, hkdfSync } from 'node:crypto';
+import { inflateRawSync } from 'node:zlib';
 
-const WIDTHS = { u8: 1, u32: 4, f32: 4 };
+const WIDTHS = { u8: 1, f16: 2, u32: 4, f32: 4 };
 const NO_SLOT = 0xffffffff;
 const SEALED_CHUNK = 262_144;
 
@@ -36,10 +37,10 @@ export function readManifest(file, masterKey) {
   const key = derive(masterKey, header.subarray(40, 72), 'manifest', databaseId);
   const body = unseal(key, 0, file.subarray(80, header.readUInt32LE(12)), header);
   if (!body) return undefined;
-  need(header.readUInt32LE(8) === 1 && header.readUInt32LE(12) % 4096 === 0, 'version and length');
+  need([1, 2].includes(header.readUInt32LE(8)) && header.readUInt32LE(12) % 4096 === 0, 'version and length');
   need(derive(masterKey, '', 'key-id', databaseId).subarray(0, 8).equals(header.subarray(32, 40)), 'key id');
   need(sha256(header.subarray(0, 72)).subarray(0, 8).equals(header.subarray(72)), 'checksum');
-  return { databaseId, ...JSON.parse(body.toString()) };
+  return { databaseId, version: header.readUInt32LE(8), ...JSON.parse(body.toString()) };
 }
 
 function chunksOf({ databaseId }, entry, file) {
@@ -100,28 +101,86 @@ function rowOf(columns) {
   return { bytes: Math.ceil(offset / 4) * 4, column: (row, name) => places[name] && row.subarray(...places[name]) };
 }
 
-function replay(body, entries, deleted) {
+function takeTails(list, tails) {
+  for (let at = 0; at + 8 <= list.length && list.readUInt32LE(at + 4) > 0; at += 8 + list.readUInt32LE(at + 4)) {
+    tails.set(list.readUInt32LE(at), list.subarray(at + 8, at + 8 + list.readUInt32LE(at + 4)));
+  }
+}
+
+/** `state` has the arrays' blocks, the tails, `nextId`, and a way to mark an entry as deleted. */
+function replay(body, state) {
   let position = 0;
   const take = (length) => {
     position += length;
     return body.subarray(position - length, position);
   };
   const words = (count) => Array.from({ length: count }, () => take(4).readUInt32LE());
-  const [deletedCount, bitmapBytes, groupCount] = words(3);
-  for (const slot of words(deletedCount)) deleted.add(slot);
-  const bitmap = take(bitmapBytes);
-  for (let slot = 0; slot < 8 * bitmapBytes; slot++) if ((bitmap[slot >> 3] >> (slot % 8)) & 1) deleted.add(slot);
-  for (let group = 0; group < groupCount; group++) {
+  const applyGroup = (blocks) => {
     const [offset, width, count] = words(3);
-    for (const slot of words(count)) {
+    for (const number of words(count)) {
       const row = take(width);
-      if (slot !== NO_SLOT) row.copy(entries[slot], offset);
+      if (number !== NO_SLOT) row.copy(blocks[number], offset);
     }
-  }
+  };
+  const [deletedCount, bitmapBytes, groupCount] = words(3);
+  for (const slot of words(deletedCount)) if (slot !== NO_SLOT) state.remove(slot);
+  const bitmap = take(bitmapBytes);
+  for (let slot = 0; slot < 8 * bitmapBytes; slot++) if ((bitmap[slot >> 3] >> (slot % 8)) & 1) state.remove(slot);
+  for (let group = 0; group < groupCount; group++) applyGroup(state.arrays[0]);
+  const [otherCount, noteBytes] = body.length - position < 8 ? [0, 0] : words(2);
+  for (let group = 0; group < otherCount; group++) applyGroup(state.arrays[words(1)[0]]);
+  const note = take(noteBytes);
+  if (noteBytes > 0) state.nextId = Number(note.readBigUInt64LE());
+  takeTails(note.subarray(40), state.tails);
   need(
     body.subarray(position).every((byte) => byte === 0),
     'padding',
   );
+}
+
+function vectorOf(bytes, { vectorType = 'float32', dimensions }) {
+  const half = (bits) => {
+    const [exponent, fraction] = [(bits >> 10) & 31, bits & 1023];
+    return (bits >> 15 ? -1 : 1) * (exponent ? 1024 + fraction : 2 * fraction) * 2 ** (exponent - 25);
+  };
+  const valueAt = {
+    float32: (index) => bytes.readFloatLE(4 * index),
+    float16: (index) => half(bytes.readUInt16LE(2 * index)),
+    int8: (index) => Math.fround((bytes.readInt8(4 + index) * bytes.readFloatLE(0)) / 127),
+  }[vectorType];
+  return Array.from({ length: dimensions }, (_, index) => valueAt(index));
+}
+
+function unpacked(bytes) {
+  let at = 1;
+  const length = (shift = 0) => ((bytes[at] & 127) << shift) + (bytes[at++] & 128 ? length(shift + 7) : 0);
+  const [flags, idBytes, metadataBytes] = [bytes[0], length(), length()];
+  const storedMetadataBytes = flags & 4 ? length() : metadataBytes;
+  const textBytes = flags & 8 ? length() : undefined;
+  const [metadataAt, textAt] = [at + idBytes, at + idBytes + storedMetadataBytes];
+  const part = (stored, deflated) => (deflated ? inflateRawSync(stored) : stored);
+  const [metadata, text] = [
+    part(bytes.subarray(metadataAt, textAt), flags & 4),
+    part(bytes.subarray(textAt), flags & 8),
+  ];
+  need(
+    metadata.length === metadataBytes && text.length === (textBytes ?? text.length),
+    'the lengths of a packed record',
+  );
+  const record = { id: bytes.toString('utf8', at, metadataAt) };
+  if (flags & 1) record.text = text.toString(flags & 2 ? 'utf16le' : 'utf8');
+  if (metadataBytes > 0) record.metadata = JSON.parse(metadata.toString());
+  return record;
+}
+
+function packedRecordOf(slot, locator, { arrays, tails }) {
+  const [page, size] = [arrays[2][locator.readUInt32LE(0)], locator.readUInt32LE(4)];
+  let at = 0;
+  while (page.readUInt32LE(at) !== slot) at += 6 + page.readUInt16LE(at + 4);
+  const piece = page.subarray(at + 6, at + 6 + page.readUInt16LE(at + 4));
+  const bytes = piece.length < size ? Buffer.concat([piece, tails.get(slot)]) : piece;
+  need(bytes.length === size, 'the size of a packed record');
+  return unpacked(bytes);
 }
 
 function recordOf(bytes) {
@@ -139,30 +198,41 @@ function readCollection(manifest, entry, readFile) {
   const [preamble, row] = [rowOf(entry.preamble), rowOf(entry.columns)];
   const file = readFile(entry.snapshots[0].file);
   const plain = Buffer.concat(chunksOf(manifest, entry, file));
-  need(file.length === entry.snapshots[0].bytes && plain.length === preamble.bytes + entry.slots * row.bytes, 'length');
-  const entries = Array.from({ length: entry.slots }, (_, slot) =>
-    plain.subarray(preamble.bytes + slot * row.bytes, preamble.bytes + (slot + 1) * row.bytes),
+  let end = preamble.bytes;
+  const arrays = [{ blocks: entry.slots, blockBytes: row.bytes }, ...(entry.arrays ?? [])].map(
+    ({ name, blocks, blockBytes }) => {
+      const start = end;
+      end += blocks * blockBytes;
+      if (name === 'tails') return plain.subarray(start, end);
+      return Array.from({ length: blocks }, (_, block) =>
+        plain.subarray(start + block * blockBytes).subarray(0, blockBytes),
+      );
+    },
   );
-  const deleted = new Set();
+  need(file.length === entry.snapshots[0].bytes && plain.length === end, 'length');
+  const [entries] = arrays;
+  const nextId = Number(preamble.column(plain, 'nextId').readBigUInt64LE());
+  const state = { arrays, tails: new Map(), nextId, remove: (slot) => row.column(entries[slot], 'state').fill(2) };
+  if (entry.arrays) takeTails(arrays[1], state.tails);
   const frames = [...framesOf(manifest, entry, readFile(entry.logs[0].file))];
   const recorded = Object.entries(entry.logs[0].head);
   need(
     frames.some(({ head }) => recorded.every(([name, value]) => head[name] === value)),
     'the recorded head',
   );
-  for (const { body } of frames) if (body) replay(body, entries, deleted);
+  for (const { body } of frames) if (body) replay(body, state);
 
   const records = entries.flatMap((bytes, slot) => {
-    if (row.column(bytes, 'state')[0] !== 1 || deleted.has(slot)) return [];
-    const floats = row.column(bytes, 'vector');
-    const vector = Array.from({ length: floats.length / 4 }, (_, index) => floats.readFloatLE(4 * index));
-    return [{ ...recordOf(row.column(bytes, 'record')), vector }];
+    if (row.column(bytes, 'state')[0] !== 1) return [];
+    const column = row.column(bytes, 'record');
+    const record = entry.arrays ? packedRecordOf(slot, column, state) : recordOf(column);
+    return [{ ...record, vector: vectorOf(row.column(bytes, 'vector'), entry.description.settings) }];
   });
   const text = (base64) => Buffer.from(base64.trim(), 'base64').toString();
   return {
     name: text(entry.name),
     settings: { ...entry.description.settings, properties: JSON.parse(text(entry.properties)) },
-    nextId: Number(preamble.column(plain, 'nextId').readBigUInt64LE()),
+    nextId: state.nextId,
     records,
     entry,
     quantizers: preamble.column(plain, 'quantizers'),

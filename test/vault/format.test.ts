@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { sha256 } from '../../src/crypto/keys.js';
 import { fileAnchor } from '../../src/index.js';
-import { plainRecords } from '../durability/world.js';
+import { exported, plainRecords } from '../durability/world.js';
 import { KEY, openForTest, randomVector, scratchDirectory, seededRandom } from '../support/fixtures.js';
 import { readManifest, readVault } from './format-reader.js';
 
@@ -40,7 +40,12 @@ async function fill(collection, count) {
 test('a reader written from docs/format.md finds every record, open or closed', async () => {
   const directory = scratchDirectory();
   const database = await openForTest(directory);
-  const settings = { dimensions: DIMENSIONS, filterFields: { group: 'number' }, properties: { owner: 'é' } };
+  const settings = {
+    dimensions: DIMENSIONS,
+    index: 'graph',
+    filterFields: { group: 'number' },
+    properties: { owner: 'é' },
+  };
   const expected = [];
   for (const [name, count] of Object.entries({ 'small ✓': 20, graph: 100 })) {
     const records = await fill(await database.createCollection(name, settings), count);
@@ -57,6 +62,30 @@ test('a reader written from docs/format.md finds every record, open or closed', 
   expect(graph.entry.snapshots[0].bytes).toBeGreaterThan(262_144);
   expect(graph.entry.logs[0].head.frames).toBe(4);
 });
+
+test.each(['float16', 'int8'])(
+  'it reads packed records and %s vectors, in slots that are used again',
+  async (vectorType) => {
+    const directory = scratchDirectory();
+    const settings = { dimensions: DIMENSIONS, vectorType, recordLayout: 'packed', filterFields: { group: 'number' } };
+    const collection = await (await openForTest(directory)).createCollection('packed', settings);
+    const random = seededRandom(vectorType);
+    const long = (first) =>
+      recordsFrom(random, first, 4).map((record, index) => ({
+        ...record,
+        text: [random.bytes(900).toString('hex'), 'again and '.repeat(300), '\ud800'.repeat(99), 'short'][index],
+        metadata: { note: 'note '.repeat(40 * index) },
+      }));
+    await collection.import(long(500));
+    await fill(collection, 100);
+    await collection.upsert([...long(501), ...long(600)]);
+    await collection.import([{ vector: randomVector(random, DIMENSIONS) }]);
+    const [{ records, nextId, entry }] = vaultIn(directory);
+    expect(plainRecords(records)).toEqual(await exported(collection));
+    expect([records.length, nextId]).toEqual([await collection.count(), 2]);
+    expect(entry.arrays.map(({ name }) => name)).toEqual(['tails', 'pages']);
+  },
+);
 
 const floatsOf = (bytes) => Array.from({ length: bytes.length / 4 }, (_, index) => bytes.readFloatLE(4 * index));
 const dot = (left, right) => left.reduce((sum, value, axis) => sum + value * right[axis], 0);

@@ -21,6 +21,9 @@ interface Flags extends AdministrationFlags, SettingFlags, Partial<Effort> {
 }
 
 const resettable: Setting[] = [
+  'index',
+  'vectorType',
+  'recordLayout',
   'maxRecordBytes',
   'maxTags',
   'capacity',

@@ -64,15 +64,18 @@ async function describe(
 
 function factsOf(info: CollectionInfo, count: number | undefined): Fact[] {
   const { dimensions, metric, maxRecordBytes, filterFields, properties } = info.settings;
+  const { index, vectorType, recordLayout } = info.settings;
   const fields = Object.entries(filterFields).map(([field, type]) => `${field}:${type}`);
   const facts: Fact[] = [
     ['collection', info.name],
     ['records', count === undefined ? '' : formatCount(count)],
-    ['vectors', `${dimensions} dimensions, metric ${metric}`],
-    ['record size', `up to ${formatCount(maxRecordBytes)} B of id, text and metadata`],
+    ['vectors', `${dimensions} dimensions of ${vectorType}, metric ${metric}`],
+    ['index', index ?? ''],
+    ['record size', `up to ${formatCount(maxRecordBytes)} B of id, text and metadata, ${recordLayout}`],
     ['filter fields', fields.join(', ') || 'none'],
     ['properties', Object.keys(properties).length > 0 ? JSON.stringify(properties) : ''],
     ...planFacts(info),
+    ['background', info.background ? `${info.background.task}, ${info.background.done}% done` : ''],
     ['back end', describeBackend(info.backend)],
   ];
   return facts.filter(([, value]) => value !== '');

@@ -18,6 +18,8 @@ import { counted, formatBytes, formatCount, formatRounded } from '../units.js';
 interface Flags extends SettingFlags, Partial<Effort>, Hardware {
   count: number;
   dimensions: number;
+  meanRecordBytes?: number;
+  largestRecordBytes?: number;
   json?: boolean;
 }
 
@@ -27,6 +29,8 @@ export function addPlanCommand(program: Command): void {
     .description('estimate the memory, disk and cost of a collection, before any data exists')
     .requiredOption('--count <n>', 'how many records, such as 20M', parseCount)
     .requiredOption('--dimensions <n>', "the vectors' length", parseCount)
+    .option('--mean-record-bytes <size>', "the records' mean size, which sizes packed ones", parseSize)
+    .option('--largest-record-bytes <size>', 'the size of the largest', parseSize)
     .option('--json', 'print the estimates as JSON')
     .action(showPlan);
   addEffortOptions(addSettingOptions(command.optionsGroup('Settings:').addOption(metricOption())));
@@ -43,19 +47,27 @@ export function addPlanCommand(program: Command): void {
     .option('--memory-price <dollars>', 'the price of 1 GB', parsePositiveNumber, paperHardware.memoryPrice);
   addExamples(
     command,
-    'onyx plan --count 20M --dimensions 768 --max-record-bytes 2048',
+    'onyx plan --count 20M --dimensions 768 --vector-type float16 --record-layout packed --mean-record-bytes 900',
     'onyx plan --count 1B --dimensions 128 --ssd-iops 1M --ssd-read 6GB --ssd-write 3GB --ssd-size 3.84TB --ssd-price 90',
   );
 }
 
 async function showPlan(flags: Flags): Promise<void> {
-  const { count, dimensions } = flags;
+  const { count, dimensions, meanRecordBytes, largestRecordBytes } = flags;
   const effort = effortOf(flags);
-  const planned = plan({ count, dimensions, ...settingsOf(flags), ...(Object.keys(effort).length > 0 && { effort }) });
+  const planned = plan({
+    count,
+    dimensions,
+    meanRecordBytes,
+    largestRecordBytes,
+    ...settingsOf(flags),
+    ...(Object.keys(effort).length > 0 && { effort }),
+  });
   const machine = machineFor(planned, flags);
   const ceiling = ceilingOf(planned, machine, flags);
   if (flags.json) return printJson({ ...planned, estimate: { machine, ssdCeiling: ceiling ?? null } });
-  const size = flags.maxRecordBytes ? `${formatCount(flags.maxRecordBytes)} B` : 'the default --max-record-bytes';
+  const bytes = flags.recordLayout === 'packed' ? meanRecordBytes : (flags.maxRecordBytes ?? largestRecordBytes);
+  const size = bytes ? `${formatCount(bytes)} B` : 'the default record size';
   await printLine(`Estimates for ${counted(count, 'record')} of ${counted(dimensions, 'dimension')} and ${size}:\n`);
   await printFacts([...planFacts(planned), ...costFacts(machine, ceiling, flags)]);
   if (ceiling)

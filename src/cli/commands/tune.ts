@@ -50,7 +50,7 @@ async function tune(directory: string, name: string, flags: Flags): Promise<void
   if (!flags.json) await printCurve(result, k);
   const outcome = `recall@${k} ${result.recall.toFixed(3)} with ${formatEffort(result.effort)}`;
   if (!result.reached) {
-    const remedy = 'Ask for less, or raise --hint-bytes or --degree with "onyx configure".';
+    const remedy = 'Ask for less, or raise --hint-bytes with "onyx configure".';
     throw new OnyxError(
       'INVALID_ARGUMENT',
       `The best was ${outcome}, short of ${recall}. Nothing was stored. ${remedy}`,
@@ -68,13 +68,14 @@ function readQueries(path: string, flags: Flags): Promise<Vector[]> {
 }
 
 function printCurve({ curve, effort: chosen, reached }: TuneResult, k: number): Promise<void> {
-  const numbers = ['candidates', 'rerank', 'beam', `recall@${k}`].map((title) => ({ title, align: 'right' as const }));
+  const parts = chosen.scan === undefined ? (['candidates', 'rerank', 'beam'] as const) : (['scan', 'rerank'] as const);
+  const numbers = [...parts, `recall@${k}`].map((title) => ({ title, align: 'right' as const }));
   const rows = curve
     .toSorted(
       (left, right) => left.effort.candidates - right.effort.candidates || left.effort.rerank - right.effort.rerank,
     )
     .map(({ effort, recall }) => [
-      ...[effort.candidates, effort.rerank, effort.beam].map(String),
+      ...parts.map((part) => String(effort[part])),
       recall.toFixed(3),
       '█'.repeat(Math.round(recall * barWidth)),
       reached && isDeepStrictEqual(effort, chosen) ? 'chosen' : '',

@@ -67,7 +67,7 @@ export interface Database {
   rotateKey(key: Uint8Array): Promise<void>;
   /** Copies all collections, as of one moment, into a new or empty directory, and verifies the copy. */
   backup(directory: string): Promise<void>;
-  /** Waits for work in flight, seals the trees so that the next open is quick, and releases the lock. */
+  /** Waits for calls in flight, stops background work, seals the trees so that the next open is quick, and releases the lock. */
   close(): Promise<void>;
 }
 
@@ -91,7 +91,7 @@ export interface Collection {
   export(options?: ExportOptions): AsyncGenerator<StoredRecord, void, undefined>;
   /** Adds records, or replaces those with the same ids. */
   upsert(records: readonly NewRecord[]): Promise<void>;
-  /** Changes text or metadata, and returns how many of the records existed. It never creates one. */
+  /** Changes vectors, text or metadata, and returns how many of the records existed. It never creates one. */
   update(updates: readonly RecordUpdate[]): Promise<number>;
   /** Returns how many of the records existed. */
   delete(ids: readonly Id[]): Promise<number>;
@@ -103,11 +103,11 @@ export interface Collection {
   import(records: Iterable<ImportRecord> | AsyncIterable<ImportRecord>, options?: ImportOptions): Promise<number>;
   /** Settings, sizes and back end. It loads nothing. */
   info(): Promise<CollectionInfo>;
-  /** Changes settings. A given `filterFields` or `properties` replaces the old one whole. */
+  /** Changes settings, while other calls go on. A given `filterFields` or `properties` replaces the old one whole. */
   configure(changes: SettingChanges): Promise<void>;
   /** Measures recall against exact answers, and stores the cheapest effort that reaches it. The host sees that effort. */
   tune(options: TuneOptions): Promise<TuneResult>;
-  /** Folds the log into a new snapshot, and frees the slots of deleted records. Writes do this by themselves. */
+  /** Rewrites the collection at the size that its records need, unless `capacity` is fixed. Other calls go on meanwhile. */
   compact(): Promise<void>;
   /** Reads and authenticates the whole vault. Damage is `CORRUPT`. */
   verify(): Promise<VerifyResult>;

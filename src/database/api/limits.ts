@@ -20,6 +20,8 @@ export const limits = Object.freeze({
   k: 10_000,
   /** `candidates`, `rerank` and `beam`. */
   effort: 65_536,
+  /** `scan`. */
+  scan: 2_000_000_000,
   /** Calls waiting or running on one collection. */
   queuedCalls: 16_384,
 } as const);

@@ -1,13 +1,13 @@
-import type { Progress } from './types.js';
+import type { BackgroundTask, Progress } from './types.js';
 
-export type Report = (phase: Progress['phase'], done: number, total: number | undefined) => void;
+export type Report = (phase: Progress['phase'], done: number, total: number | undefined, task?: BackgroundTask) => void;
 
 /** Reports to a call's own observer if it has one, and else to the database's. */
 export function reportTo(
   observer: ((progress: Progress) => void) | undefined,
   fallback: Report = () => undefined,
 ): Report {
-  return observer ? (phase, done, total) => observer({ phase, done, total }) : fallback;
+  return observer ? (phase, done, total, task) => observer({ phase, done, total, ...(task && { task }) }) : fallback;
 }
 
 /** Makes each report a point at which the work stops, if the signal says so. */

@@ -7,7 +7,16 @@ export type Metric = 'cosine' | 'l2' | 'dot';
  */
 export type FieldType = 'keyword' | 'tags' | 'number' | 'boolean' | 'datetime';
 
-/** Finite numbers, in an array or a typed array. They are stored as float32. */
+/** The index of a large collection: hints in memory, scanned cell by cell; or the paper's graph. */
+export type IndexName = 'cells' | 'graph';
+
+/** How each number of a vector is stored: in 4 bytes, in 2, or in 1 with a scale for each vector. */
+export type VectorType = 'float32' | 'float16' | 'int8';
+
+/** Whether each record is padded to `maxRecordBytes`, or compressed and stored beside others in pages. */
+export type RecordLayout = 'padded' | 'packed';
+
+/** Finite numbers, in an array or a typed array. They are stored as the collection's `vectorType`. */
 export type Vector = ArrayLike<number>;
 
 /** A non-empty, well-formed string. A safe integer stands for its decimal string. */
@@ -38,7 +47,7 @@ export interface ImportRecord extends Omit<NewRecord, 'id'> {
 export interface StoredRecord {
   /** A string, even if it was given as a number. */
   id: string;
-  /** As it was given, in float32, and not normalised. */
+  /** As it was given, rounded to the collection's `vectorType`, and not normalised. */
   vector: Float32Array;
   /** Exactly as it was given. */
   text?: string;
@@ -58,10 +67,12 @@ export interface Hit extends PartialRecord {
   distance: number;
 }
 
-/** A change to a record's text or metadata. */
+/** A change to a record's vector, text or metadata. */
 export interface RecordUpdate {
   /** The record to change. A missing one is passed over. */
   id: Id;
+  /** The new vector. */
+  vector?: Vector;
   /** The new text; `null` removes it. */
   text?: string | null;
   /** Top-level metadata keys to set. The others stay. */
@@ -78,12 +89,17 @@ export type Filter = Record<string, unknown>;
 
 /** How hard a search works. The host sees these numbers. */
 export interface Effort {
-  /** Graph nodes read (the paper's L). If `rerank` and `beam` are as large, their reads would change nothing, and are left out. */
+  /**
+   * Under `cells`, it scales `scan` and `rerank`. Under `graph`, the nodes read (the paper's L); if `rerank` and `beam`
+   * are as large, their reads would change nothing, and are left out.
+   */
   candidates: number;
   /** Full vectors read (the paper's L_prn). */
   rerank: number;
-  /** Graph nodes read in one round (the paper's W). */
+  /** Graph nodes read in one round (the paper's W). It does nothing under `cells`. */
   beam: number;
+  /** Hints scored in memory, under `cells`. */
+  scan?: number;
 }
 
 /** What `search` takes. The effort that is not given is the collection's. */
@@ -163,11 +179,17 @@ export interface CollectionSettings {
   dimensions: number;
   /** Default `cosine`. */
   metric?: Metric;
-  /** The most that a record's id, text and metadata (as JSON) take together, in UTF-8. Default 4096. */
+  /** Default `cells`, or `graph` if `degree` or `pruningHintBytes` is given. */
+  index?: IndexName;
+  /** Default `float32`. Vectors come back as stored, and distances are exact for those. */
+  vectorType?: VectorType;
+  /** Default `padded`. `packed` is far smaller for uneven text, and shows the host coarse totals of the records' sizes. */
+  recordLayout?: RecordLayout;
+  /** The most that a record's id, text and metadata (as JSON) take together, in UTF-8. Default 4096, or 65,536 if packed. */
   maxRecordBytes?: number;
   /** The metadata fields that filters may use. Dots reach into nested objects. */
   filterFields?: Record<string, FieldType>;
-  /** The most values in one `tags` field of one record. Default 16. */
+  /** The most values in one `tags` field of one padded record. Default 16. */
   maxTags?: number;
   /** A small JSON object of the caller's own, kept encrypted. */
   properties?: Metadata;
@@ -175,11 +197,11 @@ export interface CollectionSettings {
   capacity?: number;
   /** Bytes of memory to use while serving. The default follows from capacity and dimensions. */
   memory?: number;
-  /** Bytes of each vector's traversal hint, which is held in memory. */
+  /** Bytes of each vector's hint, which is held in memory. */
   hintBytes?: number;
-  /** Bytes of each vector's pruning hint, which lies on disk beside its edges. */
+  /** Under `graph`, the bytes of each vector's pruning hint, which lies on disk beside its edges. */
   pruningHintBytes?: number;
-  /** Edges of each node. Default 32. */
+  /** Under `graph`, the edges of each node. Default 32. */
   degree?: number;
   /** The effort of a search that names none. `tune` sets it. */
   effort?: Partial<Effort>;
@@ -220,7 +242,7 @@ export interface Backend {
 
 /** What a collection costs. All of it follows from public values. */
 export interface Plan {
-  /** `small` is held in memory and searched exactly; `graph` is served from the trees on disk. */
+  /** `small` is held in memory and searched exactly; `graph` is served from the trees on disk, under either index. */
   mode: 'small' | 'graph';
   /** The records that there is room for. The host sees this number. */
   capacity: number;
@@ -240,6 +262,23 @@ export interface Plan {
 export interface PlanRequest extends CollectionSettings {
   /** How many records the collection will hold. */
   count: number;
+  /** Their mean size, as `recordBytes` gives it. It sizes packed records. Default 1,024, or the largest if that is less. */
+  meanRecordBytes?: number;
+  /** The size of the largest. Padded records then take this much, unless `maxRecordBytes` is given. */
+  largestRecordBytes?: number;
+}
+
+/** Work that makes a collection's next snapshot, while searches and writes go on. */
+export type BackgroundTask = 'checkpoint' | 'growth' | 'training' | 'configure' | 'compact';
+
+/** What a collection is doing in the background. */
+export interface BackgroundWork {
+  /** What it is. */
+  task: BackgroundTask;
+  /** An estimate from public sizes. It rises to `total`. */
+  done: number;
+  /** 100. */
+  total: number;
 }
 
 /** What `info` returns. */
@@ -250,6 +289,8 @@ export interface CollectionInfo extends Plan {
   settings: Settings;
   /** What does its work in this process. */
   backend: Backend;
+  /** Present while the collection is being rewritten in the background. */
+  background?: BackgroundWork;
 }
 
 /** What `tune` takes. */
@@ -280,7 +321,7 @@ export interface TuneResult {
 export interface VerifyResult {
   /** The records that the collection holds. */
   records: number;
-  /** Commits in the log since the last compaction. */
+  /** Commits in the log since the last snapshot. */
   frames: number;
   /** Bytes read and authenticated. */
   bytes: number;
@@ -294,6 +335,8 @@ export interface Progress {
   done: number;
   /** In the same unit. */
   total: number | undefined;
+  /** Present if the step belongs to background work. */
+  task?: BackgroundTask;
 }
 
 /** Something that an operator should know, though nothing failed. It holds no user data. */

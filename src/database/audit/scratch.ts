@@ -8,7 +8,6 @@ import { WriteBrake } from '../../vault/custody.js';
 import { DirectoryStore } from '../../vault/directory-store.js';
 import { openVault } from '../../vault/open-vault.js';
 import type { Report } from '../api/progress.js';
-import type { Settings } from '../api/types.js';
 import { assemble } from '../engine/assembly.js';
 import type { Reader } from '../engine/current.js';
 import { Engine } from '../engine/engine.js';
@@ -16,7 +15,7 @@ import { create } from '../operations/create.js';
 import type { Allowance } from '../planning/capacity.js';
 import { incomingOf } from '../rewrite/incoming.js';
 import { storedLayout } from '../schema/description.js';
-import { checkSettings } from '../schema/settings.js';
+import { checkSettings, type Settings } from '../schema/settings.js';
 
 /** Small buckets give a few thousand vectors trees with hundreds of leaves, where a pattern would stand out. */
 const PARAMETERS = { smallLimit: 0, bucketBlocks: 32, cachedLevels: 2 };
@@ -45,20 +44,24 @@ async function removeScratch(disk: Disk, directory: string): Promise<void> {
   }
 }
 
-function settingsFor({ vectors, like: { metric } }: ScratchContents): Settings {
+function settingsFor({ vectors, like: { metric, index } }: ScratchContents): Settings {
   return checkSettings({
     dimensions: vectors[0].length,
     metric,
+    index,
     capacity: vectors.length,
     maxRecordBytes: RECORD_BYTES,
   });
 }
 
-async function fill(engine: Engine, { vectors, signal }: ScratchContents): Promise<void> {
+async function fill(engine: Engine, { vectors, signal }: ScratchContents, report: Report): Promise<void> {
   const { layout } = engine.reader;
   const records = vectors.map((vector, id) => ({ id: String(id), vector, text: undefined, metadataJson: undefined }));
   await engine.write((writer) =>
-    writer.rewrite({ signal, incoming: async ({ hash }) => incomingOf(records, layout, hash) }),
+    writer.rewrite(
+      { sizing: 'fit', incoming: ({ hash }) => incomingOf({ records }, layout, hash) },
+      { report, signal },
+    ),
   );
 }
 
@@ -83,7 +86,7 @@ export async function withScratch<Result>(
     undo.push(unlock, () => parts.cache.close());
     const engine = new Engine(await create(vault, allowance.parameters, 'audit', settingsFor(contents)), parts);
     undo.push(() => engine.close());
-    await fill(engine, contents);
+    await fill(engine, contents, report);
     return await use(engine.reader);
   } finally {
     for (const step of undo.reverse()) await bestEffort(step());

@@ -1,4 +1,3 @@
-import type { OnyxError } from '../../errors.js';
 import type { Changes } from '../../vault/changes.js';
 
 /** A write that has been worked out by reading alone. Nothing has changed yet. */
@@ -11,8 +10,6 @@ export interface Draft {
    * memory changes under the exclusive lock.
    */
   overwrites: boolean;
-  /** What the call returns. */
-  count: number;
-  /** A refusal that depends on a secret. The changes are then all padding, and this is thrown after their commit. */
-  refusal: OnyxError | undefined;
+  /** Whether the slots or the pages have passed their rung, so that the collection should grow. */
+  outgrown: boolean;
 }

@@ -6,7 +6,7 @@ import type { Condition } from '../../search/filter/condition.js';
 import { HashIndex, NOT_FOUND } from '../../search/filter/hash-index.js';
 import { Bitset } from '../../slots/bitset.js';
 import { limits } from '../api/limits.js';
-import type { Settings } from '../api/types.js';
+import type { Settings } from '../schema/settings.js';
 
 export interface Deletions {
   condition: Condition | undefined;
@@ -30,20 +30,26 @@ export interface Outcome {
 }
 
 /** The slots that lose their records. */
-export function* leavingSlots({ matched, removed }: Outcome): Generator<number, void> {
+export function* leavingSlots({ matched, removed }: Pick<Outcome, 'matched' | 'removed'>): Generator<number, void> {
   if (matched) yield* matched;
   for (const slot of removed) if (slot !== NO_BLOCK) yield slot;
 }
 
-function refused({ matched, removed, stored, liveCount }: Outcome, catalog: Catalog, capacity: number): Outcome {
+/** The refusal of a write that would leave this many records, if they are too many. */
+export function overfill(liveCount: number, { capacity = limits.capacity }: Settings): OnyxError | undefined {
+  if (liveCount <= capacity) return undefined;
   const message = `This write would bring the collection to ${liveCount} records, but its capacity is ${capacity}. Delete some, or raise capacity with configure.`;
+  return new OnyxError('FULL', message);
+}
+
+function refused({ matched, removed, stored }: Outcome, catalog: Catalog, refusal: OnyxError): Outcome {
   return {
     matched: matched && new Bitset(matched.size),
     removed: removed.fill(NO_BLOCK),
     stored: new Bitset(stored.size),
     deleted: 0,
     liveCount: catalog.count,
-    refusal: new OnyxError('FULL', message),
+    refusal,
   };
 }
 
@@ -61,17 +67,18 @@ function countReal(slots: Uint32Array): number {
   return slots.reduce((count, slot) => count + Number(slot !== NO_BLOCK), 0);
 }
 
-/** Works out a batch against the catalog, which it leaves unchanged. */
+/** Works out a batch against the catalog, which it leaves unchanged. Upserts that are not `wanted` are padding. */
 export async function outcomeOf(
   catalog: Catalog,
   settings: Settings,
   deletions: Deletions,
   upsertedHashes: Uint32Array,
+  wanted?: Bitset,
 ): Promise<Outcome> {
   const matched = deletions.condition && (await catalog.matching(deletions.condition));
   const deletedHashes = catalog.hash.all(deletions.ids);
   const deletedSlots = slotsLostTo(deletedHashes, lastOfEach(deletedHashes), catalog, matched);
-  const stored = lastOfEach(upsertedHashes);
+  const stored = wanted ? lastOfEach(upsertedHashes).intersect(wanted) : lastOfEach(upsertedHashes);
   const deletedIds = HashIndex.of(deletedHashes);
   const replacedSlots = slotsLostTo(upsertedHashes, stored, catalog, matched).map((slot, index) =>
     deletedIds.find(upsertedHashes, index * HASH_WORDS) === NOT_FOUND ? slot : NO_BLOCK,
@@ -82,6 +89,6 @@ export async function outcomeOf(
   const deleted = (matched?.count() ?? 0) + countReal(deletedSlots);
   const liveCount = catalog.count - deleted - countReal(replacedSlots) + stored.count();
   const outcome = { matched, removed, stored, deleted, liveCount, refusal: undefined };
-  const capacity = settings.capacity ?? limits.capacity;
-  return liveCount > capacity ? refused(outcome, catalog, capacity) : outcome;
+  const refusal = overfill(liveCount, settings);
+  return refusal ? refused(outcome, catalog, refusal) : outcome;
 }

@@ -30,7 +30,9 @@ export function assemble(options: AssemblyOptions): EngineParts {
     vault,
     cache,
     loader,
-    rewriter: new Rewriter(vault, loader, allowance, report),
+    rewriter: new Rewriter(vault, loader, allowance),
+    allowance,
+    report,
     activation: new Activation(loader, { trustCache, report, notify }),
     appends: new Semaphore(64),
   };

@@ -14,6 +14,7 @@ import type { Version } from '../stored/version.js';
 import type { Activation } from './activation.js';
 
 const MOST_FAILED_TREES = 3;
+const IN_USE_MS = 250;
 
 export interface Visible {
   /** Undefined until the log has been recovered, and after a drop. */
@@ -39,6 +40,7 @@ export class Current implements Reader {
   /** An activation reads the vault's idea of this collection and may add to its log, so it never overlaps a switch. */
   private readonly switches = new Mutex();
   private everServed = false;
+  private lastUseAt = Number.NEGATIVE_INFINITY;
 
   constructor(
     readonly id: string,
@@ -49,7 +51,10 @@ export class Current implements Reader {
     this.layout = storedLayout(vault.entry(id));
   }
 
+  readonly isInUse = (): boolean => performance.now() - this.lastUseAt < IN_USE_MS;
+
   async read<Result>(task: (serving: Serving) => Promise<Result>): Promise<Result> {
+    this.lastUseAt = performance.now();
     for (let failedTrees = 0, healed = false; ; ) {
       let used: Serving | undefined;
       try {

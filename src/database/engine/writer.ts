@@ -1,51 +1,44 @@
 // The right to change one collection. The engine makes one for each turn, so having it is the proof that no other write
 // is under way. Every change takes the same three steps: it is worked out, committed to the vault, and made visible.
-import { assert, OnyxError } from '../../errors.js';
-import type { Semaphore } from '../../locks.js';
-import { encodeChanges } from '../../vault/changes.js';
+import { assert } from '../../errors.js';
 import type { Vault } from '../../vault/vault.js';
-import type { Settings } from '../api/types.js';
-import { applyToStores } from '../commit/apply.js';
+import type { BackgroundTask } from '../api/types.js';
 import type { Draft } from '../commit/draft.js';
-import type { Rewrite, Rewriter, Rewritten } from '../rewrite/rewriter.js';
+import type { Allowance } from '../planning/capacity.js';
+import { type RoomRule, rowsLeftIn } from '../planning/room.js';
+import { canCheckpoint, dueTask, frameBytesOf, isQuick, logLimit, type WriteSize } from '../planning/write-route.js';
+import type { NextVersion, Rewritten, Supervision } from '../rewrite/next-version.js';
+import type { Loading, Rewrite } from '../rewrite/rewriter.js';
 import { describe } from '../schema/description.js';
-import type { CacheDirectory } from '../serving/cache-directory.js';
+import type { Settings } from '../schema/settings.js';
+import type { Tally } from '../schema/tally.js';
+import { type CacheDirectory, stemOf } from '../serving/cache-directory.js';
 import { Serving } from '../serving/serving.js';
-import type { Activation } from './activation.js';
-import type { Current, Reader, Visible } from './current.js';
+import type { Background } from './background.js';
+import { type CommitParts, commitFrame } from './commit-frame.js';
+import type { Current, Reader } from './current.js';
+import type { Job, JobParts } from './job.js';
 
-export interface WriterParts {
-  vault: Vault;
-  rewriter: Rewriter;
-  activation: Activation;
+export interface WriterParts extends CommitParts, JobParts {
   cache: CacheDirectory;
-  /** Bounds the logs that are open at once, across collections. */
-  appends: Semaphore;
-}
-
-/** What a step threw, if anything. */
-async function failureOf(step: () => Promise<void>): Promise<{ error: unknown } | undefined> {
-  try {
-    await step();
-    return undefined;
-  } catch (error) {
-    return { error };
-  }
+  allowance: Allowance;
 }
 
 export class Writer {
   readonly reader: Reader;
+  private readonly chores: (() => Promise<void>)[] = [];
   private ended = false;
 
   constructor(
     private readonly collection: Current,
+    private readonly background: Background,
     private readonly parts: WriterParts,
   ) {
     this.reader = collection;
   }
 
   /** Commits the new snapshots of several collections by one switch of the manifest, and serves them. */
-  static async switchTo(vault: Vault, turns: [Writer, Rewritten][], masterKey?: Uint8Array): Promise<void> {
+  static async switchTo(vault: Vault, turns: [Writer, NextVersion][], masterKey?: Uint8Array): Promise<void> {
     const switchAll = async (): Promise<void> => {
       try {
         await vault.commit({ put: turns.map(([, { version }]) => version.entry), masterKey });
@@ -56,62 +49,98 @@ export class Writer {
       for (const [writer, next] of turns) await writer.adopt(next);
     };
     // Readers go on with the old files until the new ones are visible, however long the anchor takes.
-    await vault.keepingFiles(
-      turns.reduce(
-        (inner, [writer]) =>
-          () =>
-            writer.current.switching(inner),
-        switchAll,
-      ),
-    );
+    for (const [writer] of turns) writer.chores.push(vault.keepFiles());
+    const lockFrom = (index: number): Promise<void> =>
+      index === turns.length ? switchAll() : turns[index][0].current.switching(() => lockFrom(index + 1));
+    await lockFrom(0);
   }
 
-  /** The engine calls this when the turn is over. */
-  end(): void {
+  /** The settings that a `configure` is bringing in, in the background. */
+  get pendingSettings(): Settings | undefined {
+    return this.background.job?.order.request?.settings;
+  }
+
+  /** The engine calls this when the turn is over. It removes the files that the turn has replaced. */
+  async end(): Promise<void> {
     this.ended = true;
+    for (const chore of this.chores) await chore();
   }
 
-  /** Commits one frame of the log, and returns the draft's count. */
-  async commit(makeDraft: (serving: Serving) => Promise<Draft>): Promise<number> {
-    const { vault, appends } = this.parts;
-    const log = await vault.log(this.current.id);
-    const { serving, draft, staging } = await this.current.read(async (serving) => {
-      const draft = await makeDraft(serving);
-      await appends.run(() => log.append(encodeChanges(draft.changes), draft.inserted));
-      const staging = draft.overwrites ? undefined : await failureOf(() => applyToStores(serving, draft.changes));
-      return { serving, draft, staging };
-    });
-    await this.current.publish(async (visible) => {
-      visible.version &&= { ...visible.version, head: log.head };
-      // Trees that were loaded afresh in between lack this write.
-      if (visible.serving !== serving) visible.serving = undefined;
-      else this.recover(visible, staging ?? (await failureOf(() => makeVisible(serving, draft))));
-    });
-    if (draft.refusal) throw draft.refusal;
-    return draft.count;
+  /** Comes before a write. It slows writes that would outrun a job, and makes room in a log that has none. */
+  async makeWay(size: WriteSize): Promise<void> {
+    const { job, rowsLeft = Number.POSITIVE_INFINITY } = this.background;
+    const logShare = async (): Promise<number> => {
+      const version = await this.current.version();
+      const [limit, bytes] = [logLimit(this.parts.allowance, version), version.head.bytes];
+      return bytes > 0 ? Math.min(limit, frameBytesOf(version.layout, size)) / Math.max(1, 2 * limit - bytes) : 0;
+    };
+    const share = Math.max(await logShare(), (size.upserts + size.updates) / Math.max(1, rowsLeft));
+    if (job && share <= 1) return job.holdBack(share);
+    if (job) await this.settle();
+    if ((await logShare()) > 1) await this.upkeepNow('checkpoint');
   }
 
-  /** Commits a new snapshot. */
-  async rewrite(request: Rewrite): Promise<Rewritten> {
-    const next = await this.prepareRewrite(request, true);
+  /** Commits one frame of the log, unless the draft finds no room there. It then starts any upkeep that is due. */
+  async commit(makeDraft: (serving: Serving, rule: RoomRule) => Promise<Draft | undefined>): Promise<boolean> {
+    const { allowance } = this.parts;
+    const growsEarly = !isQuick(allowance, await this.current.version());
+    const rule = { parameters: allowance.parameters, growsEarly, outgrown: this.background.rowsLeft !== undefined };
+    const committed = await commitFrame(this.current, this.parts, (serving) => makeDraft(serving, rule));
+    if (committed) await this.startUpkeep(committed.tally, committed.outgrown || rule.outgrown);
+    return committed !== undefined;
+  }
+
+  /** Commits a new snapshot, while other writes wait. The caller has settled or stopped any job. */
+  async rewrite(request: Rewrite, supervision?: Supervision): Promise<Rewritten> {
+    const next = await this.prepareRewrite(request, 'trees', supervision);
     await Writer.switchTo(this.parts.vault, [[this, next]]);
-    if (next.refusal) throw next.refusal;
     return next;
   }
 
   /** Writes a new snapshot, for `switchTo` or `abandon`. By default it gets trees only if the old one has them loaded. */
-  async prepareRewrite(request: Rewrite, withTrees?: boolean): Promise<Rewritten> {
-    this.parts.vault.checkWritable();
+  async prepareRewrite(request: Rewrite, loading?: Loading, supervision?: Supervision): Promise<Rewritten> {
+    const { vault, rewriter, report } = this.parts;
+    assert(!this.background.job, 'a collection has one rewrite at a time');
+    vault.checkWritable();
     const version = await this.current.version();
-    return this.parts.rewriter.rewrite(version, request, withTrees ?? (await this.current.isServing()));
+    const wanted = loading ?? ((await this.current.isServing()) ? 'trees' : 'nothing');
+    return rewriter.rewrite(version, request, wanted, supervision ?? { report });
   }
 
-  abandon(next: Rewritten): Promise<void> {
+  /** Starts a rewrite that lets other writes go on, unless it is quick. Await `ended` only after the turn. */
+  async startRewrite(task: BackgroundTask, request: Rewrite): Promise<{ ended: Promise<void> }> {
+    this.parts.vault.checkWritable();
+    const from = await this.current.version();
+    const isLarge = !isQuick(this.parts.allowance, from);
+    if (!isLarge) await this.rewrite(request);
+    return {
+      ended: isLarge
+        ? this.background.start({ task, from, request, isInUse: this.collection.isInUse })
+        : Promise.resolve(),
+    };
+  }
+
+  /** Waits for the job, or for this job only, and commits it. Returns whether there was one. Its failure is not the caller's. */
+  async settle(job: Job | undefined = this.background.job): Promise<boolean> {
+    if (!job || job !== this.background.job) return false;
+    await this.background.end(this.complete(job));
+    return true;
+  }
+
+  /** Comes before a rewrite, which does all that upkeep would. A job that a caller asked for is waited for. */
+  async stopJob(): Promise<void> {
+    const { job } = this.background;
+    if (job) await this.background.end(job.order.request ? this.complete(job) : job.cancel());
+  }
+
+  abandon(next: NextVersion): Promise<void> {
     return this.parts.rewriter.abandon(next);
   }
 
   /** Changes settings that neither the snapshot nor the trees depend on. */
   async describe(settings: Settings): Promise<void> {
+    // A job would bring the old ones back.
+    await this.settle();
     const { current } = this;
     const { vault } = this.parts;
     const layout = { ...current.layout, settings };
@@ -125,18 +154,19 @@ export class Writer {
   }
 
   async drop(): Promise<void> {
+    await this.stopJob();
     const { current } = this;
     const { vault, cache } = this.parts;
     const dropped = { entry: vault.entry(current.id), layout: current.layout };
-    const dropAndHide = async (): Promise<void> => {
+    this.chores.push(vault.keepFiles());
+    await current.switching(async () => {
       await vault.commit({ drop: current.id });
       await current.publish((visible) => {
         visible.version = undefined;
         visible.serving = undefined;
       });
-    };
-    await vault.keepingFiles(() => current.switching(dropAndHide));
-    await cache.discard(dropped);
+    });
+    this.chores.push(() => cache.discard(dropped));
   }
 
   private get current(): Current {
@@ -144,34 +174,47 @@ export class Writer {
     return this.collection;
   }
 
-  private async adopt({ version: { layout }, serving }: Rewritten): Promise<void> {
+  private async startUpkeep(tally: Tally, outgrown: boolean): Promise<void> {
+    const { background } = this;
+    const { allowance } = this.parts;
+    const from = await this.current.version();
+    const task = dueTask(allowance, from, tally, outgrown);
+    background.rowsLeft = task === 'growth' ? rowsLeftIn(from.layout, tally) : undefined;
+    const running = background.job?.order;
+    // Growth cannot wait for a checkpoint, and makes a new snapshot in any case.
+    const isSuperseded = task === 'growth' && running?.task !== task && !running?.request && canCheckpoint(from.layout);
+    if (isSuperseded) await this.stopJob();
+    if (!task || !background.mayStartUpkeep) return;
+    if (isQuick(allowance, from)) await this.upkeepNow(task).catch((error) => background.postpone(error));
+    else void background.start({ task, from, isInUse: this.collection.isInUse });
+  }
+
+  private async upkeepNow(task: BackgroundTask): Promise<void> {
+    const { vault, rewriter, report } = this.parts;
+    vault.checkWritable();
+    const next = await rewriter.upkeep(await this.current.version(), task, 'trees', { report });
+    await Writer.switchTo(vault, [[this, next]]);
+  }
+
+  /** If the writes made meanwhile do not fit the new version, it is made again, and this time they wait. */
+  private async complete(job: Job): Promise<void> {
+    const { vault, rewriter, report } = this.parts;
+    const { request = { sizing: 'grow' } } = job.order;
+    const next =
+      (await job.finish()) ?? (await rewriter.rewrite(await this.current.version(), request, 'trees', { report }));
+    await Writer.switchTo(vault, [[this, next]]);
+  }
+
+  private async adopt({ version: { layout }, serving, takeOver }: NextVersion): Promise<void> {
     const { current } = this;
     const { vault, cache } = this.parts;
-    const { head } = await vault.log(current.id);
-    let old: Visible['version'];
+    const version = { entry: vault.entry(current.id), layout, head: (await vault.log(current.id)).head };
     await current.publish((visible) => {
-      old = visible.version;
-      visible.version = { entry: vault.entry(current.id), layout, head };
-      visible.serving = serving;
+      const old = visible.version;
+      if (old && stemOf(old) !== stemOf(version)) this.chores.push(() => cache.discard(old));
+      visible.version = version;
+      visible.serving = takeOver ? visible.serving && takeOver(visible.serving) : serving;
     });
-    if (old) await cache.discard(old);
+    if (!takeOver) this.background.rowsLeft = undefined;
   }
-
-  /**
-   * The write is durable by now. If the trees could not take it, the next load brings it from the log, so the call still
-   * succeeds. Any other failure is a bug, which the caller must hear of.
-   */
-  private recover(visible: Visible, failure: { error: unknown } | undefined): void {
-    const { serving, version } = visible;
-    if (!failure || !version) return;
-    visible.serving = undefined;
-    const { error } = failure;
-    if (!(error instanceof OnyxError && serving?.poisoned)) throw error;
-    this.parts.activation.reportDiscarded(version, `could not take a write (${error.code})`);
-  }
-}
-
-async function makeVisible(serving: Serving, { changes, overwrites }: Draft): Promise<void> {
-  if (overwrites) await applyToStores(serving, changes);
-  serving.resident.apply(changes);
 }

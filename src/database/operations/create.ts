@@ -1,8 +1,8 @@
 import type { Vault } from '../../vault/vault.js';
-import type { Settings } from '../api/types.js';
 import type { Parameters } from '../planning/capacity.js';
 import { checkFitsWhenFull, chooseLayout } from '../planning/next-layout.js';
 import { writeEmptySnapshot } from '../rewrite/empty-snapshot.js';
+import type { Settings } from '../schema/settings.js';
 
 /** Commits an empty collection, and returns its id. */
 export async function create(vault: Vault, parameters: Parameters, name: string, settings: Settings): Promise<string> {

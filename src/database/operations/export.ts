@@ -8,13 +8,14 @@ import type { Filter, StoredRecord } from '../api/types.js';
 import type { Calls } from '../engine/calls.js';
 import type { Reader } from '../engine/current.js';
 import { joined } from '../schema/record-body.js';
+import { fieldsOf } from '../schema/settings.js';
 import { catalogue } from '../stored/cataloguing.js';
-import type { WholeEntries } from '../stored/scanner.js';
+import { type WholeEntries, wholeEntries } from '../stored/whole-entries.js';
 
 /** A batch gets a catalog of its own, by row, so that a filter costs no further pass and no memory for all the slots. */
 async function matchingRows(batch: WholeEntries, condition: Condition, hash: KeyedHash): Promise<Iterable<number>> {
   const { entries } = batch;
-  const catalog = new Catalog(entries.slots.length, entries.layout.settings, hash);
+  const catalog = new Catalog(entries.slots.length, fieldsOf(entries.layout.settings), hash);
   for (const row of entries.liveRows()) catalogue(catalog, row, batch.body(row));
   return catalog.matching(condition);
 }
@@ -34,7 +35,7 @@ export async function* exportRecords(
   try {
     const { codec, vector } = scanner.layout;
     const hash = new KeyedHash(secretOf(site, scanner.version.entry));
-    const batches = scanner.wholeEntries();
+    const batches = wholeEntries(scanner);
     for (;;) {
       const { value: batch } = await calls.run(() => batches.next());
       if (!batch) return;

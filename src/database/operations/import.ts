@@ -5,15 +5,20 @@ import { invalid, observerOf, optionsOf, signalOf, wholeNumber } from '../api/ar
 import { limits } from '../api/limits.js';
 import { type Report, reportTo } from '../api/progress.js';
 import type { ImportOptions } from '../api/types.js';
+import { NO_DELETIONS } from '../commit/outcome.js';
 import type { Writer } from '../engine/writer.js';
 import type { Allowance } from '../planning/capacity.js';
-import { checkWorkMemory, chooseLayout } from '../planning/next-layout.js';
+import { chooseLayout } from '../planning/next-layout.js';
+import { mostImportedByUpsert } from '../planning/write-route.js';
 import { untilAborted } from '../rewrite/abortable.js';
 import { ImportIds } from '../rewrite/numbering.js';
+import { type EarlyRecord, readAhead } from '../rewrite/read-ahead.js';
 import type { Rewrite } from '../rewrite/rewriter.js';
 import { type RecordSource, spool } from '../rewrite/spool.js';
+import { changedSettings, type Settings } from '../schema/settings.js';
 import type { CacheDirectory } from '../serving/cache-directory.js';
 import type { Version } from '../stored/version.js';
+import { logBatches } from './write.js';
 
 export interface ImportRequest extends Omit<ImportOptions, 'onProgress'> {
   source: RecordSource;
@@ -40,8 +45,12 @@ export function checkImport(records: RecordSource, given: ImportOptions, fallbac
 }
 
 /** Refuses at once what the public count alone shows to be too large. */
-function checkExpected({ parameters, workBytes }: Allowance, { layout, head }: Version, count: number): void {
-  const { settings } = layout;
+function checkExpected(
+  { parameters, workBytes }: Allowance,
+  { layout, head }: Version,
+  settings: Settings,
+  count: number,
+): void {
   if (count > (settings.capacity ?? count)) {
     throw new OnyxError(
       'FULL',
@@ -49,7 +58,7 @@ function checkExpected({ parameters, workBytes }: Allowance, { layout, head }: V
     );
   }
   const need = { settings, liveCount: count, inserted: head.inserted + count, previous: layout };
-  checkWorkMemory(chooseLayout(need, parameters), workBytes);
+  chooseLayout(need, parameters, workBytes);
 }
 
 async function readEdges(graph: GraphSource, count: number, degree: number): Promise<Uint32Array> {
@@ -78,12 +87,75 @@ async function readEdges(graph: GraphSource, count: number, degree: number): Pro
   return edges;
 }
 
-/** An import is a rewrite whose new records come through a spool. Returns how many it read. */
-export async function importRecords(
+interface ImportParts {
+  site: Site;
+  cache: CacheDirectory;
+  allowance: Allowance;
+}
+
+/** A rewrite whose new records come through a spool. */
+async function importByRewrite(
   writer: Writer,
-  { site, cache, allowance }: { site: Site; cache: CacheDirectory; allowance: Allowance },
-  { source, report, count, graph, signal }: ImportRequest,
+  { site, cache }: ImportParts,
+  request: ImportRequest,
+  settings: Settings,
 ): Promise<number> {
+  const { source, report, graph, signal } = request;
+  await writer.stopJob();
+  const version = await writer.reader.version();
+  const incoming: Rewrite['incoming'] = async (catalog, nextId) => {
+    const ids = new ImportIds(catalog, nextId);
+    const spooled = await spool(site, cache, { version, source, ids, onRead: (done) => reportRead(request, done) });
+    try {
+      return graph ? { ...spooled, edges: await readEdges(graph, spooled.count, settings.degree) } : spooled;
+    } catch (error) {
+      await spooled.close();
+      throw error;
+    }
+  };
+  const changed = settings.index === version.layout.settings.index ? undefined : settings;
+  const { refusal, inserted } = await writer.rewrite(
+    { sizing: 'fit', settings: changed, incoming },
+    { report, signal },
+  );
+  if (refusal) throw refusal;
+  return inserted;
+}
+
+function reportRead({ report, count }: ImportRequest, done: number): void {
+  report('reading', done, count === undefined ? undefined : Math.max(count, done));
+}
+
+/** As one frame of the log, like an upsert. Returns whether there was room for that. */
+async function importByUpsert(
+  writer: Writer,
+  allowance: Allowance,
+  request: ImportRequest,
+  early: EarlyRecord[],
+): Promise<boolean> {
+  reportRead(request, early.length);
+  const batch = await writer.reader.read(async ({ catalog, resident }) => {
+    const ids = new ImportIds(catalog, resident.tally.nextId);
+    const records = early.map((record) => {
+      const id = record.id || ids.newId();
+      ids.add(id);
+      return { ...record, id };
+    });
+    return { deletions: NO_DELETIONS, records, nextId: ids.nextId };
+  });
+  request.signal?.throwIfAborted();
+  const [answer] = (await logBatches(writer, allowance, [batch])) ?? [];
+  if (answer === undefined) return false;
+  if (typeof answer !== 'number') throw answer;
+  request.report('writing', early.length, early.length);
+  return true;
+}
+
+/** Returns how many records it read. */
+export async function importRecords(writer: Writer, parts: ImportParts, request: ImportRequest): Promise<number> {
+  const { allowance } = parts;
+  const { count, graph } = request;
+  if (writer.pendingSettings) await writer.settle();
   const version = await writer.reader.version();
   const { layout, head } = version;
   if (graph && layout.written + head.inserted > 0) {
@@ -91,17 +163,14 @@ export async function importRecords(
       'A ready-made graph can only go into a collection that has never held records. Import into a new one.',
     );
   }
-  if (count !== undefined) checkExpected(allowance, version, count);
-  const onRead = (done: number): void =>
-    report('reading', done, count === undefined ? undefined : Math.max(count, done));
-  const incoming: Rewrite['incoming'] = async (catalog, nextId) => {
-    const spooled = await spool(site, cache, { version, source, ids: new ImportIds(catalog, nextId), onRead });
-    try {
-      return graph ? { ...spooled, edges: await readEdges(graph, spooled.count, layout.settings.degree) } : spooled;
-    } catch (error) {
-      await spooled.close();
-      throw error;
-    }
-  };
-  return (await writer.rewrite({ report, signal, incoming })).inserted;
+  const settings = graph ? changedSettings(layout.settings, { index: 'graph' }) : layout.settings;
+  if (count !== undefined) checkExpected(allowance, version, settings, count);
+  const most = graph ? 0 : mostImportedByUpsert(allowance, version);
+  if (most === 0 || (count ?? 0) > most) return importByRewrite(writer, parts, request, settings);
+  const ahead = await readAhead(request.source, settings, most);
+  if (ahead.early.length === 0) return 0;
+  if (ahead.early.length <= most && (await importByUpsert(writer, allowance, request, ahead.early))) {
+    return ahead.early.length;
+  }
+  return importByRewrite(writer, parts, { ...request, source: ahead.all }, settings).finally(ahead.dismiss);
 }

@@ -6,7 +6,6 @@ import { flag, invalid, optionsOf, readingFilter, wholeNumber } from '../api/arg
 import { limits } from '../api/limits.js';
 import type { ListOptions, Page, PartialRecord } from '../api/types.js';
 import type { Serving } from '../serving/serving.js';
-import { recordsAt } from './get.js';
 
 const DEFAULT_LIMIT = 100;
 /** A cursor is the keyed hash of the last id on its page. */
@@ -46,7 +45,7 @@ export async function list(serving: Serving, request: ListRequest): Promise<Page
   const { condition, limit, after, withVector } = request;
   const { hashes } = serving.catalog.ids;
   const found = await slotsAfter(hashes, await serving.catalog.matching(condition), after, limit + 1);
-  const records = await recordsAt(serving, serving.padded(found.slice(0, limit), limit), withVector);
+  const records = await serving.fetchWhole(serving.padded(found.slice(0, limit), limit), withVector);
   return {
     records: records.filter((record) => record !== undefined),
     next: found.length > limit ? cursorOf(hashes.row(found[limit - 1])) : undefined,

@@ -2,7 +2,7 @@ import { KEY_BYTES } from '../../crypto/keys.js';
 import type { Vault } from '../../vault/vault.js';
 import type { Engine } from '../engine/engine.js';
 import { Writer } from '../engine/writer.js';
-import type { Rewritten } from '../rewrite/rewriter.js';
+import type { Rewritten } from '../rewrite/next-version.js';
 
 function writingAll(engines: Engine[], task: (writers: Writer[]) => Promise<void>, held: Writer[] = []): Promise<void> {
   if (held.length === engines.length) return task(held);
@@ -23,7 +23,8 @@ export function rotateKey(vault: Vault, engines: Engine[], masterKey: Uint8Array
     try {
       for (const writer of writers) {
         const key = vault.site.random.bytes(KEY_BYTES).toString('hex');
-        turns.push([writer, await writer.prepareRewrite({ key })]);
+        await writer.stopJob();
+        turns.push([writer, await writer.prepareRewrite({ key, sizing: 'keep' })]);
       }
     } catch (error) {
       for (const [writer, next] of turns) await writer.abandon(next);

@@ -113,6 +113,7 @@ export async function tune(
   options: TuneOptions,
 ): Promise<TuneResult> {
   const { reader } = writer;
+  await writer.settle();
   const { settings, index } = reader.layout;
   const { recall, k, trials: given } = checkTune(options, settings.dimensions);
   const report = reportTo(observerOf(options.onProgress, 'onProgress'), database.report);

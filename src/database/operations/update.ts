@@ -1,12 +1,49 @@
-import { draftUpdates } from '../commit/draft-updates.js';
+import type { Answer } from '../commit/batches.js';
+import { draftBodies } from '../commit/draft-rows.js';
+import { asUpserts, resolveUpdates } from '../commit/updates.js';
 import type { Writer } from '../engine/writer.js';
 import type { Allowance } from '../planning/capacity.js';
-import { needsCompactionFirst } from '../planning/write-route.js';
+import { MOST_FRAME_BYTES } from '../planning/room.js';
+import { frameBytesOf, NO_WRITE } from '../planning/write-route.js';
 import type { CheckedUpdate } from '../schema/record-update.js';
+import type { Settings } from '../schema/settings.js';
+import { write } from './write.js';
 
-/** Returns how many of the records existed. */
-export async function update(writer: Writer, allowance: Allowance, updates: CheckedUpdate[]): Promise<number> {
-  if (updates.length === 0) return 0;
-  if (needsCompactionFirst(allowance, await writer.reader.version(), updates.length)) await writer.rewrite({});
-  return writer.commit((serving) => draftUpdates(serving, updates));
+function admitAlike(one: Settings, other: Settings): boolean {
+  const rules = ({ maxRecordBytes, filterFields, maxTags, recordLayout, vectorType }: Settings): string =>
+    JSON.stringify([maxRecordBytes, filterFields, maxTags, recordLayout, vectorType]);
+  return rules(one) === rules(other);
+}
+
+/** As a frame that changes the records alone. Undefined if the log has no room for that. */
+async function updateBodies(writer: Writer, calls: CheckedUpdate[][]): Promise<Answer[] | undefined> {
+  const size = { ...NO_WRITE, updates: calls.flat().length };
+  if (frameBytesOf(writer.reader.layout, size) > MOST_FRAME_BYTES) return undefined;
+  await writer.makeWay(size);
+  let answers: Answer[] | undefined;
+  const committed = await writer.commit(async (serving, rule) => {
+    const resolved = await resolveUpdates(serving, calls, false);
+    answers = resolved.answers;
+    return draftBodies(serving, rule, resolved.slots, resolved.results);
+  });
+  return committed ? answers : undefined;
+}
+
+/** A new vector needs a new place in the index, so every record of the batch is read whole and upserted. */
+async function updateWhole(writer: Writer, allowance: Allowance, calls: CheckedUpdate[][]): Promise<Answer[]> {
+  const resolved = await writer.reader.read((serving) => resolveUpdates(serving, calls, true));
+  const [written] = await write(writer, allowance, [asUpserts(resolved, writer.reader.layout.settings.dimensions)]);
+  if (typeof written !== 'number') throw written;
+  return resolved.answers;
+}
+
+/** Answers how many of each call's records existed. */
+export async function update(writer: Writer, allowance: Allowance, calls: CheckedUpdate[][]): Promise<Answer[]> {
+  const updates = calls.flat();
+  if (updates.length === 0) return calls.map(() => 0);
+  // Whether a result fits new settings is a secret, so that cannot decide whether the call waits for them.
+  const pending = writer.pendingSettings;
+  if (pending && !admitAlike(pending, writer.reader.layout.settings)) await writer.settle();
+  const answers = updates.some(({ vector }) => vector) ? undefined : await updateBodies(writer, calls);
+  return answers ?? updateWhole(writer, allowance, calls);
 }

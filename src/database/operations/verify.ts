@@ -14,12 +14,16 @@ export async function verify(reader: Reader, vault: Vault, report: Report): Prom
   return withScanner(reader.scan(), async (scanner) => {
     const { entry, layout, head } = scanner.version;
     const ids = new Catalog(layout.slots, { filterFields: {}, maxTags: 0 }, new KeyedHash(secretOf(vault.site, entry)));
+    let done = 0;
     await scanner.forEachBody(
       (slot, body) => {
         body.decode();
         catalogue(ids, slot, body);
       },
-      ({ slots }) => report('verifying', slots[0] + slots.length, layout.slots),
+      ({ slots }) => {
+        done += slots.length;
+        report('verifying', done, layout.slots + (layout.pages?.count ?? 0));
+      },
     );
     return { records: ids.count, frames: head.frames, bytes: entry.snapshots[0].bytes + head.bytes };
   });

@@ -2,9 +2,13 @@
 export interface Parameters {
   /** The most records that a collection holds without an index and trees. */
   smallLimit: number;
-  /** Slots beyond the capacity take new records between compactions: this share of it, and at least the floor. */
+  /** Slots beyond the capacity take new records between two looks at their number: this share of it, and at least the floor. */
   headroomShare: number;
   headroomFloor: number;
+  /** A collection up to this size is rewritten by the write that makes it due. A larger one is, in the background. */
+  quickBytes: number;
+  /** A log may grow to this size, however small its snapshot. */
+  leastLogBytes: number;
   /** Forces Z in every tree. */
   bucketBlocks?: number;
   /** Forces the number of cached levels in every tree. */
@@ -18,7 +22,13 @@ export interface Allowance {
   workBytes: number;
 }
 
-export const DEFAULT_PARAMETERS: Parameters = { smallLimit: 4096, headroomShare: 1 / 16, headroomFloor: 32 };
+export const DEFAULT_PARAMETERS: Parameters = {
+  smallLimit: 4096,
+  headroomShare: 1 / 16,
+  headroomFloor: 32,
+  quickBytes: 24 * 2 ** 20,
+  leastLogBytes: 4 * 2 ** 20,
+};
 
 const LOWEST_RUNG = 16;
 const LAST_DOUBLING = 4096;

@@ -4,7 +4,9 @@ import { DEFAULT_K } from '../../search/index-kind.js';
 import { sum } from '../../sum.js';
 import { snapshotPlainBytes } from '../../vault/snapshot.js';
 import type { Plan } from '../api/types.js';
+import { recordStoreBytes } from '../records/record-layouts.js';
 import type { Layout } from '../schema/layout.js';
+import { fieldsOf } from '../schema/settings.js';
 import type { Parameters } from './capacity.js';
 import { memoryBudgetOf, readsPerSearch } from './memory-budget.js';
 import { leastWorkBytes } from './next-layout.js';
@@ -17,7 +19,9 @@ export function costOf(layout: Layout, parameters: Parameters): Plan {
   const reads = readsPerSearch(layout, effort);
   const perSearch = (measure: 'requests' | 'readBytes' | 'writeBytes'): number =>
     Math.round(sum(Object.entries(trees).map(([name, { perAccess }]) => reads[name] * perAccess[measure])));
-  const sealedArrayBytes = index.usesTrees ? Catalog.bytesFor(slots, settings) + index.memory.stateBytes : 0;
+  const sealedArrayBytes = index.usesTrees
+    ? Catalog.bytesFor(slots, fieldsOf(settings)) + index.memory.stateBytes + recordStoreBytes(layout)
+    : 0;
   return {
     mode: index.usesTrees ? 'graph' : 'small',
     capacity,

@@ -2,7 +2,9 @@ import type { TreeShape } from '../../oram/shape.js';
 import { Catalog } from '../../search/filter/catalog.js';
 import { DEFAULT_K, type Effort } from '../../search/index-kind.js';
 import { sum } from '../../sum.js';
+import { recordStoreBytes } from '../records/record-layouts.js';
 import { type Layout, RECORD_STORE } from '../schema/layout.js';
+import { fieldsOf } from '../schema/settings.js';
 import type { Parameters } from './capacity.js';
 import { chooseTrees, plainestTree } from './tree-shapes.js';
 
@@ -27,18 +29,21 @@ function memoryOf(trees: TreeShape[]): number {
 /** The index's share for each record, plus the filter columns and what does not grow; and always enough to work. */
 function defaultBudget(layout: Layout, residentBytes: number, plainest: TreeShape[]): number {
   const { slots, settings, capacity, index } = layout;
-  const fieldBytes = Catalog.bytesFor(slots, settings) - Catalog.bytesFor(slots, { ...settings, filterFields: {} });
+  const fieldBytes =
+    Catalog.bytesFor(slots, fieldsOf(settings)) - Catalog.bytesFor(slots, { ...settings, filterFields: {} });
   const bufferBytes = sum(
     plainest.map((tree) => tree.memoryBytes - tree.sealBytes + tree.sealBlocks * tree.blockBytes),
   );
-  const share = capacity * index.memory.defaultRecordBytes + fieldBytes + index.modelBytes + bufferBytes;
+  const share =
+    capacity * index.memory.defaultRecordBytes + fieldBytes + recordStoreBytes(layout) + index.modelBytes + bufferBytes;
   return Math.ceil(Math.max(share, 1.1 * (residentBytes + memoryOf(plainest))));
 }
 
 /** Spends what the index and the catalog leave of the budget on the trees that save a search the most I/O. */
 function spendMemory(layout: Layout, parameters: Parameters): MemoryBudget {
   const { slots, settings, index, stores } = layout;
-  const residentBytes = Catalog.bytesFor(slots, settings) + index.memory.servingBytes;
+  const residentBytes =
+    Catalog.bytesFor(slots, fieldsOf(settings)) + index.memory.servingBytes + recordStoreBytes(layout);
   if (!index.usesTrees) {
     const usedBytes = residentBytes + sum(stores.map(({ blocks, source }) => blocks * source.bytes));
     return { budgetBytes: settings.memory ?? usedBytes, usedBytes, trees: {} };

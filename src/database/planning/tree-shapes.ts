@@ -1,11 +1,12 @@
 // Chooses the shape of each tree: its arity, how many of its levels stay in memory, and its buffers. More memory makes an
 // access cheaper, so the trees' choices are combined into the one that makes a search cheapest within a budget.
+import { forestShapes } from '../../oram/forest.js';
 import { planTree, type TreeShape, tightestShapes } from '../../oram/shape.js';
 import type { Parameters } from './capacity.js';
 
 // What each costs, as the bytes that could be moved through the disk and the cipher in the same time.
 const BATCH_AS_BYTES = 65_536;
-const REQUEST_AS_BYTES = 6144;
+const REQUEST_AS_BYTES = 24_000;
 const SLOT_AS_BYTES = 256;
 /** With fewer path buffers, evictions overlap less with reads. */
 const STALLS: Record<number, number> = { 1: 1.3, 2: 1.1 };
@@ -49,7 +50,10 @@ function shapesFor(need: TreeNeed, parameters: Parameters): TreeShape[] {
   }
   if (forced !== undefined || bucketBlocks !== undefined) return shapes;
   const mostFileBytes = MOST_DISK_RATIO * shapes[0].fileBytes;
-  const others = ARITIES.flatMap((arity) => tightestShapes(blocks, blockBytes, arity));
+  const others = [
+    ...ARITIES.flatMap((arity) => tightestShapes(blocks, blockBytes, arity)),
+    ...forestShapes(blocks, blockBytes),
+  ];
   return [...shapes, ...others.filter(({ fileBytes }) => fileBytes <= mostFileBytes)];
 }
 

@@ -1,5 +1,5 @@
 /** Lets a source clean up. One that is stalled cannot do so yet, so nobody waits for it. */
-function dismiss(iterator: AsyncIterator<unknown>): void {
+export function dismiss(iterator: AsyncIterator<unknown>): void {
   Promise.resolve(iterator.return?.()).catch(() => undefined);
 }
 
@@ -7,12 +7,16 @@ async function* asAsync<Item>(source: Iterable<Item> | AsyncIterable<Item>): Asy
   yield* source;
 }
 
+export function iteratorOf<Item>(source: Iterable<Item> | AsyncIterable<Item>): AsyncIterator<Item> {
+  return Symbol.asyncIterator in source ? source[Symbol.asyncIterator]() : asAsync(source);
+}
+
 /** The items of a caller's source, until the signal aborts: at once, even while the source gives nothing. */
 export async function* untilAborted<Item>(
   source: Iterable<Item> | AsyncIterable<Item>,
   signal: AbortSignal,
 ): AsyncGenerator<Item, void> {
-  const iterator = Symbol.asyncIterator in source ? source[Symbol.asyncIterator]() : asAsync(source);
+  const iterator = iteratorOf(source);
   // One listener serves every item. Racing each against one promise would keep them all in memory.
   let interrupt: (reason: unknown) => void = () => undefined;
   const onAbort = (): void => interrupt(signal.reason);

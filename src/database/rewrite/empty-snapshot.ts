@@ -2,7 +2,7 @@ import { KEY_BYTES } from '../../crypto/keys.js';
 import { rowBytes } from '../../vault/columns.js';
 import type { ManifestEntry } from '../../vault/manifest.js';
 import type { Site } from '../../vault/site.js';
-import { blocksPerBatch, snapshotPlainBytes, writeSnapshot } from '../../vault/snapshot.js';
+import { snapshotPlainBytes, writeSnapshot, writeZeros } from '../../vault/snapshot.js';
 import { describe } from '../schema/description.js';
 import type { Layout } from '../schema/layout.js';
 import { writePreamble } from './write-entries.js';
@@ -15,8 +15,6 @@ export function writeEmptySnapshot(site: Site, name: string, layout: Layout): Pr
   return writeSnapshot(site, { id, name, key, ...describe(layout) }, async (sink) => {
     // Under a tight `memory` even an empty collection has trees. Its first write trains the model.
     await writePreamble(sink, layout, 0);
-    const zeroBytes = snapshotPlainBytes(layout.geometry) - rowBytes(layout.geometry.preamble);
-    const zeros = new Uint8Array(blocksPerBatch(zeroBytes, 1));
-    for (let left = zeroBytes; left > 0; left -= zeros.length) await sink.write(zeros.subarray(0, left));
+    await writeZeros(sink, snapshotPlainBytes(layout.geometry) - rowBytes(layout.geometry.preamble));
   });
 }

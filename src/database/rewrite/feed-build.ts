@@ -1,20 +1,25 @@
 import { NO_BLOCK } from '../../oram/block-store.js';
 import type { IndexBuild } from '../../search/index-kind.js';
 import { EntryState } from '../../vault/columns.js';
-import { forEachRow } from './incoming.js';
 import type { Merge } from './merge.js';
+import { vectorsFor } from './old-rows.js';
+import { forEachRow } from './row-source.js';
 
-async function feedOldRecords(build: IndexBuild, { old, surviving }: Merge): Promise<void> {
-  const { vector, part } = old.layout;
+async function feedOldRecords(build: IndexBuild, { old, fromOld, layout }: Merge): Promise<void> {
+  const { part } = old.layout;
+  const { bytes } = layout.codec;
   for await (const entries of old.entries()) {
-    entries.slots.forEach((slot, row) => {
-      if (surviving.has(slot)) build.keep(slot, entries.cell(row, vector), entries.cell(row, part));
-      else if (entries.state(row) !== EntryState.free) build.forget(slot, entries.cell(row, part));
+    const vectors = vectorsFor(layout, entries);
+    entries.slots.forEach((oldSlot, row) => {
+      const slot = fromOld.slots[oldSlot];
+      if (slot !== NO_BLOCK)
+        build.keep(slot, vectors.subarray(row * bytes, (row + 1) * bytes), entries.cell(row, part));
+      else if (fromOld.inStep && entries.state(row) !== EntryState.free) build.forget(oldSlot, entries.cell(row, part));
     });
   }
 }
 
-function feedNewRecords(build: IndexBuild, { incoming, slots, layout }: Merge): Promise<void> {
+function feedNewRecords(build: IndexBuild, { incoming, fromIncoming: { slots }, layout }: Merge): Promise<void> {
   const { degree } = layout.settings;
   const slotAt = (position: number): number => (position === NO_BLOCK ? NO_BLOCK : slots[position]);
   return forEachRow(incoming, (position, row) => {

@@ -1,48 +1,40 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { KeyedHash } from '../../crypto/keyed-hash.js';
-import { roundUp } from '../../disk/block-requests.js';
+import type { Bitset } from '../../slots/bitset.js';
+import type { Batch } from '../commit/batches.js';
 import type { Layout } from '../schema/layout.js';
 import type { CheckedRecord } from '../schema/record.js';
 import { writeBody } from '../schema/record-body.js';
-
-/** Rows of one size, which can be read in whole passes. A row is a stored vector, and then its entry's record. */
-export interface RowSource {
-  count: number;
-  rowBytes: number;
-  /** Batches of rows, each valid until the next. */
-  scan(): AsyncIterable<Buffer> | Iterable<Buffer>;
-}
+import { PackedSpool } from './packed-spool.js';
+import { type RowSource, rowBytesOf, rowsPerBatch } from './row-source.js';
 
 /** Records on their way into a new snapshot. */
 export interface Incoming extends RowSource {
   idHashes: Uint32Array;
-  /** How many numbers of the id counter they used. */
-  numbered: number;
+  /** Their ids, text and metadata, if the rows lack them. */
+  packed: PackedSpool;
+  /** If set, the others are padding. */
+  wanted?: Bitset;
+  /** The id counter after them, if some were numbered. */
+  nextId?: number;
   /** Ready-made edges: `degree` positions for each record, padded with `NO_BLOCK`. */
   edges?: Uint32Array;
   close(): Promise<void>;
 }
 
-const BATCH_BYTES = 2 ** 20;
-
-export function rowBytesOf({ vector, record }: Layout): number {
-  return roundUp(vector.bytes + record.bytes, 4);
-}
-
-export function rowsPerBatch(layout: Layout): number {
-  return Math.ceil(BATCH_BYTES / rowBytesOf(layout));
-}
-
 /** Writes a record's row into zeroed memory. */
-export function writeRow({ codec }: Layout, record: CheckedRecord, rows: Buffer, start: number): void {
+export function writeRow({ codec, pages }: Layout, record: CheckedRecord, rows: Buffer, start: number): void {
   codec.encode(record.vector, rows.subarray(start));
-  writeBody(record, rows, start + codec.bytes);
+  if (!pages) writeBody(record, rows, start + codec.bytes);
 }
 
 /** Records that are already in memory. */
-export function incomingOf(records: CheckedRecord[], layout: Layout, hash: KeyedHash): Incoming {
+export async function incomingOf(
+  { records, wanted, nextId }: Omit<Batch, 'deletions'>,
+  layout: Layout,
+  hash: KeyedHash,
+): Promise<Incoming> {
   const rowBytes = rowBytesOf(layout);
-  function* scan(): Generator<Buffer> {
+  async function* scan(): AsyncGenerator<Buffer, void, undefined> {
     for (let first = 0; first < records.length; first += rowsPerBatch(layout)) {
       const batch = records.slice(first, first + rowsPerBatch(layout));
       const rows = Buffer.alloc(batch.length * rowBytes);
@@ -50,19 +42,9 @@ export function incomingOf(records: CheckedRecord[], layout: Layout, hash: Keyed
       yield rows;
     }
   }
+  const packed = new PackedSpool();
+  for (const record of layout.pages ? records : []) if (packed.add(record)) await packed.drain();
+  await packed.finish();
   const idHashes = hash.all(records.map(({ id }) => id));
-  return { count: records.length, rowBytes, idHashes, numbered: 0, scan, close: async () => undefined };
-}
-
-/** One whole pass. */
-export async function forEachRow(source: RowSource, visit: (position: number, row: Uint8Array) => void): Promise<void> {
-  const { rowBytes } = source;
-  let position = 0;
-  for await (const rows of source.scan()) {
-    for (let start = 0; start < rows.length; start += rowBytes) {
-      visit(position++, new Uint8Array(rows.buffer, rows.byteOffset + start, rowBytes));
-    }
-    // Rows that come from memory never wait for the disk, and searches must get their turn.
-    await nextTurn();
-  }
+  return { count: records.length, rowBytes, idHashes, packed, wanted, nextId, scan, close: async () => undefined };
 }

@@ -6,32 +6,86 @@ import type { Layout } from '../schema/layout.js';
 import type { Scanner } from '../stored/scanner.js';
 import type { Incoming } from './incoming.js';
 
-/** What goes into a new snapshot, and where. No entry changes its slot. */
+/** One of the two sources of a new snapshot's records: the old slots, or the positions of the incoming records. */
+export interface Origin {
+  /** Each one's new slot, or `NO_BLOCK`. They rise. */
+  slots: Uint32Array;
+  /** Whether each one's slot is its own number. That is public, and lets the source be read in step with the snapshot. */
+  inStep: boolean;
+  /** Each one's size and page, if the records are packed. */
+  sizes: Uint32Array;
+  pageOf: Uint32Array;
+}
+
+/** What goes into a new snapshot, and where. */
 export interface Merge {
   old: Scanner;
-  /** The old slots whose records stay. */
-  surviving: Bitset;
+  fromOld: Origin;
   incoming: Incoming;
-  /** Each incoming record's slot, or `NO_BLOCK`. They rise with the position. */
-  slots: Uint32Array;
+  fromIncoming: Origin;
   layout: Layout;
   nextId: number;
 }
 
-/** The records that are stored take the lowest slots that no surviving record holds. */
-function assignSlots(stored: Bitset, surviving: Bitset): Uint32Array {
-  const slots = new Uint32Array(stored.size).fill(NO_BLOCK);
-  let slot = 0;
-  for (const position of stored) {
-    while (surviving.has(slot)) slot++;
-    slots[position] = slot++;
-  }
+/** The old slots whose records stay. */
+export function survivorsOf(catalog: Catalog, outcome: Outcome): Bitset {
+  const surviving = catalog.live.copy();
+  for (const slot of leavingSlots(outcome)) surviving.delete(slot);
+  return surviving;
+}
+
+/** The packed size of each old slot's record and then of each incoming one, with 0 for those that are not stored. */
+export function sizesToPack(oldSizes: Uint32Array, surviving: Bitset, incoming: Incoming, stored: Bitset): Uint32Array {
+  const sizes = new Uint32Array(oldSizes.length + incoming.count);
+  const newSizes = incoming.packed.sizes;
+  forEachMember(surviving, (slot) => {
+    sizes[slot] = oldSizes[slot];
+  });
+  forEachMember(stored, (position) => {
+    sizes[oldSizes.length + position] = newSizes[position];
+  });
+  return sizes;
+}
+
+function forEachMember(set: Bitset, visit: (member: number) => void): void {
+  for (let member = 0; member < set.size; member++) if (set.has(member)) visit(member);
+}
+
+function slotsFor(members: Bitset, slotOf: (member: number) => number): Uint32Array {
+  const slots = new Uint32Array(members.size).fill(NO_BLOCK);
+  forEachMember(members, (member) => {
+    slots[member] = slotOf(member);
+  });
   return slots;
 }
 
-export function mergeOf(old: Scanner, catalog: Catalog, incoming: Incoming, outcome: Outcome, layout: Layout): Merge {
-  const surviving = catalog.live.copy();
-  for (const slot of leavingSlots(outcome)) surviving.delete(slot);
-  const nextId = old.nextId + (outcome.refusal ? 0 : incoming.numbered);
-  return { old, surviving, incoming, slots: assignSlots(outcome.stored, surviving), layout, nextId };
+export interface MergeChoice extends Pick<Merge, 'old' | 'incoming' | 'layout' | 'nextId'> {
+  surviving: Bitset;
+  stored: Bitset;
+  /** In the order of `sizesToPack`. */
+  packed: Pick<Origin, 'sizes' | 'pageOf'> | undefined;
+}
+
+/** Old records keep their slots unless there are fewer now, and then their order. New ones take the lowest free slots. */
+export function mergeOf({ surviving, stored, packed, ...merge }: MergeChoice): Merge {
+  const { old, incoming, layout } = merge;
+  const keepsSlots = layout.slots >= old.layout.slots;
+  const isFirst = old.tally.usedSlots === 0 && incoming.count <= layout.slots;
+  let next = 0;
+  const oldSlots = slotsFor(surviving, (slot) => (keepsSlots ? slot : next++));
+  const newSlots = slotsFor(stored, (position) => {
+    if (isFirst) return position;
+    while (keepsSlots && surviving.has(next)) next++;
+    return next++;
+  });
+  const { sizes, pageOf } = packed ?? { sizes: new Uint32Array(0), pageOf: new Uint32Array(0) };
+  const part = (start: number, end?: number): Pick<Origin, 'sizes' | 'pageOf'> => ({
+    sizes: sizes.subarray(start, end),
+    pageOf: pageOf.subarray(start, end),
+  });
+  return {
+    ...merge,
+    fromOld: { slots: oldSlots, inStep: keepsSlots, ...part(0, oldSlots.length) },
+    fromIncoming: { slots: newSlots, inStep: isFirst, ...part(oldSlots.length) },
+  };
 }

@@ -2,49 +2,47 @@ import { HASH_WORDS } from '../../crypto/keyed-hash.js';
 import { NO_BLOCK } from '../../oram/block-store.js';
 import type { Catalog } from '../../search/filter/catalog.js';
 import { HashIndex, NOT_FOUND } from '../../search/filter/hash-index.js';
+import { GrowingWords } from '../../slots/growing-words.js';
 
 const FIRST_ROOM = 1024;
 
 /** The ids of an import as they arrive, and numbers for the records that bring none. */
 export class ImportIds {
   count = 0;
-  numbered = 0;
-  private readonly catalog: Catalog;
-  private readonly firstNumber: number;
+  private readonly all = new GrowingWords();
   private readonly idHash = new Uint32Array(HASH_WORDS);
   private hashed: string | undefined;
-  private words = new Uint32Array(FIRST_ROOM * HASH_WORDS);
-  private seen = new HashIndex(FIRST_ROOM);
+  private numbered: string | undefined;
+  /** The ids that were given, which a number must not repeat. Most imports give all or none, and never need it. */
+  private given: { index: HashIndex; count: number } | undefined;
 
-  constructor(catalog: Catalog, firstNumber: number) {
-    this.catalog = catalog;
-    this.firstNumber = firstNumber;
-  }
+  constructor(
+    private readonly catalog: Catalog,
+    public nextId: number,
+  ) {}
 
   get hashes(): Uint32Array {
-    return this.words.subarray(0, this.count * HASH_WORDS);
+    return this.all.words;
   }
 
   /** The next number that is not an id already: a record with no id must never replace one that has. */
   newId(): string {
+    this.given ??= { index: HashIndex.of(this.hashes, this.count + FIRST_ROOM), count: this.count };
     for (;;) {
-      const id = String(this.firstNumber + this.numbered++);
-      const hash = this.hashOf(id);
-      if (this.seen.find(hash, 0) === NOT_FOUND && this.catalog.slotOf(hash, 0) === NO_BLOCK) return id;
+      this.numbered = String(this.nextId++);
+      const hash = this.hashOf(this.numbered);
+      if (this.given.index.find(hash, 0) === NOT_FOUND && this.catalog.slotOf(hash, 0) === NO_BLOCK)
+        return this.numbered;
     }
   }
 
   add(id: string): void {
-    if (this.count * HASH_WORDS === this.words.length) this.grow();
-    this.words.set(this.hashOf(id), this.count * HASH_WORDS);
-    this.seen.set(this.count++, this.hashOf(id), 0);
-  }
-
-  private grow(): void {
-    const { words } = this;
-    this.seen = HashIndex.of(words, 2 * this.count);
-    this.words = new Uint32Array(2 * words.length);
-    this.words.set(words);
+    const hash = this.hashOf(id);
+    for (let word = 0; word < HASH_WORDS; word++) this.all.push(hash[word]);
+    this.count++;
+    if (!this.given || id === this.numbered) return;
+    if (this.given.count < this.given.index.hashes.rows) this.given.index.set(this.given.count++, hash, 0);
+    else this.given = { index: HashIndex.of(this.hashes, 2 * this.count), count: this.count };
   }
 
   private hashOf(id: string): Uint32Array {

@@ -1,147 +1,217 @@
-// A rewrite makes the next snapshot of a collection. Compaction, growth, import, large batches, new settings and new keys
-// are all this one procedure. Searches go on meanwhile, on the old trees. In order:
+// A rewrite makes the next snapshot of a collection from the records themselves. Growth, compaction, import, large
+// batches, new settings and new keys are all this one procedure. Searches go on meanwhile, on the old trees. In order:
 //
 // 1. Survey (survey.ts): one pass over the old version makes a catalog, and checks the records against new settings.
 // 2. Take in the new records, if there are any (incoming.ts, spool.ts).
-// 3. Decide: which old records stay (commit/outcome.ts), the next layout (planning/next-layout.ts), and each new slot.
+// 3. Decide: which old records stay (commit/outcome.ts), their pages (planning/packing.ts), the next layout
+//    (planning/next-layout.ts), and each one's slot (merge.ts).
 // 4. Build the index (feed-build.ts): one more pass shows it every vector.
-// 5. Write the snapshot (write-entries.ts): a last pass merges old and new, one entry for every slot.
+// 5. Write the snapshot (write-entries.ts, write-pages.ts).
 // 6. Load the new snapshot into fresh trees.
 //
-// The number and the pace of the passes follow from public counts alone. Nothing counts until the caller commits it.
-import type { OnyxError } from '../../errors.js';
+// Upkeep that needs no new trees takes the shorter way of checkpoint.ts. The number and the pace of the passes follow
+// from public counts alone. Nothing counts until the caller commits it.
+import { KeyedHash } from '../../crypto/keyed-hash.js';
+import { releaseFreedMemory } from '../../disk/memory.js';
 import { Semaphore } from '../../locks.js';
-import type { Catalog } from '../../search/filter/catalog.js';
-import { writeSnapshot } from '../../vault/snapshot.js';
+import { Catalog } from '../../search/filter/catalog.js';
+import { secretOf } from '../../vault/site.js';
 import type { Vault } from '../../vault/vault.js';
-import { type Report, stoppable } from '../api/progress.js';
-import type { Settings } from '../api/types.js';
-import { type Deletions, NO_DELETIONS, outcomeOf } from '../commit/outcome.js';
+import { stoppable } from '../api/progress.js';
+import type { BackgroundTask } from '../api/types.js';
+import { type Deletions, NO_DELETIONS, type Outcome, outcomeOf } from '../commit/outcome.js';
 import type { Allowance } from '../planning/capacity.js';
-import { checkWorkMemory, chooseLayout, leastWorkBytes } from '../planning/next-layout.js';
-import { describe } from '../schema/description.js';
+import { chooseLayout, leastWorkBytes, retrainedInPlace, type Sizing } from '../planning/next-layout.js';
+import { pack } from '../planning/packing.js';
+import { canCheckpoint, isQuick } from '../planning/write-route.js';
+import type { Settings } from '../schema/settings.js';
 import type { Loader } from '../serving/loader.js';
-import type { Serving } from '../serving/serving.js';
 import { type Scanner, withScanner } from '../stored/scanner.js';
 import { emptyCatalog, type Version } from '../stored/version.js';
+import { checkpoint, foldedLayout, trainingCheckpoint } from './checkpoint.js';
 import { feedBuild } from './feed-build.js';
 import { type Incoming, incomingOf } from './incoming.js';
-import { type Merge, mergeOf } from './merge.js';
+import { type Merge, mergeOf, sizesToPack, survivorsOf } from './merge.js';
+import { type NextVersion, type Rewritten, type Supervision, writeVersion } from './next-version.js';
+import { Redrafter } from './redraft.js';
 import { survey } from './survey.js';
 import { writeEntries, writePreamble } from './write-entries.js';
+import { writePages } from './write-pages.js';
 
-/** What changes with the new snapshot. With nothing set, it is a plain compaction. */
+/** What changes with the new snapshot. */
 export interface Rewrite {
+  sizing: Sizing;
   settings?: Settings;
   /** A new collection key, in hexadecimal. */
   key?: string;
   deletions?: Deletions;
   incoming?: (catalog: Catalog, nextId: number) => Promise<Incoming>;
-  report?: Report;
-  signal?: AbortSignal;
 }
 
-/** A new snapshot, durable but not yet committed. */
-export interface Rewritten {
-  version: Version;
-  serving: Serving | undefined;
-  deleted: number;
-  inserted: number;
-  refusal: OnyxError | undefined;
-}
+/** What to load: nothing; trees, if the layout has any; or even a small collection, so that it can follow later writes. */
+export type Loading = 'nothing' | 'trees' | 'always';
 
-/** One serves all the collections of a database. The caller is the collection's only writer. */
+/** One serves all the collections of a database. Each collection has one rewrite at a time. */
 export class Rewriter {
   /** So that a burst over a thousand collections cannot use up files or memory. No turn is held while a source is awaited. */
   private readonly turns = new Semaphore(32);
-  /** A build takes all the cores and may take all of `workMemory`. */
+  /** A build takes all the cores and may take all of `workMemory`. A large checkpoint holds a log in a quarter of it. */
   private readonly builds = new Semaphore(1);
+  private readonly checkpoints = new Semaphore(1);
 
   constructor(
     private readonly vault: Vault,
     private readonly loader: Loader,
     private readonly allowance: Allowance,
-    private readonly report: Report,
   ) {}
 
-  async rewrite(current: Version, request: Rewrite, withTrees: boolean): Promise<Rewritten> {
-    const next = await this.writeNext(current, request);
+  async rewrite(current: Version, request: Rewrite, loading: Loading, supervision: Supervision): Promise<Rewritten> {
+    const { report, signal, rest } = supervision;
+    const { newSlots, ...next } = await this.writeNext(current, request, supervision).finally(releaseFreedMemory);
+    const loads = loading === 'always' || (loading === 'trees' && next.version.layout.index.usesTrees);
+    const rewritten: Rewritten = next;
     try {
-      if (withTrees && next.version.layout.index.usesTrees) {
-        next.serving = await this.loader.load(next.version, this.reporter(request));
-      }
-      request.signal?.throwIfAborted();
-      return next;
+      if (loads) rewritten.serving = await this.loader.load(next.version, stoppable(report, signal), rest);
+      signal?.throwIfAborted();
     } catch (error) {
-      await this.abandon(next);
+      await this.abandon(rewritten);
       throw error;
     }
+    const redrafter =
+      rewritten.serving && new Redrafter(current.layout, newSlots, rewritten.serving, this.allowance.parameters);
+    return { ...rewritten, follow: redrafter && ((changes) => redrafter.follow(changes)) };
+  }
+
+  /** Work that writes have made due, by the cheapest way that does it. */
+  upkeep(current: Version, task: BackgroundTask, loading: Loading, supervision: Supervision): Promise<NextVersion> {
+    const { vault, allowance } = this;
+    const watched = { ...supervision, report: stoppable(supervision.report, supervision.signal) };
+    const scanning = (use: (old: Scanner) => Promise<NextVersion>): Promise<NextVersion> =>
+      this.inTurn(() => this.loader.scan(current, supervision.rest), supervision, use).finally(releaseFreedMemory);
+    if (canCheckpoint(current.layout) && task === 'checkpoint') {
+      const fold = (): Promise<NextVersion> => scanning((old) => checkpoint(vault.site, old, watched));
+      return isQuick(allowance, current) ? fold() : this.checkpoints.run(fold, supervision.signal);
+    }
+    const mayTrainInPlace = canCheckpoint(current.layout) && task === 'training';
+    const trained = mayTrainInPlace && retrainedInPlace(foldedLayout(current), allowance.parameters);
+    if (!trained) return this.rewrite(current, { sizing: 'grow' }, loading, supervision);
+    const retrain = (old: Scanner): Promise<NextVersion> =>
+      trainingCheckpoint(vault.site, old, trained, allowance, watched);
+    return this.builds.run(() => scanning(retrain), supervision.signal);
   }
 
   /** Undoes a rewrite that was not committed. */
-  async abandon({ version, serving }: Rewritten): Promise<void> {
+  async abandon({ version, serving, takeOver }: NextVersion): Promise<void> {
     await serving?.close();
-    await this.loader.cache.discard(version);
+    if (!takeOver) await this.loader.cache.discard(version);
     await this.vault.abandon(version.entry);
   }
 
-  private reporter({ report = this.report, signal }: Rewrite): Report {
-    return stoppable(report, signal);
-  }
-
   private inTurn<Result>(
-    version: Version,
-    { signal }: Rewrite,
+    open: () => Promise<Scanner>,
+    { signal }: Supervision,
     use: (old: Scanner) => Promise<Result>,
   ): Promise<Result> {
-    return this.turns.run(() => withScanner(this.loader.scan(version), use), signal);
+    return this.turns.run(() => withScanner(open(), use), signal);
   }
 
-  private async writeNext(current: Version, request: Rewrite): Promise<Rewritten> {
-    const { parameters, workBytes } = this.allowance;
-    const settings = request.settings ?? current.layout.settings;
-    const catalog = emptyCatalog(this.vault.site, current);
-    const nextId = await this.inTurn(current, request, async (old) => {
-      await survey(old, catalog, request.settings);
-      return old.nextId;
-    });
-    const incoming = (await request.incoming?.(catalog, nextId)) ?? incomingOf([], current.layout, catalog.hash);
+  /** Filter columns are needed only to delete by a filter. */
+  private catalogFor(current: Version, { deletions }: Rewrite): Catalog {
+    const { site } = this.vault;
+    if (deletions?.condition) return emptyCatalog(site, current);
+    return new Catalog(
+      current.layout.slots,
+      { filterFields: {}, maxTags: 0 },
+      new KeyedHash(secretOf(site, current.entry)),
+    );
+  }
+
+  private async writeNext(
+    current: Version,
+    request: Rewrite,
+    supervision: Supervision,
+  ): Promise<Rewritten & { newSlots: Uint32Array }> {
+    const catalog = this.catalogFor(current, request);
+    const { old, sizes } = await this.inTurn(
+      () => this.loader.scan(current, supervision.rest),
+      supervision,
+      async (old) => ({ old, sizes: await survey(old, catalog, request.settings) }),
+    );
+    const incoming = await (request.incoming?.(catalog, old.tally.nextId) ??
+      incomingOf({ records: [] }, current.layout, catalog.hash));
     try {
-      const outcome = await outcomeOf(catalog, settings, request.deletions ?? NO_DELETIONS, incoming.idHashes);
-      const { liveCount, deleted, refusal } = outcome;
-      const inserted = current.head.inserted + incoming.count;
-      const layout = chooseLayout({ settings, liveCount, inserted, previous: current.layout }, parameters);
-      checkWorkMemory(layout, workBytes);
+      const settings = request.settings ?? current.layout.settings;
+      const outcome = await outcomeOf(
+        catalog,
+        settings,
+        request.deletions ?? NO_DELETIONS,
+        incoming.idHashes,
+        incoming.wanted,
+      );
+      const merge = await this.decide({ old, sizes, catalog, incoming, outcome }, settings, request.sizing);
       const write = (): Promise<Version> =>
-        this.inTurn(current, request, (old) =>
-          this.writeMerge(request, mergeOf(old, catalog, incoming, outcome, layout)),
+        this.inTurn(
+          () => old.reopen(),
+          supervision,
+          () => this.writeMerge(merge, request, supervision),
         );
-      const version = await (layout.index.usesTrees ? this.builds.run(write, request.signal) : write());
-      return { version, serving: undefined, deleted, inserted: incoming.count, refusal };
+      const version = await (merge.layout.index.usesTrees ? this.builds.run(write, supervision.signal) : write());
+      return {
+        version,
+        deleted: outcome.deleted,
+        inserted: incoming.count,
+        refusal: outcome.refusal,
+        newSlots: merge.fromOld.slots,
+      };
     } finally {
       await incoming.close();
     }
   }
 
-  private async writeMerge(request: Rewrite, merge: Merge): Promise<Version> {
-    const { old, layout } = merge;
+  private async decide(
+    found: { old: Scanner; sizes: Uint32Array | undefined; catalog: Catalog; incoming: Incoming; outcome: Outcome },
+    settings: Settings,
+    sizing: Sizing,
+  ): Promise<Merge> {
+    const { old, catalog, incoming, outcome } = found;
+    const { liveCount, stored, refusal } = outcome;
+    const surviving = survivorsOf(catalog, outcome);
+    const sizes = found.sizes && sizesToPack(found.sizes, surviving, incoming, stored);
+    const packing = sizes && { ...(await pack(sizes, settings)), sizes };
+    const counts = { liveCount, inserted: old.version.head.inserted + incoming.count, arriving: incoming.count };
+    const need = { settings, packing, ...counts, previous: old.layout, sizing };
+    const layout = chooseLayout(need, this.allowance.parameters, this.allowance.workBytes);
+    const nextId = (refusal ? undefined : incoming.nextId) ?? old.tally.nextId;
+    return mergeOf({ old, incoming, layout, nextId, surviving, stored, packed: packing });
+  }
+
+  private async writeMerge(merge: Merge, { key }: Rewrite, { report, signal }: Supervision): Promise<Version> {
+    const { old, layout, fromOld } = merge;
     const { entry } = old.version;
     const { workBytes } = this.allowance;
-    const { report = this.report, signal, key } = request;
+    const previous = fromOld.inStep ? old.layout.index : undefined;
     // A centre can be all but a copy of a deleted vector, so erasure by a new key takes a new model too.
     const keepsModel =
-      key === undefined && layout.trainedAt === old.layout.trainedAt && layout.index.sharesModelWith(old.layout.index);
-    const model = keepsModel ? old.model : undefined;
-    const build = layout.index.startBuild({ workBytes, previous: old.layout.index, model, onProgress: report, signal });
+      key === undefined &&
+      layout.trainedAt === old.layout.trainedAt &&
+      previous &&
+      layout.index.sharesModelWith(previous);
+    const build = layout.index.startBuild({
+      workBytes,
+      previous,
+      model: keepsModel ? old.model : undefined,
+      onProgress: report,
+      signal,
+    });
     try {
       await feedBuild(build, merge);
       const windowBytes = Math.max((workBytes - leastWorkBytes(layout)) / 2, workBytes / 8);
-      const draft = { id: entry.id, name: entry.name, key: key ?? entry.key, ...describe(layout) };
-      const written = await writeSnapshot(this.vault.site, draft, async (sink) => {
+      const owner = { ...entry, key: key ?? entry.key };
+      return await writeVersion(this.vault.site, owner, layout, stoppable(report, signal), async (sink) => {
         await writePreamble(sink, layout, merge.nextId, build.model);
-        await writeEntries(sink, merge, build, windowBytes, this.reporter(request));
+        await writeEntries(sink, merge, build, windowBytes);
+        if (layout.pages) await writePages(sink, merge, layout.pages, windowBytes);
       });
-      return { entry: written, layout, head: written.logs[0].head };
     } finally {
       await build.close();
     }

@@ -1,33 +1,56 @@
 import { OnyxError } from '../../errors.js';
+import { decoded } from '../../search/codecs/codec.js';
 import type { Catalog } from '../../search/filter/catalog.js';
 import { checkFields } from '../../search/filter/fields.js';
-import type { Settings } from '../api/types.js';
-import { checkSize, nameOf } from '../schema/record.js';
+import type { RowGroup } from '../../vault/changes.js';
+import { packedBytesOf } from '../records/packed-body.js';
+import { asEntries } from '../schema/entries.js';
+import type { Layout } from '../schema/layout.js';
+import { checkRange, checkSize, nameOf, refusalBy } from '../schema/record.js';
 import type { StoredBody } from '../schema/record-body.js';
+import { fieldsOf, type Settings } from '../schema/settings.js';
 import { catalogue } from '../stored/cataloguing.js';
 import type { Scanner } from '../stored/scanner.js';
 
-function misfitOf(body: StoredBody, settings: Settings): OnyxError | undefined {
-  try {
-    const owner = (): string => nameOf(body.id());
-    checkSize(body.size, settings, owner);
-    checkFields(settings, body.metadata(), owner);
-    return undefined;
-  } catch (error) {
-    if (error instanceof OnyxError) return error;
-    throw error;
+function checkBody(body: StoredBody, settings: Settings): void {
+  const owner = (): string => nameOf(body.id());
+  checkSize(body.size, settings, owner);
+  checkFields(fieldsOf(settings), body.metadata(), owner);
+}
+
+function checkVectors(layout: Layout, group: RowGroup, settings: Settings): void {
+  const entries = settings.vectorType === layout.settings.vectorType ? undefined : asEntries(layout, group);
+  if (!entries) return;
+  for (const row of entries.liveRows()) {
+    checkRange(decoded(layout.codec, entries.cell(row, layout.vector)), settings, () => 'A stored record');
   }
 }
 
-/** A rewrite's first pass: fills `catalog`, and holds every record against the new settings, if there are any. */
-export async function survey(scanner: Scanner, catalog: Catalog, changed: Settings | undefined): Promise<void> {
+/**
+ * A rewrite's first pass: fills `catalog`, and holds every record against the new settings, if there are any. Returns
+ * each slot's packed size, if the records are to be packed.
+ */
+export async function survey(
+  scanner: Scanner,
+  catalog: Catalog,
+  changed: Settings | undefined,
+): Promise<Uint32Array | undefined> {
+  const { layout } = scanner;
+  const sizes = (changed ?? layout.settings).recordLayout === 'packed' ? new Uint32Array(layout.slots) : undefined;
   let misfit: OnyxError | undefined;
-  await scanner.forEachBody((slot, body) => {
-    catalogue(catalog, slot, body);
-    // The pass runs to its end whatever it finds: stopping would show where the record lies.
-    const found = changed && misfitOf(body, changed);
+  // The pass runs to its end whatever it finds: stopping would show where the record lies.
+  const hold = (check: (settings: Settings) => void): void => {
+    const found = changed && refusalBy(() => check(changed));
     misfit ??= found;
-  });
+  };
+  await scanner.forEachBody(
+    (slot, body) => {
+      catalogue(catalog, slot, body);
+      if (sizes) sizes[slot] = packedBytesOf(body).length;
+      hold((settings) => checkBody(body, settings));
+    },
+    (group) => hold((settings) => checkVectors(layout, group, settings)),
+  );
   if (misfit) throw misfit;
   if (catalog.count > (changed?.capacity ?? catalog.count)) {
     throw new OnyxError(
@@ -35,4 +58,5 @@ export async function survey(scanner: Scanner, catalog: Catalog, changed: Settin
       `The collection has ${catalog.count} records, more than a capacity of ${changed?.capacity}. Delete some first.`,
     );
   }
+  return sizes;
 }

@@ -3,13 +3,13 @@ import { OnyxError } from '../../errors.js';
 import { exactPlan } from '../../search/exact/kind.js';
 import { INDEXES } from '../../search/indexes.js';
 import { isCount, type ManifestEntry } from '../../vault/manifest.js';
-import type { EntryDraft } from '../../vault/snapshot.js';
+import type { EntryDraft, Geometry } from '../../vault/snapshot.js';
 import { limits } from '../api/limits.js';
-import type { Settings } from '../api/types.js';
-import { type Layout, type LayoutChoice, layoutOf } from './layout.js';
-import { checkSettings, indexSettingsOf } from './settings.js';
+import { type Layout, type LayoutChoice, layoutOf, PAGE_SIZES, type Pages } from './layout.js';
+import { checkSettings, type Settings } from './settings.js';
 
-interface Description extends Pick<LayoutChoice, 'capacity' | 'written' | 'trainedAt' | 'occupied'> {
+interface Description
+  extends Pick<LayoutChoice, 'capacity' | 'written' | 'trainedAt' | 'occupied' | 'pages' | 'trees'> {
   settings: Omit<Settings, 'properties'>;
   /** Null in a small collection. */
   index: unknown;
@@ -17,7 +17,7 @@ interface Description extends Pick<LayoutChoice, 'capacity' | 'written' | 'train
 
 /** The parts of a manifest entry that follow from a layout. */
 export function describe(layout: Layout): Omit<EntryDraft, 'id' | 'name' | 'key'> {
-  const { capacity, written, trainedAt, occupied } = layout;
+  const { capacity, written, trainedAt, occupied, pages, trees } = layout;
   const { properties, ...settings } = layout.settings;
   const description: Description = {
     settings,
@@ -26,6 +26,8 @@ export function describe(layout: Layout): Omit<EntryDraft, 'id' | 'name' | 'key'
     trainedAt,
     occupied,
     index: layout.index.description,
+    pages,
+    trees,
   };
   return { properties: JSON.stringify(properties), description, ...layout.geometry };
 }
@@ -34,19 +36,32 @@ function isWithin(value: number, most: number): boolean {
   return isCount(value) && value >= 1 && value <= most;
 }
 
+function arePagesSound(pages: Pages | undefined): boolean {
+  if (!pages) return false;
+  const { bytes, capacity, count, used, tailBytes, plannedTailBytes, longestTail } = pages;
+  return (
+    [capacity, used, tailBytes, plannedTailBytes, longestTail].every(isCount) &&
+    isWithin(count, 2 ** 31 - 1) &&
+    PAGE_SIZES.includes(bytes)
+  );
+}
+
 function parseLayout(entry: ManifestEntry): Layout | undefined {
-  const { capacity, written, trainedAt, occupied, ...description } = entry.description as Description;
+  const { capacity, written, trainedAt, occupied, pages, trees, ...description } = entry.description as Description;
   const { slots } = entry;
   if (![written, trainedAt, occupied].every(isCount)) return undefined;
   if (!isWithin(capacity, limits.capacity) || !isWithin(slots, 2 ** 31 - 1)) return undefined;
   const settings = checkSettings({ ...description.settings, properties: JSON.parse(entry.properties) });
+  const isPacked = settings.recordLayout === 'packed';
+  if (isPacked ? !arePagesSound(pages) : pages !== undefined) return undefined;
+  if (trees !== undefined && !/^[0-9a-f]{16}-[0-9a-f]{16}$/.test(trees)) return undefined;
   const index = description.index
-    ? INDEXES.graph.restore(indexSettingsOf(settings), slots, description.index)
-    : exactPlan(indexSettingsOf(settings));
+    ? INDEXES[settings.index].restore(settings, slots, description.index)
+    : exactPlan(settings);
   if (!index) return undefined;
-  const layout = layoutOf({ settings, capacity, slots, index, written, trainedAt, occupied });
-  const { preamble, columns } = layout.geometry;
-  return JSON.stringify([preamble, columns]) === JSON.stringify([entry.preamble, entry.columns]) ? layout : undefined;
+  const layout = layoutOf({ settings, capacity, slots, index, written, trainedAt, occupied, pages, trees });
+  const shapeOf = ({ preamble, columns, arrays }: Geometry): string => JSON.stringify([preamble, columns, arrays]);
+  return shapeOf(layout.geometry) === shapeOf(entry) ? layout : undefined;
 }
 
 export function storedLayout(entry: ManifestEntry): Layout {

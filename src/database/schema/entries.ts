@@ -1,4 +1,6 @@
-import { NO_SLOT, type RowGroup } from '../../vault/changes.js';
+import { copyRows } from '../../kernels/copy-rows.js';
+import { Bitset } from '../../slots/bitset.js';
+import { type Changes, ENTRIES, NO_SLOT, type RowGroup } from '../../vault/changes.js';
 import { type ByteRange, EntryState } from '../../vault/columns.js';
 import type { Layout } from './layout.js';
 import { bufferOf } from './record-body.js';
@@ -8,6 +10,7 @@ import { bufferOf } from './record-body.js';
  * `slots` says which slot each belongs to. What the methods return are views, valid as long as the batch.
  */
 export class Entries implements RowGroup {
+  readonly array = ENTRIES;
   readonly offset = 0;
   readonly width: number;
   readonly rows: Buffer;
@@ -47,24 +50,34 @@ export class Entries implements RowGroup {
 
   /** The reverse of `column`, for the live rows alone. The others stay zeros. */
   fillColumn({ offset, bytes }: ByteRange, values: Uint8Array): void {
-    if (bytes === 0) return;
-    for (const row of this.liveRows()) {
-      this.rows.set(values.subarray(row * bytes, (row + 1) * bytes), row * this.width + offset);
-    }
+    const isLive = (row: number): boolean => this.state(row) === EntryState.live;
+    copyRows({ bytes: values }, { bytes: this.rows, offset, stride: this.width }, this.slots.length, bytes, isLive);
   }
 }
 
-/** Whether a group's rows hold all of a run of columns. */
-export function covers({ offset, width }: RowGroup, range: ByteRange): boolean {
-  return offset <= range.offset && range.offset + range.bytes <= offset + width;
+/** Whether a group's rows hold all of a run of columns, of the entries unless `array` says otherwise. */
+export function covers(group: RowGroup, range: ByteRange, array: number = ENTRIES): boolean {
+  return (
+    group.array === array && group.offset <= range.offset && range.offset + range.bytes <= group.offset + group.width
+  );
+}
+
+/** The group as entries, if it holds whole ones. */
+export function asEntries(layout: Layout, group: RowGroup): Entries | undefined {
+  const isWhole = covers(group, { offset: 0, bytes: layout.entryBytes });
+  return isWhole ? new Entries(layout, group.slots, group.rows) : undefined;
+}
+
+/** The slots whose records a commit deletes. */
+export function* deletedBy({ slots }: Layout, { deletedBitmap, deletedSlots }: Changes): Generator<number, void> {
+  if (deletedBitmap.length > 0) yield* Bitset.fromBytes(slots, deletedBitmap);
+  for (const slot of deletedSlots) if (slot !== NO_SLOT) yield slot;
 }
 
 /** A run of columns that the group covers, row after row. */
 export function columnOf({ offset, width, slots, rows }: RowGroup, range: ByteRange): Uint8Array {
   const column = new Uint8Array(slots.length * range.bytes);
-  for (let row = 0, start = range.offset - offset; row < slots.length; row++, start += width) {
-    column.set(rows.subarray(start, start + range.bytes), row * range.bytes);
-  }
+  copyRows({ bytes: rows, offset: range.offset - offset, stride: width }, { bytes: column }, slots.length, range.bytes);
   return column;
 }
 

@@ -15,7 +15,7 @@ export interface RecordBody {
   metadataJson: string | undefined;
 }
 
-function encodingOf(text: string): 'utf8' | 'utf16le' {
+export function encodingOf(text: string): 'utf8' | 'utf16le' {
   return text.isWellFormed() ? 'utf8' : 'utf16le';
 }
 
@@ -41,12 +41,45 @@ export function bufferOf(bytes: ArrayBufferView): Buffer {
   return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
 }
 
-function malformed(): OnyxError {
+export function malformed(): OnyxError {
   return new OnyxError('CORRUPT', 'A stored record is malformed. Restore a backup.');
 }
 
-/** A stored record, read in place. */
-export class StoredBody {
+/** A stored record, read in place. It is valid as long as the bytes that it lies in. */
+export abstract class StoredBody {
+  /** What counts against `maxRecordBytes`. */
+  abstract readonly size: number;
+  abstract id(): string;
+  abstract text(): string | undefined;
+  abstract metadataJson(): string | undefined;
+
+  metadata(): Metadata | undefined {
+    const json = this.metadataJson();
+    try {
+      return json === undefined ? undefined : (JSON.parse(json) as Metadata);
+    } catch {
+      throw malformed();
+    }
+  }
+
+  /** A copy that can be stored again. */
+  copy(): RecordBody {
+    return { id: this.id(), text: this.text(), metadataJson: this.metadataJson() };
+  }
+
+  /** A copy of the id, and of the text and metadata where the record has them. */
+  decode(): PartialRecord {
+    const record: PartialRecord = { id: this.id() };
+    const text = this.text();
+    const metadata = this.metadata();
+    if (text !== undefined) record.text = text;
+    if (metadata !== undefined) record.metadata = metadata;
+    return record;
+  }
+}
+
+/** What `writeBody` wrote. */
+export class PaddedBody extends StoredBody {
   private readonly bytes: Buffer;
   private readonly flags: number;
   private readonly idAt: number;
@@ -55,6 +88,7 @@ export class StoredBody {
   private readonly end: number;
 
   constructor(bytes: Buffer, start: number, blockBytes: number) {
+    super();
     this.bytes = bytes;
     this.flags = bytes.readUInt16LE(start);
     this.idAt = start + RECORD_HEADER_BYTES;
@@ -77,23 +111,13 @@ export class StoredBody {
     return this.bytes.toString(this.flags & TEXT_IS_UTF16 ? 'utf16le' : 'utf8', this.textAt, this.metadataAt);
   }
 
-  metadata(): Metadata | undefined {
-    if (this.end === this.metadataAt) return undefined;
-    try {
-      return JSON.parse(this.bytes.toString('utf8', this.metadataAt, this.end)) as Metadata;
-    } catch {
-      throw malformed();
-    }
+  metadataJson(): string | undefined {
+    return this.end === this.metadataAt ? undefined : this.bytes.toString('utf8', this.metadataAt, this.end);
   }
 
-  /** A copy of the id, and of the text and metadata where the record has them. */
-  decode(): PartialRecord {
-    const record: PartialRecord = { id: this.id() };
-    const text = this.text();
-    const metadata = this.metadata();
-    if (text !== undefined) record.text = text;
-    if (metadata !== undefined) record.metadata = metadata;
-    return record;
+  /** Its bytes without the padding. */
+  unpadded(): Uint8Array {
+    return this.bytes.subarray(this.idAt - RECORD_HEADER_BYTES, this.end);
   }
 }
 

@@ -1,17 +1,16 @@
 import { invalid, listOf } from '../api/arguments.js';
 import type { Metadata, PartialRecord, RecordUpdate } from '../api/types.js';
-import { checkId, checkIsObject, checkMetadata, checkText, nameOf } from './record.js';
+import { checkId, checkIsObject, checkMetadata, checkText, copyVector, nameOf } from './record.js';
 
-const UPDATE_KEYS = ['id', 'text', 'metadata', 'unset'];
+const UPDATE_KEYS = ['id', 'vector', 'text', 'metadata', 'unset'];
 
 export interface CheckedUpdate extends RecordUpdate {
   id: string;
+  vector?: Float32Array;
 }
 
-export function checkUpdates(updates: readonly RecordUpdate[]): CheckedUpdate[] {
+export function checkUpdates(updates: readonly RecordUpdate[], dimensions: number): CheckedUpdate[] {
   return Array.from(listOf(updates, 'updates'), (update, position) => {
-    if ((update as { vector?: unknown } | null)?.vector !== undefined)
-      throw invalid(`The update at position ${position} has a vector. Use upsert to change one.`);
     checkIsObject(update, position, UPDATE_KEYS);
     const id = checkId(update.id, position);
     const owner = (): string => nameOf(id, position);
@@ -26,6 +25,7 @@ export function checkUpdates(updates: readonly RecordUpdate[]): CheckedUpdate[] 
     const json = checkMetadata(update.metadata, owner);
     return {
       id,
+      vector: update.vector === undefined ? undefined : copyVector(update.vector, new Float32Array(dimensions), owner),
       text: update.text === null ? null : checkText(update.text, owner),
       metadata: json === undefined ? undefined : (JSON.parse(json) as Metadata),
       unset: Array.isArray(unset) ? [...unset] : unset,
@@ -40,10 +40,11 @@ function without(metadata: Metadata | undefined, unset: RecordUpdate['unset']): 
 }
 
 /** What a record becomes under an update. */
-export function updated(record: PartialRecord, { text, metadata, unset }: CheckedUpdate): PartialRecord {
+export function updated(record: PartialRecord, { vector, text, metadata, unset }: CheckedUpdate): PartialRecord {
   const kept = without(record.metadata, unset);
   return {
     ...record,
+    vector: vector ?? record.vector,
     text: text === undefined ? record.text : (text ?? undefined),
     metadata: metadata ? { ...kept, ...metadata } : kept,
   };

@@ -1,10 +1,12 @@
 import { OnyxError, quote } from '../../errors.js';
+import { codecFor } from '../../search/codecs/vector-types.js';
 import { checkFields } from '../../search/filter/fields.js';
 import { checkKeys, invalid, listOf } from '../api/arguments.js';
 import { objectToJson } from '../api/json.js';
 import { limits } from '../api/limits.js';
-import type { Id, ImportRecord, Settings } from '../api/types.js';
+import type { Id, ImportRecord } from '../api/types.js';
 import { bodyBytes, type RecordBody } from './record-body.js';
+import { fieldsOf, type Settings } from './settings.js';
 
 /** `distance` is let through so that a hit can be stored again. */
 const RECORD_KEYS = ['id', 'vector', 'text', 'metadata', 'distance'];
@@ -103,12 +105,38 @@ export function checkSize(size: number, { maxRecordBytes }: Settings, owner: () 
   );
 }
 
+export function checkRange(vector: Float32Array, settings: Settings, owner: () => string): void {
+  // Every vector has been through float32 by now.
+  if (settings.vectorType === 'float32') return;
+  const { largest } = codecFor(settings);
+  for (let index = 0; index < vector.length; index++) {
+    if (Math.abs(vector[index]) <= largest) continue;
+    throw invalid(
+      `${owner()} has ${vector[index]} at index ${index} of its vector, but ${settings.vectorType} holds at most ±${largest}. ` +
+        'Scale the vectors, or use another vectorType.',
+    );
+  }
+}
+
+/** What a check throws, for a caller that has to go on in any case. */
+export function refusalBy(check: () => void): OnyxError | undefined {
+  try {
+    check();
+    return undefined;
+  } catch (error) {
+    if (error instanceof OnyxError) return error;
+    throw error;
+  }
+}
+
 /** Checks a record against the settings in force. */
-export function admit(body: RecordBody, settings: Settings, position?: number): void {
+export function admit(body: RecordBody & { vector?: Float32Array }, settings: Settings, position?: number): void {
   const owner = (): string => nameOf(body.id, position);
+  if (body.vector) checkRange(body.vector, settings, owner);
   checkSize(bodyBytes(body), settings, owner);
   const hasFields = Object.keys(settings.filterFields).length > 0;
-  if (hasFields && body.metadataJson !== undefined) checkFields(settings, JSON.parse(body.metadataJson), owner);
+  if (hasFields && body.metadataJson !== undefined)
+    checkFields(fieldsOf(settings), JSON.parse(body.metadataJson), owner);
 }
 
 /** How much of `maxRecordBytes` a record takes: its id, text and metadata (as JSON), in UTF-8. A missing id counts as 0. */

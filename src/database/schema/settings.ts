@@ -1,6 +1,8 @@
 import { OnyxError, quote } from '../../errors.js';
+import { VECTOR_TYPES } from '../../search/codecs/vector-types.js';
 import { isPlainObject } from '../../search/filter/condition.js';
-import type { IndexSettings } from '../../search/index-kind.js';
+import type { Fields } from '../../search/filter/fields.js';
+import { INDEX_NAMES } from '../../search/indexes.js';
 import { invalid, optionsOf, wholeNumber } from '../api/arguments.js';
 import { objectToJson } from '../api/json.js';
 import { limits } from '../api/limits.js';
@@ -8,20 +10,35 @@ import type {
   CollectionSettings,
   Effort,
   FieldType,
+  IndexName,
   Metadata,
   Metric,
+  Settings as PublicSettings,
+  RecordLayout,
   SettingChanges,
-  Settings,
+  VectorType,
 } from '../api/types.js';
 
 const METRICS: readonly Metric[] = ['cosine', 'l2', 'dot'];
 const FIELD_TYPES: readonly FieldType[] = ['keyword', 'tags', 'number', 'boolean', 'datetime'];
 const FIELD_NAME_LENGTH = 255;
 const LEAST_DEGREE = 2;
+export const DEFAULT_RECORD_BYTES: Record<RecordLayout, number> = { padded: 4096, packed: 65_536 };
+const RECORD_LAYOUTS = Object.keys(DEFAULT_RECORD_BYTES) as RecordLayout[];
+
+/** Settings with every fixed default filled in. */
+export interface Settings extends PublicSettings {
+  index: IndexName;
+  vectorType: VectorType;
+  recordLayout: RecordLayout;
+}
 
 export const SETTING_KEYS = [
   'dimensions',
   'metric',
+  'index',
+  'vectorType',
+  'recordLayout',
   'maxRecordBytes',
   'filterFields',
   'maxTags',
@@ -34,18 +51,25 @@ export const SETTING_KEYS = [
   'effort',
 ] as const;
 
-export const EFFORT_KEYS = ['candidates', 'rerank', 'beam'] as const;
+export const EFFORT_KEYS = ['candidates', 'rerank', 'beam', 'scan'] as const;
 
 export function checkEffort(given: Partial<Effort>): Partial<Effort> {
   const effort: Partial<Effort> = {};
   for (const name of EFFORT_KEYS) {
-    if (given[name] !== undefined) effort[name] = wholeNumber(given[name], name, limits.effort);
+    const most = name === 'scan' ? limits.scan : limits.effort;
+    if (given[name] !== undefined) effort[name] = wholeNumber(given[name], name, most);
   }
   return effort;
 }
 
-export function indexSettingsOf(settings: Settings): IndexSettings {
-  return { ...settings, vectorType: 'float32' };
+/** What the catalog has to know of the settings. */
+export function fieldsOf({ filterFields, maxTags, recordLayout }: Settings): Fields {
+  return { filterFields, maxTags, packedTags: recordLayout === 'packed' };
+}
+
+/** Whether these name a setting that only the graph has. Those of format 1 always do. */
+function impliesGraph({ degree, pruningHintBytes }: SettingChanges): boolean {
+  return (degree ?? pruningHintBytes ?? undefined) !== undefined;
 }
 
 function oneOf<Choice extends string>(value: unknown, choices: readonly Choice[], name: string): Choice {
@@ -86,10 +110,15 @@ function hintSize(value: unknown, name: string, dimensions: number): number {
 export function checkSettings(given: CollectionSettings): Settings {
   optionsOf(given, SETTING_KEYS, "the collection's settings");
   const dimensions = wholeNumber(given.dimensions, 'dimensions', limits.dimensions);
+  const recordLayout = oneOf(given.recordLayout ?? 'padded', RECORD_LAYOUTS, 'recordLayout');
+  const maxRecordBytes = given.maxRecordBytes ?? DEFAULT_RECORD_BYTES[recordLayout];
   const settings: Settings = {
     dimensions,
     metric: oneOf(given.metric ?? 'cosine', METRICS, 'metric'),
-    maxRecordBytes: wholeNumber(given.maxRecordBytes ?? 4096, 'maxRecordBytes', limits.maxRecordBytes),
+    index: oneOf(given.index ?? (impliesGraph(given) ? 'graph' : 'cells'), INDEX_NAMES, 'index'),
+    vectorType: oneOf(given.vectorType ?? 'float32', VECTOR_TYPES, 'vectorType'),
+    recordLayout,
+    maxRecordBytes: wholeNumber(maxRecordBytes, 'maxRecordBytes', limits.maxRecordBytes),
     filterFields: checkFilterFields(given.filterFields ?? {}),
     maxTags: wholeNumber(given.maxTags ?? 16, 'maxTags', limits.maxTags),
     properties: checkProperties(given.properties ?? {}),
@@ -105,6 +134,20 @@ export function checkSettings(given: CollectionSettings): Settings {
   return settings;
 }
 
+function indexFor(changes: SettingChanges): Partial<Settings> {
+  if (changes.index === null) return { index: 'cells' };
+  return changes.index === undefined && impliesGraph(changes) ? { index: 'graph' } : {};
+}
+
+/** What was a default, or was chosen for the old index, does not carry over to a new layout or index. */
+function impliedBy(changes: SettingChanges, settings: Settings): Partial<Settings> {
+  const implied: Partial<Settings> = {};
+  const hasDefaultSize = settings.maxRecordBytes === DEFAULT_RECORD_BYTES[settings.recordLayout];
+  if (hasDefaultSize && changes.recordLayout !== undefined) implied.maxRecordBytes = undefined;
+  const index = indexFor(changes).index ?? changes.index ?? settings.index;
+  return index === settings.index ? implied : { ...implied, effort: undefined, hintBytes: undefined };
+}
+
 export function changedSettings(settings: Settings, changes: SettingChanges): Settings {
   const given = optionsOf(changes as Partial<CollectionSettings>, SETTING_KEYS, 'the changes');
   for (const name of ['dimensions', 'metric'] as const) {
@@ -112,7 +155,12 @@ export function changedSettings(settings: Settings, changes: SettingChanges): Se
     throw invalid(`${name} cannot be changed. Create another collection, and import this one's export into it.`);
   }
   const defined = Object.entries(given).filter(([, value]) => value !== undefined);
-  return checkSettings({ ...settings, ...Object.fromEntries(defined) });
+  return checkSettings({
+    ...settings,
+    ...impliedBy(changes, settings),
+    ...Object.fromEntries(defined),
+    ...indexFor(changes),
+  });
 }
 
 /** Whether the two differ only in what the manifest alone holds, so that the snapshot and the trees can stay. */

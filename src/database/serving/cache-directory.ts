@@ -4,6 +4,7 @@ import { bestEffort, makeDirectories } from '../../disk/transfer.js';
 import { hasCode } from '../../errors.js';
 import { Mutex } from '../../locks.js';
 import type { ManifestEntry } from '../../vault/manifest.js';
+import { storedLayout } from '../schema/description.js';
 import type { Version } from '../stored/version.js';
 
 export const SEAL = 'seal';
@@ -13,12 +14,13 @@ const SCRATCH_PART = /(spill|spool)$/;
 
 type Owner = Pick<Version, 'entry' | 'layout'>;
 
-function stemOf(entry: ManifestEntry): string {
-  return entry.snapshots[0].file.replace(/\.snapshot$/, '');
+/** What a version's files in the cache are named after: the snapshot from which its trees were first made. */
+export function stemOf({ entry, layout }: Owner): string {
+  return layout.trees ?? entry.snapshots[0].file.replace(/\.snapshot$/, '');
 }
 
 /**
- * The directory of all that can be made again: trees, seals and scratch files. Each is named after its snapshot, so a
+ * The directory of all that can be made again: trees, seals and scratch files. Each is named after a snapshot, so a
  * rewrite builds new trees beside those that still serve. It is not touched until it is needed, so what needs no
  * trees works when it is full or gone.
  */
@@ -36,8 +38,8 @@ export class CacheDirectory {
     this.entries = entries;
   }
 
-  pathOf({ entry }: Owner, part: string): string {
-    return join(this.directory, `${stemOf(entry)}.${part}`);
+  pathOf(owner: Owner, part: string): string {
+    return join(this.directory, `${stemOf(owner)}.${part}`);
   }
 
   /** Makes sure that the directory is there and is ours: a copy of the database could name the same one. */
@@ -86,7 +88,7 @@ export class CacheDirectory {
   }
 
   private async removeStrays(): Promise<void> {
-    const wanted = new Set(this.entries().map(stemOf));
+    const wanted = new Set(this.entries().map((entry) => stemOf({ entry, layout: storedLayout(entry) })));
     for (const name of await this.disk.list(this.directory)) {
       const [, stem, part] = CACHE_FILE.exec(name) ?? [];
       if (stem && (!wanted.has(stem) || SCRATCH_PART.test(part))) await this.disk.remove(join(this.directory, name));

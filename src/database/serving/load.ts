@@ -32,10 +32,11 @@ async function fillResident(
   onRows: (group: RowGroup) => Promise<void> | void,
 ): Promise<void> {
   resident.index.model.set(scanner.model);
-  for await (const entries of scanner.entries()) {
-    resident.take(entries);
-    await onRows(entries);
+  for await (const group of scanner.allRows()) {
+    resident.take(group);
+    await onRows(group);
   }
+  resident.records.checkComplete();
   await resident.index.prepare();
 }
 
@@ -45,7 +46,9 @@ export function memoryStores(layout: Layout): { stores: Stores; take: (group: Ro
     layout.stores.map(({ name, blocks, source }) => [name, new MemoryStore(blocks, source.bytes)]),
   );
   const take = async (group: RowGroup): Promise<void> => {
-    for (const { name, source } of layout.stores) await stores[name].write(group.slots, columnOf(group, source));
+    for (const { name, array, source } of layout.stores) {
+      if (array === group.array) await stores[name].write(group.slots, columnOf(group, source));
+    }
   };
   return { stores, take };
 }
@@ -60,13 +63,14 @@ export async function loadIntoMemory(scanner: Scanner, resident: Resident): Prom
 async function startLoaders(scanner: Scanner, work: TreeWork, loaders: Map<string, TreeLoader>): Promise<void> {
   const { cache, random, shapes, workBytes } = work;
   const { version } = scanner;
-  const slotBytes = sum(Object.values(shapes).map((shape) => shape.slotBytes));
+  const bytesOf = ({ blocks, slotBytes }: TreeShape): number => blocks * slotBytes;
+  const totalBytes = sum(Object.values(shapes).map(bytesOf));
   const shuffleBytes = Math.min(workBytes / 2, MOST_SHUFFLE_BYTES);
   await cache.prepare();
   await cache.discard(version);
   for (const [name, shape] of Object.entries(shapes)) {
     const paths = { path: cache.pathOf(version, name), spillPath: cache.pathOf(version, `${name}-spill`) };
-    const share = Math.floor((shuffleBytes * shape.slotBytes) / slotBytes);
+    const share = Math.floor((shuffleBytes * bytesOf(shape)) / totalBytes);
     loaders.set(name, await TreeLoader.start({ disk: cache.disk, random, shape, ...paths, workBytes: share }));
   }
 }
@@ -92,8 +96,8 @@ export async function loadIntoTrees(
   let doneBytes = 0;
   try {
     await startLoaders(scanner, work, loaders);
-    await fillResident(scanner, resident, async ({ slots, rows, width }) => {
-      for (const { name, source } of layout.stores) {
+    await fillResident(scanner, resident, async ({ array, slots, rows, width }) => {
+      for (const { name, source } of layout.stores.filter((store) => store.array === array)) {
         await loaders.get(name)?.push(rows, slots.length, source.offset, width);
         doneBytes += slots.length * source.bytes;
       }

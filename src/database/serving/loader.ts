@@ -4,7 +4,7 @@ import type { Site } from '../../vault/site.js';
 import type { Report } from '../api/progress.js';
 import type { Allowance } from '../planning/capacity.js';
 import { memoryBudgetOf } from '../planning/memory-budget.js';
-import { Scanner, withScanner } from '../stored/scanner.js';
+import { type Rest, Scanner, withScanner } from '../stored/scanner.js';
 import { emptyCatalog, type Version } from '../stored/version.js';
 import type { CacheDirectory } from './cache-directory.js';
 import { loadIntoMemory, loadIntoTrees } from './load.js';
@@ -23,16 +23,16 @@ export class Loader {
     private readonly allowance: Allowance,
   ) {}
 
-  scan(version: Version): Promise<Scanner> {
-    return Scanner.open(this.site, version, this.allowance.workBytes);
+  scan(version: Version, rest?: Rest): Promise<Scanner> {
+    return Scanner.open(this.site, version, { workBytes: this.allowance.workBytes, rest });
   }
 
-  load(version: Version, report: Report): Promise<Serving> {
-    return this.turns.run(() => withScanner(this.scan(version), (scanner) => this.loadFrom(scanner, report)));
+  load(version: Version, report: Report, rest?: Rest): Promise<Serving> {
+    return this.turns.run(() => withScanner(this.scan(version, rest), (scanner) => this.loadFrom(scanner, report)));
   }
 
   async resume(version: Version): Promise<Serving> {
-    return this.turns.run(() => readSeal(this.placeOf(version), this.emptyResident(version)));
+    return this.turns.run(() => readSeal(this.placeOf(version)));
   }
 
   seal(version: Version, serving: Serving): Promise<void> {
@@ -41,11 +41,11 @@ export class Loader {
 
   private async loadFrom(scanner: Scanner, report: Report): Promise<Serving> {
     const { version } = scanner;
-    if (!version.layout.index.usesTrees) return loadIntoMemory(scanner, this.emptyResident(version));
+    if (!version.layout.index.usesTrees) return loadIntoMemory(scanner, this.emptyResident(scanner));
     const work = { ...this.placeOf(version), random: this.site.random, workBytes: this.allowance.workBytes };
     for (;;) {
       try {
-        return await loadIntoTrees(scanner, this.emptyResident(version), work, report);
+        return await loadIntoTrees(scanner, this.emptyResident(scanner), work, report);
       } catch (error) {
         // An overflow depends on the random leaves alone, and those are drawn again.
         if (!(error instanceof ShuffleOverflow)) throw error;
@@ -53,8 +53,8 @@ export class Loader {
     }
   }
 
-  private emptyResident(version: Version): Resident {
-    return new Resident(version.layout, emptyCatalog(this.site, version));
+  private emptyResident({ version, tails, tally }: Scanner): Resident {
+    return new Resident(version.layout, emptyCatalog(this.site, version), tails, tally);
   }
 
   private placeOf(version: Version): SealPlace {

@@ -1,61 +1,82 @@
-import { NO_BLOCK } from '../../oram/block-store.js';
 import type { Catalog } from '../../search/filter/catalog.js';
 import type { Index } from '../../search/index-kind.js';
-import { Bitset } from '../../slots/bitset.js';
 import type { Changes, RowGroup } from '../../vault/changes.js';
 import { EntryState } from '../../vault/columns.js';
 import { newRecordStore } from '../records/record-layouts.js';
 import type { RecordStore } from '../records/record-store.js';
-import { Entries } from '../schema/entries.js';
+import type { Tails } from '../records/tails.js';
+import { asEntries, deletedBy, type Entries } from '../schema/entries.js';
 import type { Layout } from '../schema/layout.js';
+import { type Tally, tallyIn } from '../schema/tally.js';
 import { catalogue } from '../stored/cataloguing.js';
+
+/** Puts a commit's new entries into an index. The model learns from each as it does when the log is replayed. */
+export function indexCommitted(index: Index, entries: Entries): void {
+  const { part, vector, entryBytes } = entries.layout;
+  for (const row of entries.liveRows()) {
+    index.learn?.(entries.cell(row, part), entries.cell(row, vector));
+    index.put(entries.slots[row], entries.rows, row * entryBytes + part.offset);
+  }
+}
 
 /**
  * All that memory holds of a collection: the catalog, the index, and what finds its records. It changes only by rows of
- * the vault. A load gives it those of the snapshot and the log, and a commit those of its frame, through the same `take`,
- * so that a collection is the same after a crash as before.
+ * the vault. A load gives it those of the snapshot and the log, and a commit those of its frame, so that a collection is
+ * the same after a crash as before.
  */
 export class Resident {
-  readonly index: Index;
+  /** A checkpoint that trains afresh replaces it. */
+  index: Index;
   readonly records: RecordStore;
 
   constructor(
     private readonly layout: Layout,
     readonly catalog: Catalog,
+    readonly tails: Tails,
+    public tally: Tally,
   ) {
     this.index = layout.index.open();
-    this.records = newRecordStore(layout);
+    this.records = newRecordStore(layout, tails);
   }
 
-  apply({ deletedSlots, deletedBitmap, groups }: Changes): void {
-    if (deletedBitmap.length > 0) {
-      for (const slot of Bitset.fromBytes(this.layout.slots, deletedBitmap)) this.remove(slot);
+  /** A commit. */
+  apply(changes: Changes): void {
+    const { layout } = this;
+    this.tally = tallyIn(changes.note) ?? this.tally;
+    this.tails.apply(layout, changes);
+    for (const slot of deletedBy(layout, changes)) this.remove(slot);
+    for (const group of changes.groups) {
+      const entries = asEntries(layout, group);
+      if (entries) indexCommitted(this.index, entries);
+      this.takeRecords(group);
     }
-    for (const slot of deletedSlots) if (slot !== NO_BLOCK) this.remove(slot);
-    for (const group of groups) this.take(group);
+    this.records.checkComplete();
   }
 
+  /** A batch of a load. The model, the tails and the tally are those of its last commit already. */
   take(group: RowGroup): void {
-    if (group.width === this.layout.entryBytes) this.takeEntries(new Entries(this.layout, group.slots, group.rows));
-    this.records.take(group, (slot, body) => catalogue(this.catalog, slot, body));
-  }
-
-  /** Arrays whose sizes follow from the layout. Copied into those of a new one, they restore this one. */
-  state(): ArrayBufferView[] {
-    return [...this.catalog.state(), ...this.index.state()];
-  }
-
-  private takeEntries(entries: Entries): void {
     const { part, entryBytes } = this.layout;
-    entries.slots.forEach((slot, row) => {
+    const entries = asEntries(this.layout, group);
+    entries?.slots.forEach((slot, row) => {
       const state = entries.state(row);
       if (state === EntryState.live) this.index.put(slot, entries.rows, row * entryBytes + part.offset);
       else if (state === EntryState.deleted) this.remove(slot);
     });
+    this.takeRecords(group);
+  }
+
+  /** Arrays whose sizes are public. Copied into those of a new one, they restore this one. */
+  state(): ArrayBufferView[] {
+    return [...this.catalog.state(), ...this.index.state(), ...this.records.state()];
+  }
+
+  private takeRecords(group: RowGroup): void {
+    this.records.take(group, (slot, body) => catalogue(this.catalog, slot, body));
   }
 
   private remove(slot: number): void {
     if (this.catalog.live.has(slot)) this.index.remove(slot);
+    this.records.remove(slot);
     this.catalog.remove(slot);
     if (this.layout.index.reusesSlots) this.catalog.release(slot);
   }

@@ -1,20 +1,23 @@
 // A seal is what a clean close leaves beside the trees: all that memory held, so that the next open needs no load.
 import { bytesOf } from '../../crypto/byte-stream.js';
 import { deriveKey, SALT_BYTES, sha256 } from '../../crypto/keys.js';
-import { SealedReader, SealedWriter } from '../../crypto/sealed-stream.js';
+import { SealedReader, SealedWriter, type StreamPlace, sealedBytes } from '../../crypto/sealed-stream.js';
+import type { DiskFile } from '../../disk/disk.js';
 import { readFully, withFile, writeFully } from '../../disk/transfer.js';
-import { OnyxError } from '../../errors.js';
+import { assert, OnyxError } from '../../errors.js';
 import { Oram } from '../../oram/onyx-oram.js';
 import type { TreeShape } from '../../oram/shape.js';
 import { sum } from '../../sum.js';
 import { type Site, secretOf } from '../../vault/site.js';
-import type { Version } from '../stored/version.js';
+import { Tails } from '../records/tails.js';
+import { encodeNote, TALLY_BYTES, tallyIn } from '../schema/tally.js';
+import { emptyCatalog, type Version } from '../stored/version.js';
 import { type CacheDirectory, SEAL } from './cache-directory.js';
-import type { Resident } from './resident.js';
+import { Resident } from './resident.js';
 import { closeTrees, Serving } from './serving.js';
 
 /** Raise it whenever the trees or the sealed arrays change their meaning. Older caches are then loaded afresh. */
-const CACHE_VERSION = 2;
+const CACHE_VERSION = 3;
 
 export interface SealPlace {
   site: Site;
@@ -23,56 +26,94 @@ export interface SealPlace {
   shapes: Record<string, TreeShape>;
 }
 
-/** The key binds the seal to the exact head of the log and to every size, so any mismatch simply fails to open. */
-function sealKey({ site, version, shapes }: SealPlace, salt: Uint8Array, arrays: ArrayBufferView[]): Buffer {
-  const sizes = arrays.map(({ byteLength }) => byteLength);
-  const binding = JSON.stringify([CACHE_VERSION, version.head.hash, sizes, shapes]);
-  return deriveKey(secretOf(site, version.entry), 'seal', salt, sha256(binding));
+/** The first of a seal's two streams has a fixed size, and gives the rungs from which that of the second follows. */
+const HEADER_BYTES = TALLY_BYTES + 4;
+const BODY_OFFSET = SALT_BYTES + sealedBytes(HEADER_BYTES);
+
+interface SealFile {
+  file: DiskFile;
+  path: string;
+  salt: Uint8Array;
 }
 
-/** Syncs the trees and stores the client's state beside them. Its size is public: the stashes are padded. */
-export async function writeSeal(place: SealPlace, serving: Serving): Promise<void> {
+/** The key binds a stream to the exact head of the log and to every size, so any mismatch simply fails to open. */
+function streamAt(
+  place: SealPlace,
+  { file, path, salt }: SealFile,
+  offset: number,
+  arrays: ArrayBufferView[] = [],
+): StreamPlace {
+  const { site, version, shapes } = place;
+  const sizes = arrays.map(({ byteLength }) => byteLength);
+  const binding = JSON.stringify([CACHE_VERSION, version.head.hash, offset, sizes, shapes]);
+  return { file, path, offset, key: deriveKey(secretOf(site, version.entry), 'seal', salt, sha256(binding)) };
+}
+
+/** Syncs the trees and stores the client's state beside them. Its size is public: the stashes and tails are padded. */
+export async function writeSeal(place: SealPlace, { resident, trees }: Serving): Promise<void> {
   const { site, cache, version, shapes } = place;
   const path = cache.pathOf(version, SEAL);
-  const arrays = serving.resident.state();
-  const salt = site.random.bytes(SALT_BYTES);
   await withFile(cache.disk, path, 'create', async (file) => {
-    await writeFully(file, salt, 0);
-    const writer = new SealedWriter({ file, path, key: sealKey(place, salt, arrays), offset: SALT_BYTES });
-    for (const array of arrays) await writer.write(bytesOf(array));
-    for (const name of Object.keys(shapes)) await serving.trees[name].save(writer);
-    await writer.finish();
+    const seal = { file, path, salt: site.random.bytes(SALT_BYTES) };
+    await writeFully(file, seal.salt, 0);
+    const header = new SealedWriter(streamAt(place, seal, SALT_BYTES));
+    await header.write(encodeNote(resident.tally));
+    await header.write(bytesOf(Uint32Array.of(resident.catalog.rung)));
+    await header.finish();
+    const arrays = resident.state();
+    const body = new SealedWriter(streamAt(place, seal, BODY_OFFSET, arrays));
+    for (const array of arrays) await body.write(bytesOf(array));
+    await resident.tails.write(body, resident.tally.tailBytes);
+    for (const name of Object.keys(shapes)) await trees[name].save(body);
+    await body.finish();
     await file.sync();
   });
 }
 
-/** Takes up the trees where a clean close left them. The caller makes the seal stale before it accesses them. */
-export async function readSeal(place: SealPlace, resident: Resident): Promise<Serving> {
+async function emptyResidentFor(place: SealPlace, seal: SealFile): Promise<Resident> {
+  const { site, version } = place;
+  const header = Buffer.alloc(HEADER_BYTES);
+  await new SealedReader(streamAt(place, seal, SALT_BYTES), HEADER_BYTES).read(header);
+  const tally = tallyIn(header);
+  assert(tally, 'a header holds a tally');
+  const catalog = emptyCatalog(site, version);
+  catalog.raiseTo(header.readUInt32LE(TALLY_BYTES));
+  return new Resident(version.layout, catalog, new Tails(), tally);
+}
+
+/** Fills `trees` one by one, so that the caller can close them after a failure. */
+async function readState(place: SealPlace, seal: SealFile, trees: Record<string, Oram>): Promise<Resident> {
   const { site, cache, version, shapes } = place;
-  const { disk } = cache;
-  const path = cache.pathOf(version, SEAL);
+  const resident = await emptyResidentFor(place, seal);
   const arrays = resident.state();
-  const plainBytes = sum([
+  const { tailBytes } = resident.tally;
+  const sizes = [
     ...arrays.map(({ byteLength }) => byteLength),
     ...Object.values(shapes).map(({ sealBytes }) => sealBytes),
-  ]);
+  ];
+  const body = new SealedReader(streamAt(place, seal, BODY_OFFSET, arrays), tailBytes + sum(sizes));
+  for (const array of arrays) await body.read(bytesOf(array));
+  if (!resident.catalog.isSound()) throw new OnyxError('CORRUPT', `${seal.path} holds a catalog that is not valid.`);
+  await resident.tails.read(body, tailBytes);
+  for (const [name, shape] of Object.entries(shapes)) {
+    trees[name] = await Oram.restore(
+      { disk: cache.disk, random: site.random, path: cache.pathOf(version, name), shape },
+      body,
+    );
+  }
+  return resident;
+}
+
+/** Takes up the trees where a clean close left them. The caller makes the seal stale before it accesses them. */
+export async function readSeal(place: SealPlace): Promise<Serving> {
+  const { cache, version } = place;
+  const path = cache.pathOf(version, SEAL);
   const trees: Record<string, Oram> = {};
   try {
-    await withFile(disk, path, 'read', async (file) => {
+    const resident = await withFile(cache.disk, path, 'read', async (file) => {
       const salt = new Uint8Array(SALT_BYTES);
       if (!(await readFully(file, salt, 0))) throw new OnyxError('CORRUPT', `${path} is cut short.`);
-      const reader = new SealedReader(
-        { file, path, key: sealKey(place, salt, arrays), offset: SALT_BYTES },
-        plainBytes,
-      );
-      for (const array of arrays) await reader.read(bytesOf(array));
-      if (!resident.catalog.isSound()) throw new OnyxError('CORRUPT', `${path} holds a catalog that is not valid.`);
-      for (const [name, shape] of Object.entries(shapes)) {
-        trees[name] = await Oram.restore(
-          { disk, random: site.random, path: cache.pathOf(version, name), shape },
-          reader,
-        );
-      }
+      return readState(place, { file, path, salt }, trees);
     });
     await resident.index.prepare();
     return new Serving(version.layout, resident, trees, trees);

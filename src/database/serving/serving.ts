@@ -1,10 +1,12 @@
 import { type BlockStore, NO_BLOCK } from '../../oram/block-store.js';
 import type { Oram } from '../../oram/onyx-oram.js';
+import { decoded } from '../../search/codecs/codec.js';
 import type { Catalog } from '../../search/filter/catalog.js';
 import { type Effort, type Hits, type Stores, VECTOR_STORE } from '../../search/index-kind.js';
 import type { Bitset } from '../../slots/bitset.js';
 import type { PartialRecord } from '../api/types.js';
 import { type Layout, RECORD_STORE } from '../schema/layout.js';
+import { joined } from '../schema/record-body.js';
 import type { Resident } from './resident.js';
 
 export interface Query {
@@ -55,6 +57,16 @@ export class Serving {
     const vectors = new Uint8Array(slots.length * this.layout.codec.bytes);
     await this.stores[VECTOR_STORE].read(slots, vectors);
     return vectors;
+  }
+
+  /** The record in each slot, with its vector if that is wanted. */
+  async fetchWhole(slots: Uint32Array, withVector: boolean): Promise<(PartialRecord | undefined)[]> {
+    const { codec } = this.layout;
+    const [records, vectors] = await Promise.all([this.fetch(slots), withVector && this.fetchVectors(slots)]);
+    if (!vectors) return records;
+    return records.map(
+      (record, index) => record && joined(record, decoded(codec, vectors.subarray(index * codec.bytes))),
+    );
   }
 
   /** As many addresses as the caller could have had of `wanted`, so that the reads do not show how many are real. */

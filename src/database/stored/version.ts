@@ -3,6 +3,7 @@ import { Catalog } from '../../search/filter/catalog.js';
 import type { LogHead, ManifestEntry } from '../../vault/manifest.js';
 import { type Site, secretOf } from '../../vault/site.js';
 import type { Layout } from '../schema/layout.js';
+import { fieldsOf } from '../schema/settings.js';
 
 /** A collection as of one commit: a snapshot, and its log up to a head. It never changes; a commit makes the next one. */
 export interface Version {
@@ -11,6 +12,6 @@ export interface Version {
   head: LogHead;
 }
 
-export function emptyCatalog(site: Site, { entry, layout }: Version, slots: number = layout.slots): Catalog {
-  return new Catalog(slots, layout.settings, new KeyedHash(secretOf(site, entry)));
+export function emptyCatalog(site: Site, { entry, layout }: Version): Catalog {
+  return new Catalog(layout.slots, fieldsOf(layout.settings), new KeyedHash(secretOf(site, entry)));
 }

@@ -43,7 +43,7 @@ export function exactPlan(settings: IndexSettings): IndexPlan {
   return {
     description: null,
     usesTrees: false,
-    reusesSlots: false,
+    reusesSlots: true,
     modelBytes: 0,
     columns: [],
     stores: {},

@@ -39,8 +39,10 @@ function threadBytes({ groups, width }: CellShape): number {
   return THREAD_HEAP_BYTES + 3 * PIECE_BYTES + 5 * POINTS_PER_GROUP * groups * width;
 }
 
+/** The first thread's own heap counts as Node's, not as `workMemory`. */
 export function leastBuildBytes(shape: CellShape): number {
-  return Model.bytesFor(shape) + sampleSize(shape, SAMPLE_PER_CELL.least) * sampledBytes(shape) + threadBytes(shape);
+  const sampleBytes = sampleSize(shape, SAMPLE_PER_CELL.least) * sampledBytes(shape);
+  return Model.bytesFor(shape) + sampleBytes + 5 * POINTS_PER_GROUP * shape.groups * shape.width;
 }
 
 /** Gives up to half of the memory beyond the least to further threads, and the rest to the sample. */

@@ -1,0 +1,74 @@
+// The one way in which a write reaches the log, the trees and memory. The caller is the collection's writer.
+import { OnyxError } from '../../errors.js';
+import type { Semaphore } from '../../locks.js';
+import { encodeChanges } from '../../vault/changes.js';
+import type { Vault } from '../../vault/vault.js';
+import { applyToStores } from '../commit/apply.js';
+import type { Draft } from '../commit/draft.js';
+import { type Tally, tallyIn } from '../schema/tally.js';
+import type { Serving } from '../serving/serving.js';
+import type { Activation } from './activation.js';
+import type { Current, Visible } from './current.js';
+
+export interface CommitParts {
+  vault: Vault;
+  activation: Activation;
+  /** Bounds the logs that are open at once, across collections. */
+  appends: Semaphore;
+}
+
+type Failure = { error: unknown } | undefined;
+
+/** What a step threw, if anything. */
+async function failureOf(step: () => Promise<void>): Promise<Failure> {
+  try {
+    await step();
+    return undefined;
+  } catch (error) {
+    return { error };
+  }
+}
+
+async function makeVisible(serving: Serving, { changes, overwrites }: Draft): Promise<void> {
+  if (overwrites) await applyToStores(serving, changes);
+  serving.resident.apply(changes);
+}
+
+/**
+ * The write is durable by now. If the trees could not take it, the next load brings it from the log, so the call still
+ * succeeds. Any other failure is a bug, which the caller must hear of.
+ */
+function recover(visible: Visible, activation: Activation, failure: Failure): void {
+  const { serving, version } = visible;
+  if (!failure || !version) return;
+  visible.serving = undefined;
+  const { error } = failure;
+  if (!(error instanceof OnyxError && serving?.poisoned)) throw error;
+  activation.reportDiscarded(version, `could not take a write (${error.code})`);
+}
+
+/** Returns undefined, and writes nothing, if there is no draft. */
+export async function commitFrame(
+  current: Current,
+  { vault, activation, appends }: CommitParts,
+  makeDraft: (serving: Serving) => Promise<Draft | undefined>,
+): Promise<{ tally: Tally; outgrown: boolean } | undefined> {
+  const log = await vault.log(current.id);
+  const logged = await current.read(async (serving) => {
+    const draft = await makeDraft(serving);
+    if (!draft) return undefined;
+    await vault.upgrade();
+    await appends.run(() => log.append(encodeChanges(draft.changes), draft.inserted));
+    const staging = draft.overwrites ? undefined : await failureOf(() => applyToStores(serving, draft.changes));
+    return { serving, draft, staging };
+  });
+  if (!logged) return undefined;
+  const { serving, draft, staging } = logged;
+  await current.publish(async (visible) => {
+    visible.version &&= { ...visible.version, head: log.head };
+    // Trees that were loaded afresh in between lack this write.
+    if (visible.serving !== serving) visible.serving = undefined;
+    else recover(visible, activation, staging ?? (await failureOf(() => makeVisible(serving, draft))));
+  });
+  return { tally: tallyIn(draft.changes.note) ?? serving.resident.tally, outgrown: draft.outgrown };
+}

@@ -1,0 +1,109 @@
+// What a packed record has beyond one page is its tail. Tails stay in memory, so that every fetch reads one page.
+//
+// The vault and the seal hold them as a list: a slot, a length, and that many bytes, again and again, and then zeros.
+import type { ByteSink, ByteSource } from '../../crypto/byte-stream.js';
+import { type Changes, malformedFrame } from '../../vault/changes.js';
+import { writeZeros } from '../../vault/snapshot.js';
+import { limits } from '../api/limits.js';
+import { covers, deletedBy } from '../schema/entries.js';
+import type { Layout } from '../schema/layout.js';
+import { bufferOf } from '../schema/record-body.js';
+import { tailsIn } from '../schema/tally.js';
+
+export const TAIL_HEADER_BYTES = 8;
+const BATCH_BYTES = 2 ** 20;
+
+function powerOfTwoFrom(least: number, wanted: number): number {
+  let rung = least;
+  while (rung < wanted) rung *= 2;
+  return rung;
+}
+
+/** All that the host learns of the tails' total size, and of the longest one's. */
+export const totalRung = (bytes: number): number => powerOfTwoFrom(16_384, bytes);
+export const longestRung = (bytes: number): number => powerOfTwoFrom(256, bytes);
+
+export class Tails {
+  /** The size of their list. */
+  bytes = 0;
+  /** A string of Latin-1 takes one byte a character, and far less overhead than an array. */
+  private readonly bySlot = new Map<number, string>();
+
+  get(slot: number): Buffer {
+    return Buffer.from(this.bySlot.get(slot) ?? '', 'latin1');
+  }
+
+  set(slot: number, tail: Uint8Array): void {
+    this.delete(slot);
+    this.bySlot.set(slot, bufferOf(tail).toString('latin1'));
+    this.bytes += TAIL_HEADER_BYTES + tail.length;
+  }
+
+  /** A tail goes when its record is deleted or replaced. */
+  apply(layout: Layout, changes: Changes): void {
+    if (!layout.pages) return;
+    for (const slot of deletedBy(layout, changes)) this.delete(slot);
+    for (const group of changes.groups) {
+      if (covers(group, layout.record)) for (const slot of group.slots) this.delete(slot);
+    }
+    this.takeList(bufferOf(tailsIn(changes.note)));
+  }
+
+  /** Their list, padded to `paddedBytes`. */
+  encode(paddedBytes: number): Buffer {
+    return Buffer.concat([...this.batches()], paddedBytes);
+  }
+
+  async write(sink: ByteSink, paddedBytes: number): Promise<void> {
+    for (const batch of this.batches()) await sink.write(batch);
+    await writeZeros(sink, paddedBytes - this.bytes);
+  }
+
+  /** It reads the padding too: stopping early would show where that begins. */
+  async read(source: ByteSource, paddedBytes: number): Promise<void> {
+    let rest: Buffer = Buffer.alloc(0);
+    for (let done = 0; done < paddedBytes; done += BATCH_BYTES) {
+      const batch = Buffer.concat([rest], rest.length + Math.min(BATCH_BYTES, paddedBytes - done));
+      await source.read(batch.subarray(rest.length));
+      rest = this.takeList(batch);
+    }
+  }
+
+  private delete(slot: number): void {
+    const old = this.bySlot.get(slot);
+    if (old !== undefined) this.bytes -= TAIL_HEADER_BYTES + old.length;
+    this.bySlot.delete(slot);
+  }
+
+  /** Returns the start of a tail that the bytes do not hold whole. */
+  private takeList(list: Buffer): Buffer {
+    let start = 0;
+    while (start + TAIL_HEADER_BYTES <= list.length) {
+      const length = list.readUInt32LE(start + 4);
+      if (length === 0) return Buffer.alloc(0);
+      if (length > 2 * limits.maxRecordBytes) throw malformedFrame();
+      const end = start + TAIL_HEADER_BYTES + length;
+      if (end > list.length) break;
+      this.set(list.readUInt32LE(start), list.subarray(end - length, end));
+      start = end;
+    }
+    return list.subarray(start);
+  }
+
+  private *batches(): Generator<Buffer, void> {
+    let batch = Buffer.alloc(Math.min(BATCH_BYTES, this.bytes));
+    let filled = 0;
+    for (const [slot, tail] of this.bySlot) {
+      const needed = TAIL_HEADER_BYTES + tail.length;
+      if (filled + needed > batch.length) {
+        yield batch.subarray(0, filled);
+        [batch, filled] = [Buffer.alloc(Math.max(BATCH_BYTES, needed)), 0];
+      }
+      batch.writeUInt32LE(slot, filled);
+      batch.writeUInt32LE(tail.length, filled + 4);
+      batch.write(tail, filled + TAIL_HEADER_BYTES, 'latin1');
+      filled += needed;
+    }
+    yield batch.subarray(0, filled);
+  }
+}
