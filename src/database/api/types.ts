@@ -79,6 +79,8 @@ export interface RecordUpdate {
   metadata?: Metadata;
   /** Top-level metadata keys to remove first, or `true` for all of them. */
   unset?: string[] | true;
+  /** Makes the new metadata from a copy of what the other changes leave. No write comes between. If it throws, the call is refused. */
+  edit?: (metadata: Metadata) => Metadata;
 }
 
 /**

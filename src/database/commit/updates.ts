@@ -3,6 +3,7 @@ import type { OnyxError } from '../../errors.js';
 import { NO_BLOCK } from '../../oram/block-store.js';
 import { Bitset } from '../../slots/bitset.js';
 import type { PartialRecord } from '../api/types.js';
+import { throwFailedEdit } from '../schema/metadata-edit.js';
 import { admit, refusalBy } from '../schema/record.js';
 import type { RecordBody } from '../schema/record-body.js';
 import { type CheckedUpdate, updated } from '../schema/record-update.js';
@@ -34,6 +35,7 @@ function refusalOf(
   return refusalBy(() => {
     for (const [position, { id }] of updates.entries()) {
       const record = records.get(id);
+      if (record) throwFailedEdit(record);
       if (record) admit(resultOf(record), settings, position);
     }
   });

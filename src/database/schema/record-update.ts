@@ -1,8 +1,9 @@
 import { invalid, listOf } from '../api/arguments.js';
 import type { Metadata, PartialRecord, RecordUpdate } from '../api/types.js';
+import { checkEdit, edited } from './metadata-edit.js';
 import { checkId, checkIsObject, checkMetadata, checkText, copyVector, nameOf } from './record.js';
 
-const UPDATE_KEYS = ['id', 'vector', 'text', 'metadata', 'unset'];
+const UPDATE_KEYS = ['id', 'vector', 'text', 'metadata', 'unset', 'edit'];
 
 export interface CheckedUpdate extends RecordUpdate {
   id: string;
@@ -25,6 +26,7 @@ export function checkUpdates(updates: readonly RecordUpdate[], dimensions: numbe
     const json = checkMetadata(update.metadata, owner);
     return {
       id,
+      edit: checkEdit(update.edit, owner),
       vector: update.vector === undefined ? undefined : copyVector(update.vector, new Float32Array(dimensions), owner),
       text: update.text === null ? null : checkText(update.text, owner),
       metadata: json === undefined ? undefined : (JSON.parse(json) as Metadata),
@@ -40,7 +42,12 @@ function without(metadata: Metadata | undefined, unset: RecordUpdate['unset']): 
 }
 
 /** What a record becomes under an update. */
-export function updated(record: PartialRecord, { vector, text, metadata, unset }: CheckedUpdate): PartialRecord {
+export function updated(record: PartialRecord, update: CheckedUpdate): PartialRecord {
+  const result = withFieldsSet(record, update);
+  return update.edit ? edited(result, update.edit) : result;
+}
+
+function withFieldsSet(record: PartialRecord, { vector, text, metadata, unset }: CheckedUpdate): PartialRecord {
   const kept = without(record.metadata, unset);
   return {
     ...record,
