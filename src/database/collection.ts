@@ -8,6 +8,7 @@ import type { Collection } from './api/handles.js';
 import { IgnoredArguments } from './api/ignored-arguments.js';
 import { limits } from './api/limits.js';
 import type { Report } from './api/progress.js';
+import type { QueryHit, QueryOptions } from './api/query-types.js';
 import type * as Public from './api/types.js';
 import type { Batch } from './commit/batches.js';
 import type { Calls } from './engine/calls.js';
@@ -21,6 +22,8 @@ import { checkGet, get } from './operations/get.js';
 import { checkImport, importRecords } from './operations/import.js';
 import { info } from './operations/info.js';
 import { checkList, list } from './operations/list.js';
+import { query } from './operations/query.js';
+import { checkQuery } from './operations/query-request.js';
 import { checkSearch, search } from './operations/search.js';
 import { tune } from './operations/tune.js';
 import { update } from './operations/update.js';
@@ -69,6 +72,12 @@ export class OpenCollection implements Collection {
     this.#ignored.warn('search', extra);
     const request = checkSearch(vector, options, this.#dimensions);
     return this.#read((serving) => search(serving, request));
+  }
+
+  async query(options: QueryOptions, ...extra: unknown[]): Promise<QueryHit[]> {
+    this.#ignored.warn('query', extra);
+    const request = checkQuery(options, this.#dimensions);
+    return this.#read((serving) => query(serving, request));
   }
 
   get(ids: readonly Public.Id[], options?: { withVector?: true }): Promise<(Public.StoredRecord | undefined)[]>;

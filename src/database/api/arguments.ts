@@ -41,6 +41,11 @@ export function flag(value: unknown, name: string, fallback: boolean): boolean {
   return value;
 }
 
+export function oneOf<Choice extends string>(value: unknown, choices: readonly Choice[], name: string): Choice {
+  if (choices.includes(value as Choice)) return value as Choice;
+  throw invalid(`${name} is ${quote(value)}. Use one of: ${choices.join(', ')}.`);
+}
+
 export function listOf<Item>(value: readonly Item[], what: string): readonly Item[] {
   if (!Array.isArray(value)) throw invalid(`Expected a list of ${what}, but got ${quote(value)}. Put it in [ ].`);
   return value;

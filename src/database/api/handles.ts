@@ -1,6 +1,7 @@
 import type { IoEvent } from '../../disk/traced-disk.js';
 import type { Anchor } from '../../vault/anchor.js';
 import type { AuditOptions, AuditResult } from './audit-types.js';
+import type { QueryHit, QueryOptions } from './query-types.js';
 import type {
   CollectionInfo,
   CollectionSettings,
@@ -77,6 +78,8 @@ export interface Collection {
   readonly name: string;
   /** The `min(k, matches)` nearest records, nearest first. Equal distances keep one order, whatever `k` is. */
   search(vector: Vector, options?: SearchOptions): Promise<Hit[]>;
+  /** The best records by any of a vector, words and sparse vectors, best first. */
+  query(options: QueryOptions): Promise<QueryHit[]>;
   /** The record for each id, or undefined. */
   get(ids: readonly Id[], options?: { withVector?: true }): Promise<(StoredRecord | undefined)[]>;
   /** The same, where vectors may be left out. */

@@ -14,6 +14,11 @@ export const limits = Object.freeze({
   maxTags: 1024,
   /** Operators in one filter. A list for `$in` counts as one. */
   filterConditions: 1024,
+  /** Names in `sparseVectors`, and entries in one sparse vector. */
+  sparseVectors: 16,
+  sparseEntries: 65_536,
+  /** Rankings in one query. */
+  rankings: 32,
   degree: 256,
   capacity: 2_000_000_000,
   /** `k`, and `limit` in `list`. */

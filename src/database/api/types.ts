@@ -25,6 +25,40 @@ export type Id = string | number;
 /** A JSON object. A `Date` in it is stored as its ISO string. */
 export type Metadata = Record<string, unknown>;
 
+/** A vector that is mostly zeros, as the places and the values of the rest. */
+export interface SparseVector {
+  /** Whole numbers below 2^32, each at most once, in any order. */
+  indices: ArrayLike<number>;
+  /** One for each index. They are stored as float32. */
+  values: ArrayLike<number>;
+}
+
+/** The language whose endings a text index strips. With `none`, words must match as they are written. */
+export type TextLanguage =
+  | 'english'
+  | 'danish'
+  | 'dutch'
+  | 'finnish'
+  | 'french'
+  | 'german'
+  | 'hungarian'
+  | 'italian'
+  | 'norwegian'
+  | 'portuguese'
+  | 'romanian'
+  | 'russian'
+  | 'spanish'
+  | 'swedish'
+  | 'none';
+
+/** What a text index covers. */
+export interface TextIndexSettings {
+  /** Default `english`. Words of any other language can still be found as they are written. */
+  language?: TextLanguage;
+  /** The metadata fields whose words are indexed, as one text. `$text` is the record's own text, and the default. */
+  fields?: readonly string[];
+}
+
 /** A record to store. */
 export interface NewRecord {
   /** Unique within its collection. */
@@ -35,6 +69,8 @@ export interface NewRecord {
   text?: string;
   /** Its declared filter fields must hold values of their types. */
   metadata?: Metadata;
+  /** Its sparse vectors, by names that `sparseVectors` declares. Each entry takes 8 of `maxRecordBytes`. */
+  sparse?: Record<string, SparseVector>;
 }
 
 /** A record to import. One with no id is numbered, from 0, by a counter that the collection keeps. */
@@ -53,6 +89,8 @@ export interface StoredRecord {
   text?: string;
   /** As JSON keeps it. */
   metadata?: Metadata;
+  /** Its sparse vectors, if it has any, each sorted by index. */
+  sparse?: Record<string, { indices: number[]; values: number[] }>;
 }
 
 /** A stored record whose vector is there only if it was asked for. */
@@ -81,6 +119,8 @@ export interface RecordUpdate {
   unset?: string[] | true;
   /** Makes the new metadata from a copy of what the other changes leave. No write comes between. If it throws, the call is refused. */
   edit?: (metadata: Metadata) => Metadata;
+  /** Sparse vectors to set, or with `null` to remove. The others stay. `null` in place of them removes all. */
+  sparse?: Record<string, SparseVector | null> | null;
 }
 
 /**
@@ -193,6 +233,10 @@ export interface CollectionSettings {
   filterFields?: Record<string, FieldType>;
   /** The most values in one `tags` field of one padded record. Default 16. */
   maxTags?: number;
+  /** Keeps an index of the records' words in memory, for `query`. Default false. */
+  textIndex?: boolean | TextIndexSettings;
+  /** The names of the sparse vectors that a record may have. With `idf`, a query weighs each index by its rarity. */
+  sparseVectors?: Record<string, { idf?: boolean }>;
   /** A small JSON object of the caller's own, kept encrypted. */
   properties?: Metadata;
   /** A fixed number of records, which hides growth. By default capacity grows as needed. */
@@ -252,8 +296,11 @@ export interface Plan {
   effort: Effort;
   /** The hint sizes in use; 0 in a small collection. */
   hints: { hintBytes: number; pruningHintBytes: number };
-  /** The collection's own arrays and buffers, not Node's; and what a build needs on top, at the least. */
-  memory: { budgetBytes: number; usedBytes: number; buildBytes: number };
+  /**
+   * The collection's own arrays and buffers, not Node's; and what a build needs on top, at the least. `textIndexBytes` is
+   * the part of `usedBytes` that `textIndex` and `sparseVectors` take: an estimate, unless the collection is loaded.
+   */
+  memory: { budgetBytes: number; usedBytes: number; buildBytes: number; textIndexBytes?: number };
   /** The size of the snapshot, and of the trees in the cache. */
   disk: { vaultBytes: number; treeBytes: number };
   /** The average I/O of one search at the default effort, evictions included. */

@@ -8,6 +8,7 @@ import { admit, refusalBy } from '../schema/record.js';
 import type { RecordBody } from '../schema/record-body.js';
 import { type CheckedUpdate, updated } from '../schema/record-update.js';
 import type { Settings } from '../schema/settings.js';
+import { encodeSparse } from '../schema/sparse.js';
 import type { Serving } from '../serving/serving.js';
 import type { Answer, Batch } from './batches.js';
 import { NO_DELETIONS } from './outcome.js';
@@ -22,8 +23,8 @@ export interface Updated {
   answers: Answer[];
 }
 
-function resultOf({ id, vector, text, metadata }: PartialRecord): Result {
-  return { id, vector, text, metadataJson: metadata && JSON.stringify(metadata) };
+function resultOf({ id, vector, text, metadata, sparse }: PartialRecord): Result {
+  return { id, vector, text, metadataJson: metadata && JSON.stringify(metadata), sparseBytes: encodeSparse(sparse) };
 }
 
 /** Whether a result fits depends on what is stored, so a refusal must not end the write early: it would show a hit. */
@@ -79,6 +80,7 @@ export function asUpserts({ ids, results }: Updated, dimensions: number): Batch 
     vector: result?.vector ?? zeros,
     text: result?.text,
     metadataJson: result?.metadataJson,
+    sparseBytes: result?.sparseBytes,
   }));
   return {
     deletions: NO_DELETIONS,

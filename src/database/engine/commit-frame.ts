@@ -47,6 +47,15 @@ function recover(visible: Visible, activation: Activation, failure: Failure): vo
   activation.reportDiscarded(version, `could not take a write (${error.code})`);
 }
 
+/** Readers go on meanwhile. The next write waits for the words to be read, so that they cannot pile up, but for no merge. */
+async function indexWords({ resident }: Serving): Promise<void> {
+  await resident.terms.catchUp();
+  // A merge that fails changes nothing, and is tried again after the next commit.
+  resident.terms
+    .tidy()
+    .catch((error: Error) => process.emitWarning(`Could not tidy the text index: ${error.message}`, 'OnyxWarning'));
+}
+
 /** Returns undefined, and writes nothing, if there is no draft. */
 export async function commitFrame(
   current: Current,
@@ -70,5 +79,6 @@ export async function commitFrame(
     if (visible.serving !== serving) visible.serving = undefined;
     else recover(visible, activation, staging ?? (await failureOf(() => makeVisible(serving, draft))));
   });
+  await indexWords(serving);
   return { tally: tallyIn(draft.changes.note) ?? serving.resident.tally, outgrown: draft.outgrown };
 }

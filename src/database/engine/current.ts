@@ -30,6 +30,8 @@ export interface Reader {
   /** Runs `task` on a collection that is ready. Damaged trees are loaded afresh, and the task is then run once more. */
   read<Result>(task: (serving: Serving) => Promise<Result>): Promise<Result>;
   version(): Promise<Version>;
+  /** The rung of the postings' size, if the collection is loaded. */
+  postingsRung(): Promise<number | undefined>;
   /** The current version, in a form that stays readable whatever is written later. The caller closes it. */
   scan(): Promise<Scanner>;
 }
@@ -81,6 +83,10 @@ export class Current implements Reader {
 
   scan(): Promise<Scanner> {
     return this.withVersion((version) => this.loader.scan(version));
+  }
+
+  postingsRung(): Promise<number | undefined> {
+    return this.gate.shared(async ({ serving }) => serving?.resident.terms.rung);
   }
 
   isServing(): Promise<boolean> {

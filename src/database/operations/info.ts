@@ -11,7 +11,7 @@ export async function info(
   { parameters, cache, store }: { parameters: Parameters; cache: CacheDirectory; store: VaultStore },
 ): Promise<Omit<CollectionInfo, 'name'>> {
   const { layout, head } = await reader.version();
-  const cost = costOf(layout, parameters);
+  const cost = costOf(layout, parameters, await reader.postingsRung());
   const [manifest] = await store.manifestCopies();
   return {
     settings: structuredClone(layout.settings),

@@ -7,10 +7,10 @@ import { DEFAULT_PARAMETERS } from '../planning/capacity.js';
 import { costOf } from '../planning/cost.js';
 import { chooseLayout } from '../planning/next-layout.js';
 import { estimatePacking } from '../planning/packing.js';
+import { estimateRung, USUAL_RECORD_BYTES } from '../planning/term-memory.js';
 import { checkSettings, DEFAULT_RECORD_BYTES, SETTING_KEYS, type Settings } from '../schema/settings.js';
 
 const PLAN_KEYS = ['count', 'meanRecordBytes', 'largestRecordBytes', ...SETTING_KEYS] as const;
-const USUAL_RECORD_BYTES = 1024;
 
 const ignored = new IgnoredArguments();
 
@@ -56,5 +56,5 @@ export function plan(request: PlanRequest, ...extra: unknown[]): Plan {
   const { mean, largest } = recordSizes(request, settings);
   const packing = isPacked ? estimatePacking(count, mean, largest, settings) : undefined;
   const layout = chooseLayout({ settings, packing, liveCount: count, inserted: count }, DEFAULT_PARAMETERS);
-  return costOf(layout, DEFAULT_PARAMETERS);
+  return costOf(layout, DEFAULT_PARAMETERS, estimateRung(layout, count, mean));
 }

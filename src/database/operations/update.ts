@@ -10,8 +10,15 @@ import type { Settings } from '../schema/settings.js';
 import { write } from './write.js';
 
 function admitAlike(one: Settings, other: Settings): boolean {
-  const rules = ({ maxRecordBytes, filterFields, maxTags, recordLayout, vectorType }: Settings): string =>
-    JSON.stringify([maxRecordBytes, filterFields, maxTags, recordLayout, vectorType]);
+  const rules = ({
+    maxRecordBytes,
+    filterFields,
+    maxTags,
+    recordLayout,
+    vectorType,
+    sparseVectors,
+  }: Settings): string =>
+    JSON.stringify([maxRecordBytes, filterFields, maxTags, recordLayout, vectorType, sparseVectors]);
   return rules(one) === rules(other);
 }
 

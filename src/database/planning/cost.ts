@@ -10,24 +10,34 @@ import { fieldsOf } from '../schema/settings.js';
 import type { Parameters } from './capacity.js';
 import { memoryBudgetOf, readsPerSearch } from './memory-budget.js';
 import { leastWorkBytes } from './next-layout.js';
+import { plannedRung, termMemoryBytes } from './term-memory.js';
 
 /** What a layout costs, with an empty log. The trees' bytes include their seal. */
-export function costOf(layout: Layout, parameters: Parameters): Plan {
+export function costOf(layout: Layout, parameters: Parameters, postingsRung: number = plannedRung(layout)): Plan {
   const { index, capacity, slots, settings } = layout;
-  const { budgetBytes, usedBytes, trees } = memoryBudgetOf(layout, parameters);
+  const budget = memoryBudgetOf(layout, parameters);
+  const { trees } = budget;
+  const textIndexBytes = termMemoryBytes(layout, postingsRung);
+  const usedBytes = budget.usedBytes + textIndexBytes;
+  const budgetBytes = settings.memory ?? budget.budgetBytes + textIndexBytes;
   const effort = index.effort(DEFAULT_K, settings.effort);
   const reads = readsPerSearch(layout, effort);
   const perSearch = (measure: 'requests' | 'readBytes' | 'writeBytes'): number =>
     Math.round(sum(Object.entries(trees).map(([name, { perAccess }]) => reads[name] * perAccess[measure])));
   const sealedArrayBytes = index.usesTrees
-    ? Catalog.bytesFor(slots, fieldsOf(settings)) + index.memory.stateBytes + recordStoreBytes(layout)
+    ? Catalog.bytesFor(slots, fieldsOf(settings)) + index.memory.stateBytes + recordStoreBytes(layout) + postingsRung
     : 0;
   return {
     mode: index.usesTrees ? 'graph' : 'small',
     capacity,
     effort,
     hints: { ...index.hints },
-    memory: { budgetBytes, usedBytes, buildBytes: leastWorkBytes(layout) },
+    memory: {
+      budgetBytes,
+      usedBytes,
+      buildBytes: leastWorkBytes(layout),
+      ...(textIndexBytes > 0 && { textIndexBytes }),
+    },
     disk: {
       vaultBytes: sealedBytes(snapshotPlainBytes(layout.geometry)),
       treeBytes: sealedArrayBytes + sum(Object.values(trees).map(({ fileBytes, sealBytes }) => fileBytes + sealBytes)),

@@ -6,9 +6,10 @@ import { recordStoreBytes } from '../records/record-layouts.js';
 import { type Layout, RECORD_STORE } from '../schema/layout.js';
 import { fieldsOf } from '../schema/settings.js';
 import type { Parameters } from './capacity.js';
+import { plannedRung, termMemoryBytes } from './term-memory.js';
 import { chooseTrees, plainestTree } from './tree-shapes.js';
 
-/** How a collection spends its `memory`. */
+/** How a collection spends its `memory`. The text index and sparse vectors are in neither figure: `costOf` adds them. */
 export interface MemoryBudget {
   budgetBytes: number;
   /** More than the budget if nothing fits: then it is the least that would work. */
@@ -53,7 +54,8 @@ function spendMemory(layout: Layout, parameters: Parameters): MemoryBudget {
   const needs = stores.map(({ name, blocks, source }) => ({ blocks, blockBytes: source.bytes, accesses: reads[name] }));
   const plainest = needs.map((need) => plainestTree(need, parameters));
   const budgetBytes = settings.memory ?? defaultBudget(layout, residentBytes, plainest);
-  const shapes = chooseTrees(needs, budgetBytes - residentBytes, parameters);
+  const termBytes = settings.memory === undefined ? 0 : termMemoryBytes(layout, plannedRung(layout));
+  const shapes = chooseTrees(needs, budgetBytes - residentBytes - termBytes, parameters);
   const trees = Object.fromEntries(stores.map(({ name }, position) => [name, shapes[position]]));
   return { budgetBytes, usedBytes: residentBytes + memoryOf(shapes), trees };
 }

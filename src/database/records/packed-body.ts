@@ -3,11 +3,14 @@
 import { deflateEach, deflateEachNow, inflateInto, type Parts } from '../../kernels/deflate.js';
 import { limits } from '../api/limits.js';
 import { encodingOf, malformed, type RecordBody, StoredBody } from '../schema/record-body.js';
+import { sparseBytesAt } from '../schema/sparse.js';
 
 const HAS_TEXT = 1;
 const TEXT_IS_UTF16 = 2;
 const METADATA_IS_DEFLATED = 4;
 const TEXT_IS_DEFLATED = 8;
+/** Sparse vectors follow the id, as they are. */
+const HAS_SPARSE = 16;
 /** The flags, and four lengths of up to three bytes. */
 const MOST_HEADER_BYTES = 13;
 
@@ -43,8 +46,8 @@ function lengthOf({ ends }: Parts, part: number): number {
 }
 
 function assemble(bodies: RecordBody[], plain: Parts, deflated: Parts): Parts {
-  const idBytes = bodies.reduce((sum, { id }) => sum + 3 * id.length, 0);
-  const bytes = Buffer.allocUnsafe(bodies.length * MOST_HEADER_BYTES + idBytes + plain.bytes.length);
+  const otherBytes = bodies.reduce((sum, { id, sparseBytes }) => sum + 3 * id.length + (sparseBytes?.length ?? 0), 0);
+  const bytes = Buffer.allocUnsafe(bodies.length * MOST_HEADER_BYTES + otherBytes + plain.bytes.length);
   const ends = new Uint32Array(bodies.length);
   let end = 0;
   const append = (part: number): void => {
@@ -53,16 +56,18 @@ function assemble(bodies: RecordBody[], plain: Parts, deflated: Parts): Parts {
     if (length > 0) bytes.set(from.bytes.subarray(from.ends[part] - length, from.ends[part]), end);
     end += length;
   };
-  bodies.forEach(({ id, text }, index) => {
+  bodies.forEach(({ id, text, sparseBytes }, index) => {
     const [metadataPart, textPart] = [2 * index, 2 * index + 1];
     const [smallMetadata, smallText] = [lengthOf(deflated, metadataPart), lengthOf(deflated, textPart)];
     const textFlags = text === undefined ? 0 : HAS_TEXT | (encodingOf(text) === 'utf8' ? 0 : TEXT_IS_UTF16);
     bytes[end] = textFlags | (smallMetadata ? METADATA_IS_DEFLATED : 0) | (smallText ? TEXT_IS_DEFLATED : 0);
+    if (sparseBytes) bytes[end] |= HAS_SPARSE;
     end = writeLength(Buffer.byteLength(id), bytes, end + 1);
     end = writeLength(lengthOf(plain, metadataPart), bytes, end);
     if (smallMetadata) end = writeLength(smallMetadata, bytes, end);
     if (smallText) end = writeLength(lengthOf(plain, textPart), bytes, end);
     end += bytes.write(id, end);
+    end += sparseBytes?.copy(bytes, end) ?? 0;
     append(metadataPart);
     append(textPart);
     ends[index] = end;
@@ -89,6 +94,7 @@ export class PackedBody extends StoredBody {
   private readonly flags: number;
   private readonly metadataBytes: number;
   private readonly textBytes: number;
+  private readonly sparseAt: number;
   private readonly metadataAt: number;
   private readonly textAt: number;
   private idAt = 1;
@@ -100,7 +106,8 @@ export class PackedBody extends StoredBody {
     this.metadataBytes = this.takeLength();
     const storedMetadataBytes = this.flags & METADATA_IS_DEFLATED ? this.takeLength() : this.metadataBytes;
     const textBytes = this.flags & TEXT_IS_DEFLATED ? this.takeLength() : undefined;
-    this.metadataAt = this.idAt + idBytes;
+    this.sparseAt = this.idAt + idBytes;
+    this.metadataAt = this.sparseAt + (this.flags & HAS_SPARSE ? sparseBytesAt(bytes, this.sparseAt) : 0);
     this.textAt = this.metadataAt + storedMetadataBytes;
     this.textBytes = textBytes ?? bytes.length - this.textAt;
     if (idBytes === 0 || this.textAt > bytes.length || this.size > limits.maxRecordBytes) throw malformed();
@@ -111,7 +118,11 @@ export class PackedBody extends StoredBody {
   }
 
   id(): string {
-    return this.bytes.toString('utf8', this.idAt, this.metadataAt);
+    return this.bytes.toString('utf8', this.idAt, this.sparseAt);
+  }
+
+  sparseBytes(): Buffer | undefined {
+    return this.metadataAt === this.sparseAt ? undefined : this.bytes.subarray(this.sparseAt, this.metadataAt);
   }
 
   text(): string | undefined {

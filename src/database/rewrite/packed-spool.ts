@@ -37,6 +37,7 @@ export class PackedSpool {
   add(body: RecordBody): boolean {
     this.batch.push(body);
     this.batchCharacters += RECORD_CHARACTERS + (body.text?.length ?? 0) + (body.metadataJson?.length ?? 0);
+    this.batchCharacters += body.sparseBytes?.length ?? 0;
     return this.batchCharacters >= BATCH_CHARACTERS;
   }
 

@@ -2,6 +2,7 @@
 import type { ImportRecord, Metadata } from '../api/types.js';
 import { admit, type CheckedRecord, checkRecord } from '../schema/record.js';
 import type { Settings } from '../schema/settings.js';
+import { decodeSparse } from '../schema/sparse.js';
 import { dismiss, iteratorOf } from './abortable.js';
 import type { RecordSource } from './spool.js';
 
@@ -17,12 +18,13 @@ export interface Ahead {
 }
 
 async function* resumed(early: EarlyRecord[], rest?: AsyncIterator<ImportRecord>): AsyncGenerator<ImportRecord, void> {
-  for (const { id, vector, text, metadataJson } of early.splice(0)) {
+  for (const { id, vector, text, metadataJson, sparseBytes } of early.splice(0)) {
     yield {
       id: id || undefined,
       vector,
       text,
       metadata: metadataJson ? (JSON.parse(metadataJson) as Metadata) : undefined,
+      sparse: decodeSparse(sparseBytes),
     };
   }
   if (rest) yield* { [Symbol.asyncIterator]: () => rest };

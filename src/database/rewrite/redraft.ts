@@ -45,6 +45,7 @@ export class Redrafter {
     if (!draft) return undefined;
     await applyToStores(serving, draft.changes);
     serving.resident.apply(draft.changes);
+    await serving.resident.terms.tidy();
     return draft.changes;
   }
 

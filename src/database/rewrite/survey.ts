@@ -9,11 +9,13 @@ import type { Layout } from '../schema/layout.js';
 import { checkRange, checkSize, nameOf, refusalBy } from '../schema/record.js';
 import type { StoredBody } from '../schema/record-body.js';
 import { fieldsOf, type Settings } from '../schema/settings.js';
+import { checkDeclared, sparseNamesIn } from '../schema/sparse.js';
 import { catalogue } from '../stored/cataloguing.js';
 import type { Scanner } from '../stored/scanner.js';
 
 function checkBody(body: StoredBody, settings: Settings): void {
   const owner = (): string => nameOf(body.id());
+  checkDeclared(sparseNamesIn(body.sparseBytes()), settings.sparseVectors, owner);
   checkSize(body.size, settings, owner);
   checkFields(fieldsOf(settings), body.metadata(), owner);
 }

@@ -2,12 +2,14 @@ import { invalid, listOf } from '../api/arguments.js';
 import type { Metadata, PartialRecord, RecordUpdate } from '../api/types.js';
 import { checkEdit, edited } from './metadata-edit.js';
 import { checkId, checkIsObject, checkMetadata, checkText, copyVector, nameOf } from './record.js';
+import { checkSparseChanges, withoutNulls } from './sparse.js';
 
-const UPDATE_KEYS = ['id', 'vector', 'text', 'metadata', 'unset', 'edit'];
+const UPDATE_KEYS = ['id', 'vector', 'text', 'metadata', 'unset', 'edit', 'sparse'];
 
 export interface CheckedUpdate extends RecordUpdate {
   id: string;
   vector?: Float32Array;
+  sparse?: ReturnType<typeof checkSparseChanges> | null;
 }
 
 export function checkUpdates(updates: readonly RecordUpdate[], dimensions: number): CheckedUpdate[] {
@@ -15,7 +17,7 @@ export function checkUpdates(updates: readonly RecordUpdate[], dimensions: numbe
     checkIsObject(update, position, UPDATE_KEYS);
     const id = checkId(update.id, position);
     const owner = (): string => nameOf(id, position);
-    const { unset } = update;
+    const { unset, sparse } = update;
     if (
       unset !== undefined &&
       unset !== true &&
@@ -31,6 +33,7 @@ export function checkUpdates(updates: readonly RecordUpdate[], dimensions: numbe
       text: update.text === null ? null : checkText(update.text, owner),
       metadata: json === undefined ? undefined : (JSON.parse(json) as Metadata),
       unset: Array.isArray(unset) ? [...unset] : unset,
+      sparse: sparse === undefined || sparse === null ? sparse : checkSparseChanges(sparse, owner),
     };
   });
 }
@@ -47,12 +50,13 @@ export function updated(record: PartialRecord, update: CheckedUpdate): PartialRe
   return update.edit ? edited(result, update.edit) : result;
 }
 
-function withFieldsSet(record: PartialRecord, { vector, text, metadata, unset }: CheckedUpdate): PartialRecord {
+function withFieldsSet(record: PartialRecord, { vector, text, metadata, unset, sparse }: CheckedUpdate): PartialRecord {
   const kept = without(record.metadata, unset);
   return {
     ...record,
     vector: vector ?? record.vector,
     text: text === undefined ? record.text : (text ?? undefined),
     metadata: metadata ? { ...kept, ...metadata } : kept,
+    sparse: sparse === null ? undefined : withoutNulls({ ...record.sparse, ...sparse }),
   };
 }

@@ -7,9 +7,10 @@ import { limits } from '../api/limits.js';
 import type { Id, ImportRecord } from '../api/types.js';
 import { bodyBytes, type RecordBody } from './record-body.js';
 import { fieldsOf, type Settings } from './settings.js';
+import { checkDeclared, checkSparse, encodeSparse, sparseNamesIn } from './sparse.js';
 
-/** `distance` is let through so that a hit can be stored again. */
-const RECORD_KEYS = ['id', 'vector', 'text', 'metadata', 'distance'];
+/** `distance` and `score` are let through so that a hit can be stored again. */
+const RECORD_KEYS = ['id', 'vector', 'text', 'metadata', 'sparse', 'distance', 'score'];
 
 /** A caller's record, checked and copied. */
 export interface CheckedRecord extends RecordBody {
@@ -93,14 +94,20 @@ export function checkRecord(
     );
   }
   const vector = copyVector(record.vector, into, owner);
-  return { id, vector, text: checkText(record.text, owner), metadataJson: checkMetadata(record.metadata, owner) };
+  return {
+    id,
+    vector,
+    text: checkText(record.text, owner),
+    metadataJson: checkMetadata(record.metadata, owner),
+    sparseBytes: encodeSparse(checkSparse(record.sparse, owner)),
+  };
 }
 
-export function checkSize(size: number, { maxRecordBytes }: Settings, owner: () => string): void {
+export function checkSize(size: number, { maxRecordBytes, sparseVectors }: Settings, owner: () => string): void {
   if (size <= maxRecordBytes) return;
   throw new OnyxError(
     'TOO_LARGE',
-    `${owner()} takes ${size} bytes of id, text and metadata, but maxRecordBytes is ${maxRecordBytes}. ` +
+    `${owner()} takes ${size} bytes of ${sparseVectors ? 'sparse vectors, ' : ''}id, text and metadata, but maxRecordBytes is ${maxRecordBytes}. ` +
       'Shorten the record, or raise maxRecordBytes with configure.',
   );
 }
@@ -133,20 +140,22 @@ export function refusalBy(check: () => void): OnyxError | undefined {
 export function admit(body: RecordBody & { vector?: Float32Array }, settings: Settings, position?: number): void {
   const owner = (): string => nameOf(body.id, position);
   if (body.vector) checkRange(body.vector, settings, owner);
+  if (body.sparseBytes) checkDeclared(sparseNamesIn(body.sparseBytes), settings.sparseVectors, owner);
   checkSize(bodyBytes(body), settings, owner);
   const hasFields = Object.keys(settings.filterFields).length > 0;
   if (hasFields && body.metadataJson !== undefined)
     checkFields(fieldsOf(settings), JSON.parse(body.metadataJson), owner);
 }
 
-/** How much of `maxRecordBytes` a record takes: its id, text and metadata (as JSON), in UTF-8. A missing id counts as 0. */
+/** How much of `maxRecordBytes` a record takes: its id, text and metadata (as JSON), in UTF-8, and its sparse vectors. A missing id counts as 0. */
 export function recordBytes(record: Omit<ImportRecord, 'vector'>): number {
   if (typeof record !== 'object' || record === null) throw invalid(`Expected a record, but got ${quote(record)}.`);
-  const { id, text, metadata } = record;
+  const { id, text, metadata, sparse } = record;
   const owner = (): string => nameOf(String(id ?? ''));
   return bodyBytes({
     id: String(id ?? ''),
     text: checkText(text, owner),
     metadataJson: checkMetadata(metadata, owner),
+    sparseBytes: encodeSparse(checkSparse(sparse, owner)),
   });
 }

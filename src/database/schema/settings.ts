@@ -3,7 +3,8 @@ import { VECTOR_TYPES } from '../../search/codecs/vector-types.js';
 import { isPlainObject } from '../../search/filter/condition.js';
 import type { Fields } from '../../search/filter/fields.js';
 import { INDEX_NAMES } from '../../search/indexes.js';
-import { invalid, optionsOf, wholeNumber } from '../api/arguments.js';
+import type { TermSettings } from '../../search/text/term-indexes.js';
+import { invalid, oneOf, optionsOf, wholeNumber } from '../api/arguments.js';
 import { objectToJson } from '../api/json.js';
 import { limits } from '../api/limits.js';
 import type {
@@ -18,6 +19,7 @@ import type {
   SettingChanges,
   VectorType,
 } from '../api/types.js';
+import { checkTermSettings } from './term-settings.js';
 
 const METRICS: readonly Metric[] = ['cosine', 'l2', 'dot'];
 const FIELD_TYPES: readonly FieldType[] = ['keyword', 'tags', 'number', 'boolean', 'datetime'];
@@ -31,6 +33,8 @@ export interface Settings extends PublicSettings {
   index: IndexName;
   vectorType: VectorType;
   recordLayout: RecordLayout;
+  textIndex?: TermSettings['textIndex'];
+  sparseVectors?: TermSettings['sparseVectors'];
 }
 
 export const SETTING_KEYS = [
@@ -42,6 +46,8 @@ export const SETTING_KEYS = [
   'maxRecordBytes',
   'filterFields',
   'maxTags',
+  'textIndex',
+  'sparseVectors',
   'properties',
   'capacity',
   'memory',
@@ -70,11 +76,6 @@ export function fieldsOf({ filterFields, maxTags, recordLayout }: Settings): Fie
 /** Whether these name a setting that only the graph has. Those of format 1 always do. */
 function impliesGraph({ degree, pruningHintBytes }: SettingChanges): boolean {
   return (degree ?? pruningHintBytes ?? undefined) !== undefined;
-}
-
-function oneOf<Choice extends string>(value: unknown, choices: readonly Choice[], name: string): Choice {
-  if (choices.includes(value as Choice)) return value as Choice;
-  throw invalid(`${name} is ${quote(value)}. Use one of: ${choices.join(', ')}.`);
 }
 
 function checkFilterFields(fields: unknown): Record<string, FieldType> {
@@ -123,6 +124,7 @@ export function checkSettings(given: CollectionSettings): Settings {
     maxTags: wholeNumber(given.maxTags ?? 16, 'maxTags', limits.maxTags),
     properties: checkProperties(given.properties ?? {}),
     degree: wholeNumber(given.degree ?? 32, 'degree', limits.degree, LEAST_DEGREE),
+    ...checkTermSettings(given),
   };
   const isSet = (name: keyof CollectionSettings): boolean => given[name] !== undefined && given[name] !== null;
   if (isSet('capacity')) settings.capacity = wholeNumber(given.capacity, 'capacity', limits.capacity);

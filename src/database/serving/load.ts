@@ -34,9 +34,11 @@ async function fillResident(
   resident.index.model.set(scanner.model);
   for await (const group of scanner.allRows()) {
     resident.take(group);
+    await resident.terms.absorb();
     await onRows(group);
   }
   resident.records.checkComplete();
+  await resident.terms.tidy();
   await resident.index.prepare();
 }
 

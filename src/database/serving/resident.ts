@@ -1,5 +1,6 @@
 import type { Catalog } from '../../search/filter/catalog.js';
 import type { Index } from '../../search/index-kind.js';
+import { TermIndexes } from '../../search/text/term-indexes.js';
 import type { Changes, RowGroup } from '../../vault/changes.js';
 import { EntryState } from '../../vault/columns.js';
 import { newRecordStore } from '../records/record-layouts.js';
@@ -20,7 +21,7 @@ export function indexCommitted(index: Index, entries: Entries): void {
 }
 
 /**
- * All that memory holds of a collection: the catalog, the index, and what finds its records. It changes only by rows of
+ * All that memory holds of a collection: the catalog, the indexes, and what finds its records. It changes only by rows of
  * the vault. A load gives it those of the snapshot and the log, and a commit those of its frame, so that a collection is
  * the same after a crash as before.
  */
@@ -28,6 +29,8 @@ export class Resident {
   /** A checkpoint that trains afresh replaces it. */
   index: Index;
   readonly records: RecordStore;
+  /** Whoever gives rows to `apply` or `take` then lets it catch up. */
+  readonly terms: TermIndexes;
 
   constructor(
     private readonly layout: Layout,
@@ -37,6 +40,7 @@ export class Resident {
   ) {
     this.index = layout.index.open();
     this.records = newRecordStore(layout, tails);
+    this.terms = new TermIndexes(layout.slots, layout.settings, catalog.hash);
   }
 
   /** A commit. */
@@ -71,12 +75,16 @@ export class Resident {
   }
 
   private takeRecords(group: RowGroup): void {
-    this.records.take(group, (slot, body) => catalogue(this.catalog, slot, body));
+    this.records.take(group, (slot, body) => {
+      catalogue(this.catalog, slot, body);
+      this.terms.put(slot, body);
+    });
   }
 
   private remove(slot: number): void {
     if (this.catalog.live.has(slot)) this.index.remove(slot);
     this.records.remove(slot);
+    this.terms.remove(slot);
     this.catalog.remove(slot);
     if (this.layout.index.reusesSlots) this.catalog.release(slot);
   }

@@ -27,7 +27,7 @@ export interface SealPlace {
 }
 
 /** The first of a seal's two streams has a fixed size, and gives the rungs from which that of the second follows. */
-const HEADER_BYTES = TALLY_BYTES + 4;
+const HEADER_BYTES = TALLY_BYTES + 4 + 8;
 const BODY_OFFSET = SALT_BYTES + sealedBytes(HEADER_BYTES);
 
 interface SealFile {
@@ -45,32 +45,37 @@ function streamAt(
 ): StreamPlace {
   const { site, version, shapes } = place;
   const sizes = arrays.map(({ byteLength }) => byteLength);
-  const binding = JSON.stringify([CACHE_VERSION, version.head.hash, offset, sizes, shapes]);
+  // Another version of ICU may cut Chinese into other words than the postings hold.
+  const icu = version.layout.settings.textIndex && process.versions.icu;
+  const binding = JSON.stringify([CACHE_VERSION, version.head.hash, offset, sizes, shapes, icu]);
   return { file, path, offset, key: deriveKey(secretOf(site, version.entry), 'seal', salt, sha256(binding)) };
 }
 
-/** Syncs the trees and stores the client's state beside them. Its size is public: the stashes and tails are padded. */
+/** Syncs the trees and stores the client's state beside them. Its size is public: stashes, tails and postings are padded. */
 export async function writeSeal(place: SealPlace, { resident, trees }: Serving): Promise<void> {
   const { site, cache, version, shapes } = place;
   const path = cache.pathOf(version, SEAL);
+  await resident.terms.tidy();
   await withFile(cache.disk, path, 'create', async (file) => {
     const seal = { file, path, salt: site.random.bytes(SALT_BYTES) };
     await writeFully(file, seal.salt, 0);
     const header = new SealedWriter(streamAt(place, seal, SALT_BYTES));
     await header.write(encodeNote(resident.tally));
     await header.write(bytesOf(Uint32Array.of(resident.catalog.rung)));
+    await header.write(bytesOf(Float64Array.of(resident.terms.rung)));
     await header.finish();
     const arrays = resident.state();
     const body = new SealedWriter(streamAt(place, seal, BODY_OFFSET, arrays));
     for (const array of arrays) await body.write(bytesOf(array));
     await resident.tails.write(body, resident.tally.tailBytes);
+    await resident.terms.save(body);
     for (const name of Object.keys(shapes)) await trees[name].save(body);
     await body.finish();
     await file.sync();
   });
 }
 
-async function emptyResidentFor(place: SealPlace, seal: SealFile): Promise<Resident> {
+async function readHeader(place: SealPlace, seal: SealFile): Promise<{ resident: Resident; postingBytes: number }> {
   const { site, version } = place;
   const header = Buffer.alloc(HEADER_BYTES);
   await new SealedReader(streamAt(place, seal, SALT_BYTES), HEADER_BYTES).read(header);
@@ -78,23 +83,25 @@ async function emptyResidentFor(place: SealPlace, seal: SealFile): Promise<Resid
   assert(tally, 'a header holds a tally');
   const catalog = emptyCatalog(site, version);
   catalog.raiseTo(header.readUInt32LE(TALLY_BYTES));
-  return new Resident(version.layout, catalog, new Tails(), tally);
+  const resident = new Resident(version.layout, catalog, new Tails(), tally);
+  return { resident, postingBytes: header.readDoubleLE(TALLY_BYTES + 4) };
 }
 
 /** Fills `trees` one by one, so that the caller can close them after a failure. */
 async function readState(place: SealPlace, seal: SealFile, trees: Record<string, Oram>): Promise<Resident> {
   const { site, cache, version, shapes } = place;
-  const resident = await emptyResidentFor(place, seal);
+  const { resident, postingBytes } = await readHeader(place, seal);
   const arrays = resident.state();
   const { tailBytes } = resident.tally;
   const sizes = [
     ...arrays.map(({ byteLength }) => byteLength),
     ...Object.values(shapes).map(({ sealBytes }) => sealBytes),
   ];
-  const body = new SealedReader(streamAt(place, seal, BODY_OFFSET, arrays), tailBytes + sum(sizes));
+  const body = new SealedReader(streamAt(place, seal, BODY_OFFSET, arrays), tailBytes + postingBytes + sum(sizes));
   for (const array of arrays) await body.read(bytesOf(array));
   if (!resident.catalog.isSound()) throw new OnyxError('CORRUPT', `${seal.path} holds a catalog that is not valid.`);
   await resident.tails.read(body, tailBytes);
+  await resident.terms.restore(body, postingBytes);
   for (const [name, shape] of Object.entries(shapes)) {
     trees[name] = await Oram.restore(
       { disk: cache.disk, random: site.random, path: cache.pathOf(version, name), shape },

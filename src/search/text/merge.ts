@@ -52,7 +52,11 @@ export class Merge {
     const mostTerms = sum(inputs.map(({ lists }) => lists.keys.length));
     // Dropping a posting never lengthens a list. Joining lists lengthens at most the first gap of each.
     const mostBytes = sum(inputs.map(({ lists }) => lists.bytes.length)) + (MOST_POSTING_BYTES / 2) * mostTerms;
-    this.out = { keys: new Float64Array(mostTerms), starts: new Uint32Array(mostTerms), bytes: new Uint8Array(mostBytes) };
+    this.out = {
+      keys: new Float64Array(mostTerms),
+      starts: new Uint32Array(mostTerms),
+      bytes: new Uint8Array(mostBytes),
+    };
   }
 
   async lists(pacer: Pacer): Promise<Lists> {

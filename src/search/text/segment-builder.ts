@@ -59,7 +59,9 @@ export class SegmentBuilder {
   private firstOpenPosting = 0;
 
   get isFull(): boolean {
-    return this.terms.length >= MOST_POSTINGS || this.latest.length >= MOST_TERMS || this.slots.length >= MOST_DOCUMENTS;
+    return (
+      this.terms.length >= MOST_POSTINGS || this.latest.length >= MOST_TERMS || this.slots.length >= MOST_DOCUMENTS
+    );
   }
 
   /** A term of the document that `end` will close. */
@@ -117,7 +119,10 @@ export class SegmentBuilder {
     return new Segment(lists, new Uint32Array(this.slots), new Uint32Array(this.lengths));
   }
 
-  private async forEachPosting(pacer: Pacer, visit: (term: number, gap: number, weight: number) => void): Promise<void> {
+  private async forEachPosting(
+    pacer: Pacer,
+    visit: (term: number, gap: number, weight: number) => void,
+  ): Promise<void> {
     const { ends, weights } = this;
     const terms = this.terms.words;
     const previous = new Uint32Array(this.latest.length);

@@ -21,7 +21,17 @@ const LONG_HAN_WORD = /^\p{sc=Han}{3,}$/u;
 /** In other scripts, a mark makes another letter. */
 const ACCENTS = /(?<=[\p{sc=Latin}\p{sc=Greek}])\p{M}+/gu;
 /** Letters that Unicode does not take apart, and how people type them on a keyboard that lacks them. */
-const SPELLED_OUT: Record<string, string> = { ß: 'ss', æ: 'ae', œ: 'oe', ø: 'o', ł: 'l', đ: 'd', ı: 'i', ς: 'σ', ё: 'е' };
+const SPELLED_OUT: Record<string, string> = {
+  ß: 'ss',
+  æ: 'ae',
+  œ: 'oe',
+  ø: 'o',
+  ł: 'l',
+  đ: 'd',
+  ı: 'i',
+  ς: 'σ',
+  ё: 'е',
+};
 const TO_SPELL_OUT = new RegExp(`[${Object.keys(SPELLED_OUT).join('')}]`, 'g');
 
 export interface Terms {

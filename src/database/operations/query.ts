@@ -1,0 +1,81 @@
+// A query ranks by each of its signals, fuses the rankings in memory, and makes one fetch. Words and sparse vectors are
+// ranked in memory, so the host sees a search for each dense vector, and `k` records read however many were found.
+import { quote } from '../../errors.js';
+import type { Condition } from '../../search/filter/condition.js';
+import { fuse, type Scored } from '../../search/text/fusion.js';
+import type { Bitset } from '../../slots/bitset.js';
+import { invalid } from '../api/arguments.js';
+import type { QueryHit } from '../api/query-types.js';
+import type { Settings } from '../schema/settings.js';
+import { checkDeclared } from '../schema/sparse.js';
+import type { Serving } from '../serving/serving.js';
+import type { QueryRequest, Ranking, Signal } from './query-request.js';
+
+function checkIndexed(signal: Signal, { textIndex, sparseVectors }: Settings): void {
+  if (signal.kind === 'sparse') checkDeclared([signal.name], sparseVectors, () => 'The query');
+  if (signal.kind === 'text' && !textIndex) {
+    throw invalid(
+      `The query has the text ${quote(signal.text)}, but the collection has no textIndex. Add one with configure.`,
+    );
+  }
+}
+
+async function rankBy(
+  serving: Serving,
+  request: QueryRequest,
+  { signal, k }: Ranking,
+  allowed: Bitset,
+): Promise<Scored> {
+  const { terms } = serving.resident;
+  if (signal.kind === 'text') return terms.rankText(signal.text, allowed, k);
+  if (signal.kind === 'sparse') return terms.rankSparse(signal.name, signal.sparse, allowed, k);
+  const { slots, distances } = await serving.rank({ vector: signal.vector, k, effort: request.effort }, allowed);
+  const best = serving.layout.settings.metric === 'cosine' ? 1 : 0;
+  return { slots, scores: distances.map((distance) => best - distance) };
+}
+
+/** The first `k` that score at least `minScore`. */
+function front({ slots, scores }: Scored, k: number, minScore: number): Scored {
+  let count = 0;
+  while (count < Math.min(k, slots.length) && scores[count] >= minScore) count++;
+  return { slots: slots.subarray(0, count), scores: scores.subarray(0, count) };
+}
+
+function both(one: Condition | undefined, other: Condition): Condition {
+  return one ? { kind: 'and', parts: [one, other] } : other;
+}
+
+/** Every filter is evaluated before the first read, so that a bad one ends the query at no telling point. */
+async function rankAll(serving: Serving, request: QueryRequest): Promise<Scored[]> {
+  const { rankings, condition } = request;
+  const shared = await serving.catalog.matching(condition);
+  const allowed: Bitset[] = [];
+  for (const { condition: own } of rankings)
+    allowed.push(own ? await serving.catalog.matching(both(condition, own)) : shared);
+
+  const results: Scored[] = [];
+  const run = async (isDense: boolean): Promise<void> => {
+    for (const [place, ranking] of rankings.entries()) {
+      if ((ranking.signal.kind === 'vector') !== isDense) continue;
+      results[place] = front(await rankBy(serving, request, ranking, allowed[place]), ranking.k, ranking.minScore);
+    }
+  };
+  // Words are ranked while the disk works. The dense rankings go one by one, so that nothing secret orders their reads.
+  const lanes = [run(true), run(false)];
+  await Promise.allSettled(lanes);
+  await Promise.all(lanes);
+  return results;
+}
+
+export async function query(serving: Serving, request: QueryRequest): Promise<QueryHit[]> {
+  const { k, fusing, withVector } = request;
+  for (const { signal } of request.rankings) checkIndexed(signal, serving.layout.settings);
+  const rankings = await rankAll(serving, request);
+  const { slots, scores } = fusing ? fuse(rankings, fusing, k) : front(rankings[0], k, Number.NEGATIVE_INFINITY);
+  const records = await serving.fetchWhole(serving.padded(slots, k), withVector);
+  return records.flatMap((record, rank) => {
+    if (!record) return [];
+    const { id, ...contents } = record;
+    return [{ id, score: scores[rank], ...contents }];
+  });
+}
