@@ -77,6 +77,11 @@ function chooseRecordBytes({ bare }: Description, survey: Survey | undefined): n
   return bytes;
 }
 
+/** Whether a setting already says all that the flags ask of it. */
+function isPartOf(given: unknown, stored: unknown): boolean {
+  return given === undefined || isDeepStrictEqual(Object.assign({}, stored, given), stored);
+}
+
 /** Refuses files or flags that disagree with the collection that is already there: an import changes no setting. */
 export function checkAgreement(name: string, settings: Settings, given: GivenSettings, description: Description): void {
   const refuse = (message: string): never => {
@@ -86,7 +91,7 @@ export function checkAgreement(name: string, settings: Settings, given: GivenSet
     const sizes = `${description.dimensions} dimensions, but "${name}" has ${settings.dimensions}`;
     refuse(`The vectors in ${description.files[0]} have ${sizes}. Import them into another collection.`);
   }
-  const { metric = settings.metric, filterFields = {}, ...others } = given;
+  const { metric = settings.metric, filterFields = {}, textIndex, sparseVectors, ...others } = given;
   if (metric !== settings.metric) {
     refuse(`"${name}" uses the metric ${settings.metric}, which cannot change. Import into another collection.`);
   }
@@ -96,6 +101,8 @@ export function checkAgreement(name: string, settings: Settings, given: GivenSet
   if (Object.entries(filterFields).some(([field, type]) => settings.filterFields[field] !== type)) {
     differing.push('filterFields');
   }
+  if (!isPartOf(textIndex, settings.textIndex)) differing.push('textIndex');
+  if (!isPartOf(sparseVectors, settings.sparseVectors)) differing.push('sparseVectors');
   if (differing.length > 0) {
     const flags = differing.map((setting) => `--${flagNameOf(setting)}`).join(' and ');
     refuse(`"${name}" exists, with another ${flags}. Change that with "onyx configure" first, or leave it out.`);

@@ -10,11 +10,14 @@ export function formatEffort({ candidates, rerank, beam, scan }: Effort): string
 /** What a collection costs, as `info` and `plan` both show it. */
 export function planFacts({ mode, capacity, effort, hints, memory, disk, query }: Plan): Fact[] {
   const serving = `${formatBytes(memory.usedBytes)} of a budget of ${formatBytes(memory.budgetBytes)}`;
+  const { textIndexBytes } = memory;
+  const words: Fact[] = textIndexBytes ? [['text index', `${formatBytes(textIndexBytes)} of that memory`]] : [];
   if (mode === 'small') {
     return [
       ['capacity', counted(capacity, 'record')],
       ['mode', 'small: held in memory and searched exactly, with no disk reads'],
       ['memory', serving],
+      ...words,
       ['disk', formatBytes(disk.vaultBytes)],
     ];
   }
@@ -29,6 +32,7 @@ export function planFacts({ mode, capacity, effort, hints, memory, disk, query }
       `${hints.hintBytes} B in memory${hints.pruningHintBytes ? `, ${hints.pruningHintBytes} B for pruning` : ''}`,
     ],
     ['memory', `${serving}; a build needs at least ${formatBytes(memory.buildBytes)} more`],
+    ...words,
     ['disk', `${formatBytes(disk.vaultBytes + disk.treeBytes)} (${parts})`],
     ['one query', `${formatCount(query.requests)} requests in ${counted(query.rounds, 'round')}, ${traffic}`],
   ];

@@ -1,4 +1,4 @@
-import type { Hit, PartialRecord } from '../index.js';
+import type { Hit, PartialRecord, QueryHit } from '../index.js';
 import { shortFloat } from '../short-float.js';
 import { type Fact, printFacts, printTable, shorten } from './table.js';
 
@@ -15,19 +15,20 @@ function formatVector(vector: Float32Array): string {
   return process.stdout.isTTY ? shorten(text, vectorWidth) : text;
 }
 
-export function printHits(hits: Hit[]): Promise<void> {
-  const decimals = hits.some(({ distance }) => Math.abs(distance) >= 100) ? 2 : 4;
+export function printHits(hits: (Hit | QueryHit)[]): Promise<void> {
+  const figures = hits.map((hit) => ('score' in hit ? hit.score : hit.distance));
+  const decimals = figures.some((figure) => Math.abs(figure) >= 100) ? 2 : 4;
   return printTable(
     [
       { title: 'id' },
-      { title: 'distance', align: 'right' },
+      { title: hits.some((hit) => 'score' in hit) ? 'score' : 'distance', align: 'right' },
       { title: 'text', cut: true },
       { title: 'metadata', cut: true },
       { title: 'vector', cut: true },
     ],
-    hits.map(({ id, distance, text, metadata, vector }) => [
+    hits.map(({ id, text, metadata, vector }, rank) => [
       id,
-      distance.toFixed(decimals),
+      figures[rank].toFixed(decimals),
       text ?? '',
       metadata ? JSON.stringify(metadata) : '',
       vector ? formatVector(vector) : '',
@@ -35,10 +36,11 @@ export function printHits(hits: Hit[]): Promise<void> {
   );
 }
 
-export function printRecord({ id, text, metadata, vector }: PartialRecord): Promise<void> {
+export function printRecord({ id, text, metadata, sparse, vector }: PartialRecord): Promise<void> {
   const facts: Fact[] = [['id', id]];
   if (text !== undefined) facts.push(['text', text]);
   if (metadata) facts.push(['metadata', JSON.stringify(metadata)]);
+  if (sparse) facts.push(['sparse', JSON.stringify(sparse)]);
   if (vector) facts.push(['vector', formatVector(vector)]);
   return printFacts(facts);
 }

@@ -7,9 +7,11 @@ import type {
   Metadata,
   Metric,
   RecordLayout,
+  TextIndexSettings,
+  TextLanguage,
   VectorType,
 } from '../index.js';
-import { parseCount, parseJsonObject, parseSize } from './arguments.js';
+import { collect, parseCount, parseJsonObject, parseSize } from './arguments.js';
 
 const fieldTypes: readonly FieldType[] = ['keyword', 'tags', 'number', 'boolean', 'datetime'];
 const metrics: readonly Metric[] = ['cosine', 'l2', 'dot'];
@@ -21,6 +23,10 @@ export interface SettingFlags {
   vectorType?: VectorType;
   recordLayout?: RecordLayout;
   filterField?: Record<string, FieldType>;
+  textIndex?: boolean;
+  textLanguage?: TextLanguage;
+  textField?: string[];
+  sparseVector?: CollectionSettings['sparseVectors'];
   maxRecordBytes?: number;
   maxTags?: number;
   capacity?: number;
@@ -43,6 +49,17 @@ export function parseFilterField(text: string, earlier: Record<string, FieldType
   return { ...earlier, [text.slice(0, colon)]: type };
 }
 
+/** Gathers repeated `NAME` and `NAME:idf` flags. */
+function parseSparseVector(text: string, earlier: SettingFlags['sparseVector']): SettingFlags['sparseVector'] {
+  return { ...earlier, [text.replace(/:idf$/, '')]: { idf: text.endsWith(':idf') } };
+}
+
+/** A language or a field asks for the index too. */
+function textIndexOf({ textIndex, textLanguage, textField }: SettingFlags): TextIndexSettings | undefined {
+  if (!textIndex && textLanguage === undefined && textField === undefined) return undefined;
+  return withoutUndefined({ language: textLanguage, fields: textField });
+}
+
 export function metricOption(): Option {
   return new Option('--metric <metric>', 'how distance is measured (default: cosine)').choices(metrics);
 }
@@ -63,6 +80,14 @@ export function addSettingOptions(command: Command): Command {
       `a field to filter on; repeatable (${fieldTypes.join(', ')})`,
       parseFilterField,
     )
+    .option('--text-index', 'index the words of the text, for "onyx search --text"')
+    .option('--text-language <language>', "the text index's language, such as german or none (default: english)")
+    .option(
+      '--text-field <name>',
+      'a metadata field to index in place of the text, which is $text; repeatable',
+      collect,
+    )
+    .option('--sparse-vector <name[:idf]>', 'a sparse vector that records may have; repeatable', parseSparseVector)
     .option('--max-record-bytes <size>', 'the most for an id, text and metadata together', parseSize)
     .option('--max-tags <n>', 'the most values in one tags field', parseCount)
     .option('--capacity <n>', 'a fixed number of records, which hides growth', parseCount)
@@ -86,7 +111,8 @@ export function settingsOf(flags: SettingFlags): GivenSettings {
   const { metric, maxRecordBytes, maxTags, capacity, memory, hintBytes, pruningHintBytes, degree, properties } = flags;
   const sizes = { maxRecordBytes, maxTags, capacity, memory, hintBytes, pruningHintBytes, degree };
   const storage = { index: flags.index, vectorType: flags.vectorType, recordLayout: flags.recordLayout };
-  return withoutUndefined({ metric, ...storage, filterFields: flags.filterField, properties, ...sizes });
+  const terms = { textIndex: textIndexOf(flags), sparseVectors: flags.sparseVector };
+  return withoutUndefined({ metric, ...storage, ...terms, filterFields: flags.filterField, properties, ...sizes });
 }
 
 /** Only the parts of the effort that were given. */
@@ -96,6 +122,7 @@ export function effortOf({ candidates, rerank, beam, scan }: Partial<Effort>): P
 
 /** The flag for a setting: `maxRecordBytes` is `max-record-bytes`. */
 export function flagNameOf(setting: string): string {
+  if (setting === 'sparseVectors') return 'sparse-vector';
   return setting === 'filterFields'
     ? 'filter-field'
     : setting.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);

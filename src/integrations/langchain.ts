@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { Document, type DocumentInterface } from '@langchain/core/documents';
 import type { EmbeddingsInterface } from '@langchain/core/embeddings';
+import { BaseRetriever } from '@langchain/core/retrievers';
 import { maximalMarginalRelevance } from '@langchain/core/utils/math';
 import { type MaxMarginalRelevanceSearchOptions, VectorStore } from '@langchain/core/vectorstores';
 import {
@@ -12,6 +13,7 @@ import {
   type Metric,
   OnyxError,
   type PartialRecord,
+  type QueryOptions,
 } from '../index.js';
 
 /** A collection, or the name of one that the first write creates, sized to its vectors, unless it is there already. */
@@ -26,6 +28,9 @@ export interface OnyxAddOptions {
   /** Documents to delete in the same commit, such as the old chunks of a file. */
   replace?: Filter;
 }
+
+/** What `hybridSearch` takes. Without `fusion`, the two rankings are fused by their ranks. */
+export type OnyxHybridOptions = Pick<QueryOptions, 'k' | 'filter' | 'depth' | 'fusion'>;
 
 /** A LangChain.js vector store over an Onyx collection in this process. Its owner closes the database. */
 export class OnyxVectorStore extends VectorStore {
@@ -155,6 +160,32 @@ export class OnyxVectorStore extends VectorStore {
     return maximalMarginalRelevance(vector, vectors, lambda, k).map((index) => documentOf(hits[index]));
   }
 
+  /** The best documents by BM25, with their scores. It embeds nothing. The collection needs `textIndex`. */
+  async keywordSearchWithScore(query: string, k = 4, filter?: Filter): Promise<[Document, number][]> {
+    return this.#query({ text: query, k, filter });
+  }
+
+  /** The best documents by both meaning and words, 4 by default. The collection needs `textIndex`. */
+  async hybridSearch(query: string, options: OnyxHybridOptions = {}): Promise<Document[]> {
+    return (await this.hybridSearchWithScore(query, options)).map(([document]) => document);
+  }
+
+  /** As `hybridSearch`, with the fused scores. Higher is better. */
+  async hybridSearchWithScore(query: string, options: OnyxHybridOptions = {}): Promise<[Document, number][]> {
+    const vector = await this.embeddings.embedQuery(query);
+    return this.#query({ ...options, k: options.k ?? 4, vector, text: query });
+  }
+
+  /** A retriever that answers by `hybridSearch`. */
+  asHybridRetriever(options: OnyxHybridOptions = {}): BaseRetriever {
+    return new HybridRetriever((query) => this.hybridSearch(query, options));
+  }
+
+  async #query(options: QueryOptions): Promise<[Document, number][]> {
+    const hits = (await (await this.#find())?.query(options)) ?? [];
+    return hits.map((hit) => [documentOf(hit), hit.score]);
+  }
+
   async #find(): Promise<Collection | undefined> {
     if ('collection' in this.#options) return this.#options.collection;
     try {
@@ -175,6 +206,20 @@ export class OnyxVectorStore extends VectorStore {
       if (error instanceof OnyxError && error.code === 'ALREADY_EXISTS') return database.collection(collectionName);
       throw error;
     }
+  }
+}
+
+class HybridRetriever extends BaseRetriever {
+  lc_namespace = ['onyx', 'retrievers'];
+  readonly #search: (query: string) => Promise<Document[]>;
+
+  constructor(search: (query: string) => Promise<Document[]>) {
+    super();
+    this.#search = search;
+  }
+
+  override _getRelevantDocuments(query: string): Promise<Document[]> {
+    return this.#search(query);
   }
 }
 

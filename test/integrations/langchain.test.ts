@@ -107,3 +107,18 @@ test('an embedder or a callback that rejects leaves the process running and the 
   onTestFinished(() => log.mockRestore());
   expect(await store.asRetriever({ k: 9, callbacks: [{ handleRetrieverEnd: fail }] }).invoke('red')).toHaveLength(4);
 });
+
+test('keyword and hybrid search find a term that the embeddings do not know', async () => {
+  const options = await place();
+  const store = new OnyxVectorStore(embeddings, { ...options, settings: { ...options.settings, textIndex: true } });
+  expect(await store.hybridSearch('red')).toEqual([]);
+  const all = [...texts, 'blue sea E_1234'];
+  await store.addDocuments(all.map((pageContent, index) => ({ pageContent, metadata: metadata[index] ?? {} })));
+  expect(await store.keywordSearchWithScore('E_1234')).toMatchObject([[{ pageContent: all[4] }, expect.any(Number)]]);
+  const byWords = { k: 1, fusion: { weights: { text: 3 } } };
+  expect(textsOf(await store.hybridSearch('red car E_1234', byWords))).toEqual([all[4]]);
+  expect(textsOf(await store.asHybridRetriever({ filter: { file: 'b' } }).invoke('red'))).toEqual([
+    'red car',
+    'blue sea',
+  ]);
+});

@@ -15,11 +15,21 @@ export const SETTINGS = { dimensions: DIMENSIONS, maxRecordBytes: 1000, filterFi
 /** Every tree has 64 leaves and two levels on disk. */
 const TREES = { headroomFloor: 16, bucketBlocks: 32, cachedLevels: 1 };
 const LARGE = { ...TREES, smallLimit: 64 };
-const PARAMETERS = { graph: LARGE, cells: LARGE, packed: LARGE, small: { ...TREES, smallLimit: 4096 } };
+const PARAMETERS = {
+  graph: LARGE,
+  cells: LARGE,
+  packed: LARGE,
+  words: LARGE,
+  packedWords: LARGE,
+  small: { ...TREES, smallLimit: 4096 },
+};
+const TERMS = { textIndex: true, sparseVectors: { words: { idf: true } } };
 export const STORAGE = {
   graph: { index: 'graph' },
   cells: { vectorType: 'int8' },
   packed: { vectorType: 'float16', recordLayout: 'packed', maxRecordBytes: 8000 },
+  words: TERMS,
+  packedWords: { ...TERMS, recordLayout: 'packed', maxRecordBytes: 8000 },
   small: {},
 };
 /** The worlds' texts differ too much for `packed`, which has pairs of its own. */
@@ -64,7 +74,7 @@ async function originalOf(mode: string, world: number) {
     { parameters: PARAMETERS[mode], random: seededRandom(name) },
   );
   const collection = await database.createCollection('notes', { ...SETTINGS, ...STORAGE[mode], capacity: 256 });
-  await collection.import((mode === 'packed' ? unevenRecordsOf : recordsOf)(world, range(250)));
+  await collection.import((mode.startsWith('packed') ? unevenRecordsOf : recordsOf)(world, range(250)));
   expect(await collection.delete(world === 0 ? newIds(40) : range(40, 0, 6))).toBe(world * 40);
   await collection.compact();
   await database.close();

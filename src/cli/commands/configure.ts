@@ -26,6 +26,8 @@ const resettable: Setting[] = [
   'recordLayout',
   'maxRecordBytes',
   'maxTags',
+  'textIndex',
+  'sparseVectors',
   'capacity',
   'memory',
   'hintBytes',
@@ -79,10 +81,14 @@ async function configure(command: Command, flags: Flags): Promise<void> {
   });
 }
 
-/** The library replaces filter fields and effort whole, where the flags name only what changes. */
+/** The library replaces each setting whole, where the flags name only what changes. */
 function changesOf(flags: Flags, current: Settings): SettingChanges {
   const changes: SettingChanges = Object.fromEntries((flags.reset ?? []).map((setting) => [setting, null]));
   Object.assign(changes, settingsOf(flags));
+  for (const name of ['textIndex', 'sparseVectors'] as const) {
+    if (!changes[name] || flags.reset?.includes(name)) continue;
+    Object.assign(changes, { [name]: Object.assign({}, current[name], changes[name]) });
+  }
   const effort = effortOf(flags);
   if (Object.keys(effort).length > 0)
     changes.effort = { ...(changes.effort === null ? {} : current.effort), ...effort };

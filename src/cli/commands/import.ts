@@ -17,6 +17,7 @@ import {
   type SettingFlags,
   settingsOf,
 } from '../settings-options.js';
+import { withSparseVectors } from '../sparse-column.js';
 import { shorten } from '../table.js';
 import { counted, formatDuration } from '../units.js';
 
@@ -149,6 +150,8 @@ async function createAndFill(database: Database, job: Job, { settings, rows }: D
   }
 }
 
-function fill(collection: Collection, { reader, graph }: Job, count: number | undefined): Promise<number> {
-  return collection.import(reader.records(), { count, graph, onProgress: showProgress, signal: interrupted });
+async function fill(collection: Collection, { reader, graph }: Job, count: number | undefined): Promise<number> {
+  const { sparseVectors } = (await collection.info()).settings;
+  const records = sparseVectors ? withSparseVectors(reader.records()) : reader.records();
+  return collection.import(records, { count, graph, onProgress: showProgress, signal: interrupted });
 }

@@ -64,7 +64,8 @@ async function describe(
 
 function factsOf(info: CollectionInfo, count: number | undefined): Fact[] {
   const { dimensions, metric, maxRecordBytes, filterFields, properties } = info.settings;
-  const { index, vectorType, recordLayout } = info.settings;
+  const { index, vectorType, recordLayout, textIndex, sparseVectors = {} } = info.settings;
+  const sparse = Object.entries(sparseVectors).map(([name, { idf }]) => (idf ? `${name}:idf` : name));
   const fields = Object.entries(filterFields).map(([field, type]) => `${field}:${type}`);
   const facts: Fact[] = [
     ['collection', info.name],
@@ -73,6 +74,8 @@ function factsOf(info: CollectionInfo, count: number | undefined): Fact[] {
     ['index', index ?? ''],
     ['record size', `up to ${formatCount(maxRecordBytes)} B of id, text and metadata, ${recordLayout}`],
     ['filter fields', fields.join(', ') || 'none'],
+    ['words', typeof textIndex === 'object' ? `${textIndex.language}, in ${textIndex.fields?.join(', ')}` : ''],
+    ['sparse vectors', sparse.join(', ')],
     ['properties', Object.keys(properties).length > 0 ? JSON.stringify(properties) : ''],
     ...planFacts(info),
     ['background', info.background ? `${info.background.task}, ${info.background.done}% done` : ''],

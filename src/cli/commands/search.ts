@@ -6,6 +6,7 @@ import {
   type Hit,
   OnyxError,
   type OpenOptions,
+  type QueryHit,
   type SearchOptions,
   type Vector,
 } from '../../index.js';
@@ -25,6 +26,7 @@ interface Flags extends OpenFlags, FileFlags, Partial<Effort> {
   vector?: number[];
   queries?: string;
   like?: string;
+  text?: string;
   k: number;
   filter?: Filter;
   withVector?: boolean;
@@ -37,7 +39,7 @@ type Session = (work: (collection: Collection) => Promise<void>) => Promise<void
 export function addSearchCommand(program: Command): void {
   const command = program
     .command('search')
-    .description('find the records nearest to a vector')
+    .description('find the records nearest to a vector, or that have some words')
     .argument('<dir>', 'the database directory')
     .argument('<collection>', 'the collection')
     .addOption(new Option('--vector <numbers>', 'one query').argParser(parseVector).conflicts(['queries', 'like']))
@@ -45,6 +47,7 @@ export function addSearchCommand(program: Command): void {
       new Option('--queries <file>', 'a file of queries, in any format; "-" for standard input').conflicts('like'),
     )
     .option('--like <id>', "a stored record's neighbours, without itself")
+    .addOption(new Option('--text <words>', 'words to find; with --vector, both count').conflicts(['queries', 'like']))
     .option('-k, --k <n>', 'how many hits', parseCount, 10)
     .option('--filter <json>', 'only records that match', parseJsonObject)
     .option('--with-vector', "print the hits' vectors too")
@@ -55,15 +58,16 @@ export function addSearchCommand(program: Command): void {
   addExamples(
     command,
     `onyx search ./data notes --vector '[0.1, -0.2, 0.3]' -k 5`,
+    `onyx search ./data notes --text 'ERR_CONN_RESET after upgrade'`,
     `onyx search ./data notes --like note-17 --filter '{"user": "ann"}'`,
     'onyx search ./data sift --queries query.fbin --truth truth.ivecs',
   );
 }
 
 async function search(directory: string, name: string, flags: Flags): Promise<void> {
-  const { vector, like, queries } = flags;
-  if (vector === undefined && like === undefined && queries === undefined) {
-    throw new UsageError('Say what to search for, with --vector, --queries or --like.');
+  const { vector, like, queries, text } = flags;
+  if ((vector ?? like ?? queries ?? text) === undefined) {
+    throw new UsageError('Say what to search for, with --vector, --queries or --like, or with --text.');
   }
   if (flags.truth !== undefined && queries === undefined) throw new UsageError('--truth goes with --queries.');
   const openOptions: OpenOptions = await resolveOpenOptions(directory, flags);
@@ -72,6 +76,7 @@ async function search(directory: string, name: string, flags: Flags): Promise<vo
   if (queries !== undefined) return searchFile(session, queries, flags);
   await session(async (collection) => {
     const options = searchOptionsOf(flags);
+    if (text !== undefined) return printAnswer(await collection.query({ vector, text, ...options }), flags);
     const hits = vector
       ? await collection.search(vector, options)
       : await searchLike(collection, like as string, options);
@@ -118,7 +123,7 @@ async function searchFile(session: Session, path: string, flags: Flags): Promise
   });
 }
 
-async function printAnswer(hits: Hit[], { json }: Flags): Promise<void> {
+async function printAnswer(hits: (Hit | QueryHit)[], { json }: Flags): Promise<void> {
   if (json) await printJson(hits.map(toJson));
   else if (hits.length > 0) await printHits(hits);
   else say('No records match.');

@@ -2,6 +2,7 @@ import { ByteWriter, ParquetWriter } from 'hyparquet-writer';
 import type { StoredRecord } from '../../database/api/types.js';
 import { quote } from '../../errors.js';
 import { invalid } from '../problems.js';
+import { metadataCell } from './text.js';
 
 /** Metadata is a string of JSON, since its keys and their types differ from record to record. */
 const schema: ConstructorParameters<typeof ParquetWriter>[0]['schema'] = [
@@ -30,7 +31,7 @@ export async function* parquetChunks(batches: AsyncIterable<StoredRecord[]>): As
         { name: 'id', data: records.map(({ id }) => id) },
         { name: 'vector', data: records.map(({ vector }) => Array.from(vector)), encoding: 'PLAIN' },
         { name: 'text', data: records.map(textOf) },
-        { name: 'metadata', data: records.map(({ metadata }) => (metadata ? JSON.stringify(metadata) : null)) },
+        { name: 'metadata', data: records.map((record) => metadataCell(record) ?? null) },
       ],
     });
     yield drain();

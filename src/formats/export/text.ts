@@ -11,20 +11,31 @@ export const csvHeader = 'id,vector,text,metadata\r\n';
  */
 const needsGuard = /^'*(?:[\t\r\n]|\s*[=+\-@＝＋－＠])/;
 
-export function jsonLine({ id, vector, text, metadata }: StoredRecord): string {
-  const rest = JSON.stringify({ text, metadata }).slice(1);
+export function jsonLine({ id, vector, text, metadata, sparse }: StoredRecord): string {
+  const rest = JSON.stringify({ text, metadata, sparse }).slice(1);
   return `{"id":${JSON.stringify(id)},"vector":${vectorJson(vector)}${rest === '}' ? '' : ','}${rest}\n`;
 }
 
+/** A table has four columns, so sparse vectors go into the metadata, from where an import takes them again. */
+export function metadataCell({ id, metadata, sparse }: StoredRecord): string | undefined {
+  if (!sparse) return metadata && JSON.stringify(metadata);
+  if (metadata?.sparse === undefined) return JSON.stringify({ ...metadata, sparse });
+  throw invalid(
+    `Record ${quote(id)}`,
+    'it has both sparse vectors and the metadata key "sparse". Export as JSON Lines.',
+  );
+}
+
 /** `onGuard` is called for each cell that gets an apostrophe in front. */
-export function csvLine({ id, vector, text, metadata }: StoredRecord, onGuard: () => void): string {
+export function csvLine(record: StoredRecord, onGuard: () => void): string {
+  const { id, vector, text } = record;
   if (text?.isWellFormed() === false) {
     throw invalid(
       `Record ${quote(id)}`,
       "its text has half of a surrogate pair, which CSV's UTF-8 cannot hold. Export as JSON Lines.",
     );
   }
-  const cells = [id, vectorJson(vector), text, metadata && JSON.stringify(metadata)];
+  const cells = [id, vectorJson(vector), text, metadataCell(record)];
   return `${cells.map((cell) => (cell === undefined ? '' : csvCell(cell, onGuard))).join(',')}\r\n`;
 }
 
