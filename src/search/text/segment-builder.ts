@@ -1,3 +1,4 @@
+import { randomInt } from 'node:crypto';
 import type { Pacer } from '../../pacer.js';
 import { GrowingWords } from '../../slots/growing-words.js';
 import { numberBytes, postingBytes, writeNumber, writePosting } from './postings.js';
@@ -8,7 +9,8 @@ const MOST_POSTINGS = 2 ** 20;
 const MOST_TERMS = 2 ** 16;
 const MOST_DOCUMENTS = 2 ** 16;
 const POSTINGS_PER_BREATH = 2 ** 15;
-const GOLDEN_RATIO = 0x9e3779b1;
+/** Secret, so that nobody can craft sparse indices that crowd one place. */
+const MULTIPLIER = 2 * randomInt(2 ** 30) + 1;
 
 /** Numbers keys as they first come. A `Map` would box each key, and be most of the time of a load. */
 class TermNumbers {
@@ -28,7 +30,8 @@ class TermNumbers {
 
   private placeOf(key: number): number {
     const { table } = this;
-    let place = (Math.imul(key, GOLDEN_RATIO) >>> (32 - this.bits)) << 1;
+    const mixed = Math.imul(key, MULTIPLIER);
+    let place = (Math.imul(mixed ^ (mixed >>> 16), MULTIPLIER) >>> (32 - this.bits)) << 1;
     while (table[place + 1] > 0 && table[place] !== key) place = (place + 2) & (table.length - 1);
     return place;
   }

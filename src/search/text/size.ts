@@ -19,7 +19,7 @@ const BYTES_PER_DOCUMENT = 8;
 /** For English prose. Postings grow as the text does, and the terms more slowly (Heaps' law). */
 export function estimateTextBytes(records: number, textBytes: number): number {
   const segments = Math.max(1, textBytes / SEGMENT_TEXT_BYTES);
-  return BYTES_PER_DOCUMENT * records + 0.14 * textBytes + segments * 40 * (textBytes / segments) ** 0.62;
+  return BYTES_PER_DOCUMENT * records + 0.155 * textBytes + segments * 40 * (textBytes / segments) ** 0.62;
 }
 
 export function estimateSparseBytes(records: number, entries: number): number {

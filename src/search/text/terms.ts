@@ -5,7 +5,7 @@
 // 3. `termsOf` gives a token's words, stemmed, and also whole the compounds that someone might search for exactly.
 import type { Language } from './languages.js';
 
-const PIECE_LENGTH = 4096;
+export const PIECE_LENGTH = 2048;
 /** A longer run is a hash or an encoding, which no stemmer should spend time on. */
 const LONGEST_STEMMED = 40;
 

@@ -1,23 +1,30 @@
 import { HASH_WORDS, type KeyedHash } from '../../crypto/keyed-hash.js';
 import type { Pacer } from '../../pacer.js';
 import type { Language } from './languages.js';
-import { piecesOf, termsOf, tokensOf } from './terms.js';
+import { RunCache, type TermSink } from './run-cache.js';
+import { PIECE_LENGTH, piecesOf, termsOf, tokensOf } from './terms.js';
 
-const MOST_REMEMBERED = 2 ** 17;
-const LONGEST_REMEMBERED = 40;
+const LONGEST_REMEMBERED = 48;
+const FULL_STOP = '.'.charCodeAt(0);
 
-/** Takes the terms of one record or query. A term that comes again adds to its weight. */
-export interface TermSink {
-  add(key: number, weight: number): void;
-}
+/** Each ASCII character in lower case, or 0 if it is never part of a token. */
+const FOLDED = Uint8Array.from({ length: 128 }, (_, code) => {
+  const character = String.fromCharCode(code).toLowerCase();
+  return tokensOf(`a${character}a`).length === 1 ? character.charCodeAt(0) : 0;
+});
+
+/** The run that is being read. It is never held across a pause, so all readers share it. */
+const run = new Uint16Array(PIECE_LENGTH);
 
 /**
  * Reads texts as the keys of their terms. A key is 53 bits of a keyed hash, so that it is one plain number, and nobody
- * can craft two terms that share one. Stemming and hashing cost far more than a look-up, so a reader remembers tokens.
+ * can craft two terms that share one.
+ *
+ * Finding, stemming and hashing terms costs far more than a look-up. So a reader first cuts the text into runs, at ASCII
+ * spaces and punctuation, and works out each run's keys only once.
  */
 export class TextReader {
-  /** For each token, what it adds to the length, and then its keys. */
-  private readonly known = new Map<string, number[]>();
+  private readonly known = new RunCache();
   private readonly digest = new Uint32Array(HASH_WORDS);
 
   constructor(
@@ -39,20 +46,32 @@ export class TextReader {
 
   private readPiece(piece: string, sink: TermSink): number {
     let length = 0;
-    for (const token of tokensOf(piece)) {
-      const entry = this.known.get(token) ?? this.learn(token);
-      length += entry[0];
-      for (let index = 1; index < entry.length; index++) sink.add(entry[index], 1);
+    for (let at = 0, count = 0; at <= piece.length; at++) {
+      const code = at < piece.length ? piece.charCodeAt(at) : 0;
+      const folded = code < FOLDED.length ? FOLDED[code] : code;
+      if (folded !== 0) {
+        run[count++] = folded;
+      } else if (count > 0) {
+        const kept = run[count - 1] === FULL_STOP ? count - 1 : count;
+        const words = this.known.replay(run, kept, sink);
+        length += words >= 0 ? words : this.learn(piece.slice(at - count, at), kept, sink);
+        count = 0;
+      }
     }
     return length;
   }
 
-  private learn(token: string): number[] {
-    const { terms, length } = termsOf(token, this.language);
-    const entry = [length].concat(terms.map((term) => this.keyOf(term)));
-    if (this.known.size === MOST_REMEMBERED) this.known.clear();
-    if (token.length <= LONGEST_REMEMBERED) this.known.set(token, entry);
-    return entry;
+  private learn(text: string, count: number, sink: TermSink): number {
+    const keys: number[] = [];
+    let words = 0;
+    for (const token of tokensOf(text)) {
+      const { terms, length } = termsOf(token, this.language);
+      for (const term of terms) keys.push(this.keyOf(term));
+      words += length;
+    }
+    for (const key of keys) sink.add(key, 1);
+    if (count <= LONGEST_REMEMBERED) this.known.remember(run, count, words, keys);
+    return words;
   }
 
   private keyOf(term: string): number {

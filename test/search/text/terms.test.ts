@@ -69,5 +69,5 @@ test('a long text is cut between words, and one without any break is still cut',
   expect(await termsIn(words.join(' '))).toEqual(words);
   const unbroken = ` ${'x'.repeat(20_000)}`;
   expect([...piecesOf(unbroken)].join('')).toBe(unbroken);
-  expect(Math.max(...Array.from(piecesOf(unbroken), ({ length }) => length))).toBeLessThanOrEqual(4096);
+  expect(Math.max(...Array.from(piecesOf(unbroken), ({ length }) => length))).toBeLessThanOrEqual(2048);
 });
