@@ -10,14 +10,16 @@ export function formatEffort({ candidates, rerank, beam, scan }: Effort): string
 /** What a collection costs, as `info` and `plan` both show it. */
 export function planFacts({ mode, capacity, effort, hints, memory, disk, query }: Plan): Fact[] {
   const serving = `${formatBytes(memory.usedBytes)} of a budget of ${formatBytes(memory.budgetBytes)}`;
-  const { textIndexBytes } = memory;
+  const { textIndexBytes, autoFilterBytes } = memory;
   const words: Fact[] = textIndexBytes ? [['text index', `${formatBytes(textIndexBytes)} of that memory`]] : [];
+  const outlines: Fact[] = autoFilterBytes ? [['filters', `${formatBytes(autoFilterBytes)} of that memory`]] : [];
   if (mode === 'small') {
     return [
       ['capacity', counted(capacity, 'record')],
       ['mode', 'small: held in memory and searched exactly, with no disk reads'],
       ['memory', serving],
       ...words,
+      ...outlines,
       ['disk', formatBytes(disk.vaultBytes)],
     ];
   }
@@ -33,6 +35,7 @@ export function planFacts({ mode, capacity, effort, hints, memory, disk, query }
     ],
     ['memory', `${serving}; a build needs at least ${formatBytes(memory.buildBytes)} more`],
     ...words,
+    ...outlines,
     ['disk', `${formatBytes(disk.vaultBytes + disk.treeBytes)} (${parts})`],
     ['one query', `${formatCount(query.requests)} requests in ${counted(query.rounds, 'round')}, ${traffic}`],
   ];

@@ -29,6 +29,8 @@ export interface SettingFlags {
   sparseVector?: CollectionSettings['sparseVectors'];
   maxRecordBytes?: number;
   maxTags?: number;
+  autoFilter?: boolean;
+  autoFilterText?: string[];
   capacity?: number;
   memory?: number;
   hintBytes?: number;
@@ -88,6 +90,8 @@ export function addSettingOptions(command: Command): Command {
       collect,
     )
     .option('--sparse-vector <name[:idf]>', 'a sparse vector that records may have; repeatable', parseSparseVector)
+    .option('--auto-filter', 'filter on any metadata, declared or not')
+    .option('--auto-filter-text <path>', 'the same, and keep long strings here for $contains; repeatable', collect)
     .option('--max-record-bytes <size>', 'the most for an id, text and metadata together', parseSize)
     .option('--max-tags <n>', 'the most values in one tags field', parseCount)
     .option('--capacity <n>', 'a fixed number of records, which hides growth', parseCount)
@@ -112,7 +116,16 @@ export function settingsOf(flags: SettingFlags): GivenSettings {
   const sizes = { maxRecordBytes, maxTags, capacity, memory, hintBytes, pruningHintBytes, degree };
   const storage = { index: flags.index, vectorType: flags.vectorType, recordLayout: flags.recordLayout };
   const terms = { textIndex: textIndexOf(flags), sparseVectors: flags.sparseVector };
-  return withoutUndefined({ metric, ...storage, ...terms, filterFields: flags.filterField, properties, ...sizes });
+  const autoFilter = flags.autoFilterText ? { text: flags.autoFilterText } : flags.autoFilter;
+  return withoutUndefined({
+    metric,
+    ...storage,
+    ...terms,
+    filterFields: flags.filterField,
+    autoFilter,
+    properties,
+    ...sizes,
+  });
 }
 
 /** Only the parts of the effort that were given. */

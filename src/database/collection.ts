@@ -2,6 +2,7 @@ import { OnyxError } from '../errors.js';
 import { Semaphore } from '../locks.js';
 import { Pacer } from '../pacer.js';
 import { isPlainObject } from '../search/filter/condition.js';
+import { refusingLate } from '../search/filter/refusals.js';
 import { listOf, readingFilter } from './api/arguments.js';
 import type { AuditOptions, AuditResult } from './api/audit-types.js';
 import type { Collection } from './api/handles.js';
@@ -18,6 +19,7 @@ import { compact } from './operations/compact.js';
 import { configure } from './operations/configure.js';
 import { count } from './operations/count.js';
 import { exportRecords } from './operations/export.js';
+import { checkFacets, facets } from './operations/facets.js';
 import { checkGet, get } from './operations/get.js';
 import { checkImport, importRecords } from './operations/import.js';
 import { info } from './operations/info.js';
@@ -25,8 +27,10 @@ import { checkList, list } from './operations/list.js';
 import { query } from './operations/query.js';
 import { checkQuery } from './operations/query-request.js';
 import { checkSearch, search } from './operations/search.js';
+import { checkGroups, searchGroups } from './operations/search-groups.js';
 import { tune } from './operations/tune.js';
 import { update } from './operations/update.js';
+import { checkUpdateWhere, updateWhere } from './operations/update-where.js';
 import { verify } from './operations/verify.js';
 import { checkBatch, rowsOf, write } from './operations/write.js';
 import type { Allowance } from './planning/capacity.js';
@@ -80,6 +84,11 @@ export class OpenCollection implements Collection {
     return this.#read((serving) => query(serving, request));
   }
 
+  async searchGroups(vector: Public.Vector, options: Public.GroupOptions): Promise<Public.Group[]> {
+    const request = checkGroups(vector, options, this.#dimensions);
+    return this.#read((serving) => searchGroups(serving, request));
+  }
+
   get(ids: readonly Public.Id[], options?: { withVector?: true }): Promise<(Public.StoredRecord | undefined)[]>;
   get(ids: readonly Public.Id[], options: Public.GetOptions): Promise<Maybe[]>;
   async get(ids: readonly Public.Id[], options: Public.GetOptions = {}, ...extra: unknown[]): Promise<Maybe[]> {
@@ -102,6 +111,11 @@ export class OpenCollection implements Collection {
     return this.#read((serving) => count(serving, condition));
   }
 
+  async facets(field: string, options: Public.FacetOptions = {}): Promise<Public.Facet[]> {
+    const request = checkFacets(field, options);
+    return this.#read((serving) => facets(serving, request));
+  }
+
   export(options?: Public.ExportOptions, ...extra: unknown[]): AsyncGenerator<Public.StoredRecord, void, undefined> {
     const { filter, ...unknown } = options ?? {};
     const isUnderstood = isPlainObject(options) && Object.values(unknown).every((value) => value === undefined);
@@ -119,6 +133,15 @@ export class OpenCollection implements Collection {
     this.#ignored.warn('update', extra);
     const checked = checkUpdates(updates, this.#dimensions);
     return this.#call(() => this.#engine.writeTogether(this.#updates, checked, checked.length));
+  }
+
+  async updateWhere(
+    filter: Public.Filter,
+    change: Omit<Public.RecordUpdate, 'id'>,
+    options: Public.UpdateWhereOptions = {},
+  ): Promise<number> {
+    const request = checkUpdateWhere(filter, change, options, this.#dimensions);
+    return this.#write((writer) => updateWhere(writer, this.#shared.allowance, request));
   }
 
   async delete(ids: readonly Public.Id[], ...extra: unknown[]): Promise<number> {
@@ -196,7 +219,7 @@ export class OpenCollection implements Collection {
         this.#engine.reader.read(async (serving) => {
           // Calls that paused all wake at once, so each must look at the clock again just before it works.
           for (let pause = this.#pacer.breathe(); pause; pause = this.#pacer.breathe()) await pause;
-          return task(serving);
+          return refusingLate(() => task(serving));
         }),
       ),
     );

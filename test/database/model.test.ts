@@ -2,7 +2,15 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { FIELDS, pick, randomFilter, randomMetadata, several } from '../support/filter-samples.js';
-import { KEY, openForTest, randomVector, scratchDirectory, seededRandom, TINY } from '../support/fixtures.js';
+import {
+  expectRefusal,
+  KEY,
+  openForTest,
+  randomVector,
+  scratchDirectory,
+  seededRandom,
+  TINY,
+} from '../support/fixtures.js';
 import { exported, FULL_SIZE, idsOf } from '../support/modes.js';
 import { PlainDatabase, plainDistance, plainMatches } from '../support/plain-database.js';
 
@@ -13,8 +21,8 @@ const STEPS = FULL_SIZE ? 3000 : 200;
 const VARIANTS = [
   { metric: 'cosine', index: 'graph', recordLayout: 'padded' },
   { metric: 'l2', index: 'graph', recordLayout: 'packed', quickBytes: 0 },
-  { metric: 'dot', index: 'cells', recordLayout: 'padded', quickBytes: 0 },
-  { metric: 'l2', index: 'cells', recordLayout: 'packed' },
+  { metric: 'dot', index: 'cells', recordLayout: 'padded', quickBytes: 0, autoFilter: true },
+  { metric: 'l2', index: 'cells', recordLayout: 'packed', autoFilter: true },
   { metric: 'cosine', index: 'cells', recordLayout: 'packed', quickBytes: 0, changesStorage: true },
 ];
 
@@ -23,13 +31,21 @@ function randomText({ random, step, recordLayout }) {
   return pick(random, ['', 'é😀', `step ${step}`, '\ud800', ...long]);
 }
 
-async function startRun(seed, { metric, index, recordLayout, quickBytes = 2 ** 24, changesStorage }) {
+/** Under `autoFilter` any field may go undeclared, but for `when`: only a declared one equals a time in another zone. */
+function randomFields({ random, autoFilter }) {
+  const isDeclared = ([field]) => field === 'when' || !autoFilter || random.below(4) === 0;
+  const unused = random.below(2) ? { unused: 'tags' } : {};
+  return { autoFilter, filterFields: { ...unused, ...Object.fromEntries(Object.entries(FIELDS).filter(isDeclared)) } };
+}
+
+async function startRun(seed, { metric, index, recordLayout, quickBytes = 2 ** 24, changesStorage, autoFilter }) {
   const random = seededRandom(seed);
   const run = {
     random,
     metric,
     recordLayout,
     changesStorage,
+    autoFilter,
     directory: scratchDirectory(),
     key: KEY,
     model: new PlainDatabase(metric),
@@ -43,7 +59,7 @@ async function startRun(seed, { metric, index, recordLayout, quickBytes = 2 ** 2
     );
   };
   await run.open();
-  const settings = { dimensions: DIMENSIONS, metric, index, recordLayout, maxRecordBytes: 900, filterFields: FIELDS };
+  const settings = { dimensions: DIMENSIONS, metric, index, recordLayout, maxRecordBytes: 900, ...randomFields(run) };
   run.collection = await run.database.createCollection('model', settings);
   // The ids spread out as the run goes on, so that the collection passes through every mode.
   run.id = () => `r${random.below(20 + 2 * Math.min(run.step, 300))}`;
@@ -81,15 +97,47 @@ async function search(run) {
 
 async function listAll(run) {
   const filter = run.filter();
+  const orderBy = run.random.below(3)
+    ? { field: 'info.size', direction: pick(run.random, ['asc', 'desc']) }
+    : undefined;
   const records = [];
   let after: string | undefined;
   do {
-    const page = await run.collection.list({ filter, limit: 37, after });
+    const page = await run.collection.list({ filter, limit: 37, after, orderBy });
     records.push(...page.records);
     after = page.next;
   } while (after);
   expect(idsOf(records).sort()).toEqual(idsOf(run.model.matching(filter)).sort());
   for (const record of records) expect(record).toEqual(run.model.records.get(record.id));
+  const sign = orderBy?.direction === 'desc' ? -1 : 1;
+  const ranks = records.map(({ metadata }) => sign * (metadata?.info?.size ?? sign * Infinity));
+  if (orderBy) expect(ranks).toEqual(ranks.toSorted((left, right) => left - right || 0));
+}
+
+async function updateWhere({ collection, model, random, record }) {
+  const { text, metadata, vector } = record();
+  const [filter, change] = [{ $and: [randomFilter(random), { user: 'ann' }] }, { text, metadata, vector }];
+  if (random.below(4)) change.vector = undefined;
+  const call = collection.updateWhere(filter, change, { limit: 8 });
+  if (model.matching(filter).length > 8) await expectRefusal(call, 'TOO_LARGE');
+  else expect(await call).toBe(model.updateWhere(filter, change));
+}
+
+async function facetsAndGroups({ collection, model, random, filter, autoFilter }) {
+  if (!autoFilter) return;
+  const chosen = filter();
+  const groups = model.byValue('labels', chosen);
+  const facets = await collection.facets('labels', { filter: chosen });
+  expect(new Map(facets.map(({ value, count }) => [value, count]))).toEqual(
+    new Map([...groups].map(([value, records]) => [value, records.length])),
+  );
+  const options = { groupBy: 'labels', groups: 3, groupSize: 2, filter: chosen };
+  const found = await collection.searchGroups(randomVector(random, DIMENSIONS), options);
+  expect(found).toHaveLength(Math.min(3, groups.size));
+  for (const { value, hits } of found) {
+    expect(hits).toHaveLength(Math.min(2, groups.get(value).length));
+    expect(idsOf(groups.get(value))).toEqual(expect.arrayContaining(idsOf(hits)));
+  }
 }
 
 async function reopen(run) {
@@ -143,6 +191,9 @@ const CALLS = [
   [4, reopen],
   [2, (run) => amidWrites(run, run.collection.compact())],
   [2, (run) => amidWrites(run, run.collection.configure(randomChanges(run)))],
+  [2, (run) => amidWrites(run, run.collection.configure(randomFields(run)))],
+  [3, updateWhere],
+  [3, facetsAndGroups],
   [4, burst],
   [2, async (run) => expect(await exported(run.collection)).toEqual(run.model.sorted())],
   [

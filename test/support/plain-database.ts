@@ -89,6 +89,20 @@ export class PlainDatabase {
     return new Set(updates.map(({ id }) => id).filter((id) => this.records.has(id))).size;
   }
 
+  updateWhere(filter, change) {
+    return this.update(this.matching(filter).map(({ id }) => ({ ...change, id })));
+  }
+
+  /** Each string, number and boolean of a top-level field, with the records that have it. */
+  byValue(field, filter) {
+    const groups = new Map();
+    for (const record of this.matching(filter)) {
+      for (const value of new Set([record.metadata?.[field] ?? []].flat()))
+        if (value !== null) groups.set(value, [...(groups.get(value) ?? []), record]);
+    }
+    return groups;
+  }
+
   search(vector, { k, filter }) {
     return this.matching(filter)
       .map((record) => ({ ...record, distance: plainDistance(this.metric, vector, record.vector) }))

@@ -28,6 +28,7 @@ const resettable: Setting[] = [
   'maxTags',
   'textIndex',
   'sparseVectors',
+  'autoFilter',
   'capacity',
   'memory',
   'hintBytes',

@@ -76,12 +76,18 @@ function factsOf(info: CollectionInfo, count: number | undefined): Fact[] {
     ['filter fields', fields.join(', ') || 'none'],
     ['words', typeof textIndex === 'object' ? `${textIndex.language}, in ${textIndex.fields?.join(', ')}` : ''],
     ['sparse vectors', sparse.join(', ')],
+    ['auto filter', describeAutoFilter(info)],
     ['properties', Object.keys(properties).length > 0 ? JSON.stringify(properties) : ''],
     ...planFacts(info),
     ['background', info.background ? `${info.background.task}, ${info.background.done}% done` : ''],
     ['back end', describeBackend(info.backend)],
   ];
   return facts.filter(([, value]) => value !== '');
+}
+
+function describeAutoFilter({ settings: { autoFilter } }: CollectionInfo): string {
+  if (typeof autoFilter === 'object') return `all metadata, with the long strings of ${autoFilter.text.join(', ')}`;
+  return autoFilter ? 'all metadata' : '';
 }
 
 function describeBackend({ kernels, io, direct, alignmentBytes }: Backend): string {

@@ -20,6 +20,7 @@ interface Flags extends SettingFlags, Partial<Effort>, Hardware {
   dimensions: number;
   meanRecordBytes?: number;
   largestRecordBytes?: number;
+  meanMetadataBytes?: number;
   json?: boolean;
 }
 
@@ -31,6 +32,7 @@ export function addPlanCommand(program: Command): void {
     .requiredOption('--dimensions <n>', "the vectors' length", parseCount)
     .option('--mean-record-bytes <size>', "the records' mean size, which sizes packed ones", parseSize)
     .option('--largest-record-bytes <size>', 'the size of the largest', parseSize)
+    .option('--mean-metadata-bytes <size>', 'the mean size of id and metadata, which sizes --auto-filter', parseSize)
     .option('--json', 'print the estimates as JSON')
     .action(showPlan);
   addEffortOptions(addSettingOptions(command.optionsGroup('Settings:').addOption(metricOption())));
@@ -60,6 +62,7 @@ async function showPlan(flags: Flags): Promise<void> {
     dimensions,
     meanRecordBytes,
     largestRecordBytes,
+    meanMetadataBytes: flags.meanMetadataBytes,
     ...settingsOf(flags),
     ...(Object.keys(effort).length > 0 && { effort }),
   });

@@ -1,6 +1,7 @@
 import { OnyxError, quote } from '../../errors.js';
 import { type Condition, isPlainObject } from '../../search/filter/condition.js';
 import { parseFilter } from '../../search/filter/parse.js';
+import { stepsOf } from '../../search/filter/path.js';
 import { limits } from './limits.js';
 
 export function invalid(message: string): OnyxError {
@@ -82,6 +83,16 @@ export function observerOf<Event>(
       warn(error);
     }
   };
+}
+
+/** A path into the records' metadata. */
+export function fieldOf(value: unknown, name: string): string {
+  try {
+    if (typeof value === 'string' && value !== '' && stepsOf(value)) return value;
+  } catch {
+    // The refusal speaks of a filter, and this is none.
+  }
+  throw invalid(`${name} must be a path into the metadata, such as "a.b" or "$.a[*].b", but is ${quote(value)}.`);
 }
 
 function isEmptyFilter(filter: unknown): boolean {

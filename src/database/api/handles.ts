@@ -6,8 +6,12 @@ import type {
   CollectionInfo,
   CollectionSettings,
   ExportOptions,
+  Facet,
+  FacetOptions,
   Filter,
   GetOptions,
+  Group,
+  GroupOptions,
   Hit,
   Id,
   ImportOptions,
@@ -24,6 +28,7 @@ import type {
   StoredRecord,
   TuneOptions,
   TuneResult,
+  UpdateWhereOptions,
   Vector,
   VerifyResult,
   WriteBatch,
@@ -80,22 +85,28 @@ export interface Collection {
   search(vector: Vector, options?: SearchOptions): Promise<Hit[]>;
   /** The best records by any of a vector, words and sparse vectors, best first. */
   query(options: QueryOptions): Promise<QueryHit[]>;
+  /** The groups whose nearest records are nearest, in that order. It needs `autoFilter`. */
+  searchGroups(vector: Vector, options: GroupOptions): Promise<Group[]>;
   /** The record for each id, or undefined. */
   get(ids: readonly Id[], options?: { withVector?: true }): Promise<(StoredRecord | undefined)[]>;
   /** The same, where vectors may be left out. */
   get(ids: readonly Id[], options: GetOptions): Promise<(PartialRecord | undefined)[]>;
-  /** One page of records, in an order that holds until the key is rotated. */
+  /** One page of records, by `orderBy` or in an arbitrary order. A cursor holds until the key is rotated. */
   list(options?: ListOptions & { withVector?: true }): Promise<Page>;
   /** The same, where vectors may be left out. */
   list(options: ListOptions): Promise<Page<PartialRecord>>;
   /** How many records there are, or how many match the filter. */
   count(filter?: Filter): Promise<number>;
+  /** The most common values at a path, most common first, with exact counts. It needs `autoFilter`. */
+  facets(field: string, options?: FacetOptions): Promise<Facet[]>;
   /** Every record that matches, as of the first step of the iteration. It reads the vault alone, and all of it. */
   export(options?: ExportOptions): AsyncGenerator<StoredRecord, void, undefined>;
   /** Adds records, or replaces those with the same ids. */
   upsert(records: readonly NewRecord[]): Promise<void>;
   /** Changes vectors, text or metadata, and returns how many of the records existed. It never creates one. */
   update(updates: readonly RecordUpdate[]): Promise<number>;
+  /** Makes one change to each record that matches, and returns how many did. More than `limit` is `TOO_LARGE`. */
+  updateWhere(filter: Filter, change: Omit<RecordUpdate, 'id'>, options?: UpdateWhereOptions): Promise<number>;
   /** Returns how many of the records existed. */
   delete(ids: readonly Id[]): Promise<number>;
   /** Returns how many records matched. To delete all, pass `{ $id: { $exists: true } }`. */

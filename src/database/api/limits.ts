@@ -19,6 +19,8 @@ export const limits = Object.freeze({
   sparseEntries: 65_536,
   /** Rankings in one query. */
   rankings: 32,
+  /** `groups` in `searchGroups`. Times `groupSize`, it is at most `k`. */
+  groups: 1000,
   degree: 256,
   capacity: 2_000_000_000,
   /** `k`, and `limit` in `list`. */

@@ -125,7 +125,8 @@ export interface RecordUpdate {
 
 /**
  * A condition in MongoDB's manner, on declared filter fields and on `$id`: `{ field: value }`,
- * `$eq $ne $in $nin $gt $gte $lt $lte $exists $empty $elemMatch`, and `$and $or $not`.
+ * `$eq $ne $in $nin $gt $gte $lt $lte $exists $empty $elemMatch`, and `$and $or $atLeast $not`. Under `autoFilter` it may
+ * name any path, and use `$size $contains $words $geoWithin` too.
  */
 export type Filter = Record<string, unknown>;
 
@@ -160,14 +161,66 @@ export interface GetOptions {
   withVector?: boolean;
 }
 
+/** An order for `list`. Records that have no value come last. A list counts as its first value in the order. */
+export interface OrderBy {
+  /** A number or datetime field. Under `autoFilter`, any path, or `$id`: whole numbers by value, and then other ids. */
+  field: string;
+  /** Default `asc`. */
+  direction?: 'asc' | 'desc';
+  /** The value or id to start from, itself included. Records with no value of its type from there on are left out. */
+  from?: number | string | Date;
+}
+
 /** What `list` takes. */
 export interface ListOptions extends GetOptions {
   /** Only records that match are listed. */
   filter?: Filter;
   /** How many records to read. Default 100. */
   limit?: number;
+  /** The order of the records. By default it is arbitrary. */
+  orderBy?: OrderBy;
   /** The `next` of the page before. */
   after?: string;
+}
+
+/** What `facets` takes. */
+export interface FacetOptions {
+  /** Only records that match are counted. */
+  filter?: Filter;
+  /** How many values to return. Each costs a read. Default 10. */
+  limit?: number;
+}
+
+/** One value of a field. */
+export interface Facet {
+  /** As the records hold it. */
+  value: string | number | boolean;
+  /** How many records have it. */
+  count: number;
+}
+
+/** What `searchGroups` takes. */
+export interface GroupOptions extends Omit<SearchOptions, 'k'> {
+  /** The path whose strings and numbers name the groups. A record with several is in each of their groups. */
+  groupBy: string;
+  /** How many groups to return. Each costs two searches. Default 10. */
+  groups?: number;
+  /** The most hits in one group. Default 3. */
+  groupSize?: number;
+}
+
+/** The nearest records that share one value. */
+export interface Group {
+  /** What they have at `groupBy`. */
+  value: string | number;
+  /** Nearest first. */
+  hits: Hit[];
+}
+
+/** What `updateWhere` takes. */
+export interface UpdateWhereOptions {
+  /** The most records that may match. The call always costs this many updates, or one for each slot. Default 100. */
+  limit?: number;
 }
 
 /** What `export` takes. */
@@ -180,7 +233,7 @@ export interface ExportOptions {
 export interface Page<Item = StoredRecord> {
   /** At most `limit` of them. */
   records: Item[];
-  /** An opaque cursor of 24 hexadecimal digits, or undefined on the last page. */
+  /** An opaque cursor, or undefined on the last page. It is 24 hexadecimal digits, unless the list has an `orderBy`. */
   next: string | undefined;
 }
 
@@ -237,6 +290,11 @@ export interface CollectionSettings {
   textIndex?: boolean | TextIndexSettings;
   /** The names of the sparse vectors that a record may have. With `idf`, a query weighs each index by its rarity. */
   sparseVectors?: Record<string, { idf?: boolean }>;
+  /**
+   * Lets filters use any path into the metadata, declared or not. Memory then holds the metadata, but of a string over 256
+   * bytes only a hash, unless it lies under one of the paths in `text`. The host sees a coarse total. Default false.
+   */
+  autoFilter?: boolean | { text: readonly string[] };
   /** A small JSON object of the caller's own, kept encrypted. */
   properties?: Metadata;
   /** A fixed number of records, which hides growth. By default capacity grows as needed. */
@@ -299,8 +357,15 @@ export interface Plan {
   /**
    * The collection's own arrays and buffers, not Node's; and what a build needs on top, at the least. `textIndexBytes` is
    * the part of `usedBytes` that `textIndex` and `sparseVectors` take: an estimate, unless the collection is loaded.
+   * `autoFilterBytes` is the same for `autoFilter`.
    */
-  memory: { budgetBytes: number; usedBytes: number; buildBytes: number; textIndexBytes?: number };
+  memory: {
+    budgetBytes: number;
+    usedBytes: number;
+    buildBytes: number;
+    textIndexBytes?: number;
+    autoFilterBytes?: number;
+  };
   /** The size of the snapshot, and of the trees in the cache. */
   disk: { vaultBytes: number; treeBytes: number };
   /** The average I/O of one search at the default effort, evictions included. */
@@ -313,6 +378,8 @@ export interface PlanRequest extends CollectionSettings {
   count: number;
   /** Their mean size, as `recordBytes` gives it. It sizes packed records. Default 1,024, or the largest if that is less. */
   meanRecordBytes?: number;
+  /** The mean size of their ids and metadata, leaving out long strings. It sizes `autoFilter`. Default 64. */
+  meanMetadataBytes?: number;
   /** The size of the largest. Padded records then take this much, unless `maxRecordBytes` is given. */
   largestRecordBytes?: number;
 }

@@ -4,6 +4,7 @@ import { NO_BLOCK } from '../../oram/block-store.js';
 import type { Catalog } from '../../search/filter/catalog.js';
 import type { Condition } from '../../search/filter/condition.js';
 import { HashIndex, NOT_FOUND } from '../../search/filter/hash-index.js';
+import { matchingOrRefusal } from '../../search/filter/refusals.js';
 import { Bitset } from '../../slots/bitset.js';
 import { limits } from '../api/limits.js';
 import type { Settings } from '../schema/settings.js';
@@ -75,7 +76,8 @@ export async function outcomeOf(
   upsertedHashes: Uint32Array,
   wanted?: Bitset,
 ): Promise<Outcome> {
-  const matched = deletions.condition && (await catalog.matching(deletions.condition));
+  const found = deletions.condition && (await matchingOrRefusal(catalog, deletions.condition));
+  const matched = found?.matches;
   const deletedHashes = catalog.hash.all(deletions.ids);
   const deletedSlots = slotsLostTo(deletedHashes, lastOfEach(deletedHashes), catalog, matched);
   const stored = wanted ? lastOfEach(upsertedHashes).intersect(wanted) : lastOfEach(upsertedHashes);
@@ -89,6 +91,6 @@ export async function outcomeOf(
   const deleted = (matched?.count() ?? 0) + countReal(deletedSlots);
   const liveCount = catalog.count - deleted - countReal(replacedSlots) + stored.count();
   const outcome = { matched, removed, stored, deleted, liveCount, refusal: undefined };
-  const refusal = overfill(liveCount, settings);
+  const refusal = found?.refusal ?? overfill(liveCount, settings);
   return refusal ? refused(outcome, catalog, refusal) : outcome;
 }

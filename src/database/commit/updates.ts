@@ -23,12 +23,12 @@ export interface Updated {
   answers: Answer[];
 }
 
-function resultOf({ id, vector, text, metadata, sparse }: PartialRecord): Result {
+export function resultOf({ id, vector, text, metadata, sparse }: PartialRecord): Result {
   return { id, vector, text, metadataJson: metadata && JSON.stringify(metadata), sparseBytes: encodeSparse(sparse) };
 }
 
 /** Whether a result fits depends on what is stored, so a refusal must not end the write early: it would show a hit. */
-function refusalOf(
+export function refusalOf(
   settings: Settings,
   updates: CheckedUpdate[],
   records: Map<string, PartialRecord>,

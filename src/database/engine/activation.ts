@@ -15,8 +15,12 @@ export class Activation {
 
   /** Fresh trees share nothing with any seal, so a load commits nothing. Taking up a seal adds a frame to `log`. */
   async activate(version: Version, log: Log, maySeal: boolean): Promise<Serving> {
-    const trusted = maySeal && version.layout.index.usesTrees && (log.sealed || this.options.trustCache);
+    const trusted = maySeal && this.trustsSeal(version, log);
     return (trusted ? await this.resume(version, log) : undefined) ?? this.loader.load(version, this.options.report);
+  }
+
+  trustsSeal(version: Version, log: Log): boolean {
+    return version.layout.index.usesTrees && (log.sealed || this.options.trustCache);
   }
 
   /** The trees are only a cache, so failing to seal them costs the next open a load and nothing more. */

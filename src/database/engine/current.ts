@@ -32,6 +32,8 @@ export interface Reader {
   version(): Promise<Version>;
   /** The rung of the postings' size, if the collection is loaded. */
   postingsRung(): Promise<number | undefined>;
+  /** The rung of what `autoFilter` holds, if the collection is loaded. */
+  outlineRung(): Promise<number | undefined>;
   /** The current version, in a form that stays readable whatever is written later. The caller closes it. */
   scan(): Promise<Scanner>;
 }
@@ -87,6 +89,10 @@ export class Current implements Reader {
 
   postingsRung(): Promise<number | undefined> {
     return this.gate.shared(async ({ serving }) => serving?.resident.terms.rung);
+  }
+
+  outlineRung(): Promise<number | undefined> {
+    return this.gate.shared(async ({ serving }) => serving?.catalog.outlines?.rung);
   }
 
   isServing(): Promise<boolean> {

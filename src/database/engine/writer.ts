@@ -1,6 +1,7 @@
 // The right to change one collection. The engine makes one for each turn, so having it is the proof that no other write
 // is under way. Every change takes the same three steps: it is worked out, committed to the vault, and made visible.
 import { assert } from '../../errors.js';
+import type { Catalog } from '../../search/filter/catalog.js';
 import type { Vault } from '../../vault/vault.js';
 import type { BackgroundTask } from '../api/types.js';
 import type { Draft } from '../commit/draft.js';
@@ -10,10 +11,12 @@ import { canCheckpoint, dueTask, frameBytesOf, isQuick, logLimit, type WriteSize
 import type { NextVersion, Rewritten, Supervision } from '../rewrite/next-version.js';
 import type { Loading, Rewrite } from '../rewrite/rewriter.js';
 import { describe } from '../schema/description.js';
+import type { Layout } from '../schema/layout.js';
 import type { Settings } from '../schema/settings.js';
 import type { Tally } from '../schema/tally.js';
 import { type CacheDirectory, stemOf } from '../serving/cache-directory.js';
 import { Serving } from '../serving/serving.js';
+import { emptyCatalog } from '../stored/version.js';
 import type { Background } from './background.js';
 import { type CommitParts, commitFrame } from './commit-frame.js';
 import type { Current, Reader } from './current.js';
@@ -137,17 +140,29 @@ export class Writer {
     return this.parts.rewriter.abandon(next);
   }
 
-  /** Changes settings that neither the snapshot nor the trees depend on. */
-  async describe(settings: Settings): Promise<void> {
+  /** Whether a first read would try to take up sealed trees. */
+  async hasSeal(): Promise<boolean> {
+    return this.parts.activation.trustsSeal(await this.current.version(), await this.parts.vault.log(this.current.id));
+  }
+
+  emptyCatalog(layout: Layout): Catalog {
+    const { vault } = this.parts;
+    return emptyCatalog(vault.site, { entry: vault.entry(this.current.id), layout });
+  }
+
+  /** Changes settings that neither the snapshot nor the trees depend on. New filter fields come with their catalog. */
+  async describe(settings: Settings, fields?: { catalog: Catalog; plannedFieldBytes?: number }): Promise<void> {
     // A job would bring the old ones back.
     await this.settle();
     const { current } = this;
     const { vault } = this.parts;
-    const layout = { ...current.layout, settings };
+    const { catalog, ...planned } = fields ?? {};
+    const layout = { ...current.layout, settings, ...planned };
     await vault.commit({ put: [{ ...vault.entry(current.id), ...describe(layout) }] });
     await current.publish((visible) => {
       const { version, serving } = visible;
       current.layout = layout;
+      if (catalog) serving?.catalog.adoptFields(catalog);
       visible.version = version && { ...version, entry: vault.entry(current.id), layout };
       visible.serving = serving && new Serving(layout, serving.resident, serving.stores, serving.trees);
     });

@@ -15,7 +15,9 @@ import { type WholeEntries, wholeEntries } from '../stored/whole-entries.js';
 /** A batch gets a catalog of its own, by row, so that a filter costs no further pass and no memory for all the slots. */
 async function matchingRows(batch: WholeEntries, condition: Condition, hash: KeyedHash): Promise<Iterable<number>> {
   const { entries } = batch;
-  const catalog = new Catalog(entries.slots.length, fieldsOf(entries.layout.settings), hash);
+  const fields = fieldsOf(entries.layout.settings);
+  // Were a filter refused for a long string, the pass would stop where that record lies.
+  const catalog = new Catalog(entries.slots.length, { ...fields, keptText: fields.keptText && 'everywhere' }, hash);
   for (const row of entries.liveRows()) catalogue(catalog, row, batch.body(row));
   return catalog.matching(condition);
 }

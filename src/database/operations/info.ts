@@ -3,7 +3,7 @@ import type { VaultStore } from '../../vault/store.js';
 import type { CollectionInfo } from '../api/types.js';
 import type { Reader } from '../engine/current.js';
 import type { Parameters } from '../planning/capacity.js';
-import { costOf } from '../planning/cost.js';
+import { costOf, withOutlines } from '../planning/cost.js';
 import type { CacheDirectory } from '../serving/cache-directory.js';
 
 export async function info(
@@ -11,7 +11,11 @@ export async function info(
   { parameters, cache, store }: { parameters: Parameters; cache: CacheDirectory; store: VaultStore },
 ): Promise<Omit<CollectionInfo, 'name'>> {
   const { layout, head } = await reader.version();
-  const cost = costOf(layout, parameters, await reader.postingsRung());
+  const cost = withOutlines(
+    costOf(layout, parameters, await reader.postingsRung()),
+    layout,
+    await reader.outlineRung(),
+  );
   const [manifest] = await store.manifestCopies();
   return {
     settings: structuredClone(layout.settings),

@@ -1,16 +1,18 @@
 import { quote } from '../../errors.js';
+import { Outlines } from '../../search/filter/outlines/outlines.js';
 import { invalid, optionsOf, wholeNumber } from '../api/arguments.js';
 import { IgnoredArguments } from '../api/ignored-arguments.js';
 import { limits } from '../api/limits.js';
 import type { Plan, PlanRequest } from '../api/types.js';
 import { DEFAULT_PARAMETERS } from '../planning/capacity.js';
-import { costOf } from '../planning/cost.js';
+import { costOf, withOutlines } from '../planning/cost.js';
 import { chooseLayout } from '../planning/next-layout.js';
 import { estimatePacking } from '../planning/packing.js';
 import { estimateRung, USUAL_RECORD_BYTES } from '../planning/term-memory.js';
 import { checkSettings, DEFAULT_RECORD_BYTES, SETTING_KEYS, type Settings } from '../schema/settings.js';
 
-const PLAN_KEYS = ['count', 'meanRecordBytes', 'largestRecordBytes', ...SETTING_KEYS] as const;
+const PLAN_KEYS = ['count', 'meanRecordBytes', 'largestRecordBytes', 'meanMetadataBytes', ...SETTING_KEYS] as const;
+const USUAL_METADATA_BYTES = 64;
 
 const ignored = new IgnoredArguments();
 
@@ -40,6 +42,7 @@ export function plan(request: PlanRequest, ...extra: unknown[]): Plan {
     count: givenCount,
     meanRecordBytes,
     largestRecordBytes,
+    meanMetadataBytes = USUAL_METADATA_BYTES,
     ...given
   } = optionsOf(request, PLAN_KEYS, 'the plan');
   const count = wholeNumber(givenCount, 'count', limits.capacity, 0);
@@ -56,5 +59,7 @@ export function plan(request: PlanRequest, ...extra: unknown[]): Plan {
   const { mean, largest } = recordSizes(request, settings);
   const packing = isPacked ? estimatePacking(count, mean, largest, settings) : undefined;
   const layout = chooseLayout({ settings, packing, liveCount: count, inserted: count }, DEFAULT_PARAMETERS);
-  return costOf(layout, DEFAULT_PARAMETERS, estimateRung(layout, count, mean));
+  const outlineBytes = count * wholeNumber(meanMetadataBytes, 'meanMetadataBytes', limits.maxRecordBytes);
+  const cost = costOf(layout, DEFAULT_PARAMETERS, estimateRung(layout, count, mean));
+  return withOutlines(cost, layout, Outlines.rungFor(layout.slots, outlineBytes));
 }

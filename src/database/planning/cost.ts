@@ -8,7 +8,7 @@ import { recordStoreBytes } from '../records/record-layouts.js';
 import type { Layout } from '../schema/layout.js';
 import { fieldsOf } from '../schema/settings.js';
 import type { Parameters } from './capacity.js';
-import { memoryBudgetOf, readsPerSearch } from './memory-budget.js';
+import { memoryBudgetOf, outlineBytesOf, readsPerSearch } from './memory-budget.js';
 import { leastWorkBytes } from './next-layout.js';
 import { plannedRung, termMemoryBytes } from './term-memory.js';
 
@@ -48,5 +48,19 @@ export function costOf(layout: Layout, parameters: Parameters, postingsRung: num
       writeBytes: perSearch('writeBytes'),
       rounds: index.usesTrees ? index.reads(effort).rounds + 1 : 0,
     },
+  };
+}
+
+/** Adds what `autoFilter` takes on a rung. The trees were planned for the first, so the rest is on top of `memory`. */
+export function withOutlines(cost: Plan, layout: Layout, rung = 0): Plan {
+  const { memory, disk, mode } = cost;
+  const autoFilterBytes = outlineBytesOf(layout, rung);
+  if (autoFilterBytes === 0) return cost;
+  const addedBytes = autoFilterBytes - outlineBytesOf(layout);
+  const budgetBytes = layout.settings.memory ?? memory.budgetBytes + addedBytes;
+  return {
+    ...cost,
+    memory: { ...memory, budgetBytes, usedBytes: memory.usedBytes + addedBytes, autoFilterBytes },
+    disk: { ...disk, treeBytes: disk.treeBytes + (mode === 'small' ? 0 : autoFilterBytes) },
   };
 }

@@ -1,5 +1,6 @@
 import type { TreeShape } from '../../oram/shape.js';
 import { Catalog } from '../../search/filter/catalog.js';
+import { Outlines } from '../../search/filter/outlines/outlines.js';
 import { DEFAULT_K, type Effort } from '../../search/index-kind.js';
 import { sum } from '../../sum.js';
 import { recordStoreBytes } from '../records/record-layouts.js';
@@ -27,11 +28,22 @@ function memoryOf(trees: TreeShape[]): number {
   return sum(trees.map(({ memoryBytes }) => memoryBytes));
 }
 
+const NO_FIELDS = { filterFields: {}, maxTags: 0 };
+
+/** The outlines of `autoFilter`, on one of their rungs. */
+export function outlineBytesOf({ slots, settings }: Layout, rung = 0): number {
+  return settings.autoFilter ? Outlines.bytesFor(slots, rung) : 0;
+}
+
+/** What filters take of memory, on their first rungs. The trees' shapes never follow what is stored. */
+export function fieldBytesOf(layout: Layout): number {
+  const { slots, settings } = layout;
+  return Catalog.bytesFor(slots, fieldsOf(settings)) - Catalog.bytesFor(slots, NO_FIELDS) + outlineBytesOf(layout);
+}
+
 /** The index's share for each record, plus the filter columns and what does not grow; and always enough to work. */
-function defaultBudget(layout: Layout, residentBytes: number, plainest: TreeShape[]): number {
-  const { slots, settings, capacity, index } = layout;
-  const fieldBytes =
-    Catalog.bytesFor(slots, fieldsOf(settings)) - Catalog.bytesFor(slots, { ...settings, filterFields: {} });
+function defaultBudget(layout: Layout, fieldBytes: number, residentBytes: number, plainest: TreeShape[]): number {
+  const { capacity, index } = layout;
   const bufferBytes = sum(
     plainest.map((tree) => tree.memoryBytes - tree.sealBytes + tree.sealBlocks * tree.blockBytes),
   );
@@ -41,10 +53,10 @@ function defaultBudget(layout: Layout, residentBytes: number, plainest: TreeShap
 }
 
 /** Spends what the index and the catalog leave of the budget on the trees that save a search the most I/O. */
-function spendMemory(layout: Layout, parameters: Parameters): MemoryBudget {
+function spendMemory(layout: Layout, fieldBytes: number, parameters: Parameters): MemoryBudget {
   const { slots, settings, index, stores } = layout;
   const residentBytes =
-    Catalog.bytesFor(slots, fieldsOf(settings)) + index.memory.servingBytes + recordStoreBytes(layout);
+    Catalog.bytesFor(slots, NO_FIELDS) + fieldBytes + index.memory.servingBytes + recordStoreBytes(layout);
   if (!index.usesTrees) {
     const usedBytes = residentBytes + sum(stores.map(({ blocks, source }) => blocks * source.bytes));
     return { budgetBytes: settings.memory ?? usedBytes, usedBytes, trees: {} };
@@ -53,7 +65,7 @@ function spendMemory(layout: Layout, parameters: Parameters): MemoryBudget {
   const reads = readsPerSearch(layout, index.effort(DEFAULT_K));
   const needs = stores.map(({ name, blocks, source }) => ({ blocks, blockBytes: source.bytes, accesses: reads[name] }));
   const plainest = needs.map((need) => plainestTree(need, parameters));
-  const budgetBytes = settings.memory ?? defaultBudget(layout, residentBytes, plainest);
+  const budgetBytes = settings.memory ?? defaultBudget(layout, fieldBytes, residentBytes, plainest);
   const termBytes = settings.memory === undefined ? 0 : termMemoryBytes(layout, plannedRung(layout));
   const shapes = chooseTrees(needs, budgetBytes - residentBytes - termBytes, parameters);
   const trees = Object.fromEntries(stores.map(({ name }, position) => [name, shapes[position]]));
@@ -66,7 +78,11 @@ const budgets = new WeakMap<Layout, { parameters: Parameters; budget: MemoryBudg
 export function memoryBudgetOf(layout: Layout, parameters: Parameters): MemoryBudget {
   const known = budgets.get(layout);
   if (known?.parameters === parameters) return known.budget;
-  const budget = spendMemory(layout, parameters);
+  const { plannedFieldBytes = fieldBytesOf(layout), settings } = layout;
+  const budget = spendMemory(layout, plannedFieldBytes, parameters);
+  const addedBytes = fieldBytesOf(layout) - plannedFieldBytes;
+  budget.usedBytes += addedBytes;
+  budget.budgetBytes = settings.memory ?? budget.budgetBytes + addedBytes;
   budgets.set(layout, { parameters, budget });
   return budget;
 }

@@ -9,7 +9,10 @@ import { type Layout, type LayoutChoice, layoutOf, PAGE_SIZES, type Pages } from
 import { checkSettings, type Settings } from './settings.js';
 
 interface Description
-  extends Pick<LayoutChoice, 'capacity' | 'written' | 'trainedAt' | 'occupied' | 'pages' | 'trees'> {
+  extends Pick<
+    LayoutChoice,
+    'capacity' | 'written' | 'trainedAt' | 'occupied' | 'pages' | 'trees' | 'plannedFieldBytes'
+  > {
   settings: Omit<Settings, 'properties'>;
   /** Null in a small collection. */
   index: unknown;
@@ -17,7 +20,7 @@ interface Description
 
 /** The parts of a manifest entry that follow from a layout. */
 export function describe(layout: Layout): Omit<EntryDraft, 'id' | 'name' | 'key'> {
-  const { capacity, written, trainedAt, occupied, pages, trees } = layout;
+  const { capacity, written, trainedAt, occupied, pages, trees, plannedFieldBytes } = layout;
   const { properties, ...settings } = layout.settings;
   const description: Description = {
     settings,
@@ -28,6 +31,7 @@ export function describe(layout: Layout): Omit<EntryDraft, 'id' | 'name' | 'key'
     index: layout.index.description,
     pages,
     trees,
+    plannedFieldBytes,
   };
   return { properties: JSON.stringify(properties), description, ...layout.geometry };
 }
@@ -47,9 +51,10 @@ function arePagesSound(pages: Pages | undefined): boolean {
 }
 
 function parseLayout(entry: ManifestEntry): Layout | undefined {
-  const { capacity, written, trainedAt, occupied, pages, trees, ...description } = entry.description as Description;
+  const { capacity, written, trainedAt, occupied, pages, trees, plannedFieldBytes, ...description } =
+    entry.description as Description;
   const { slots } = entry;
-  if (![written, trainedAt, occupied].every(isCount)) return undefined;
+  if (![written, trainedAt, occupied, plannedFieldBytes ?? 0].every(isCount)) return undefined;
   if (!isWithin(capacity, limits.capacity) || !isWithin(slots, 2 ** 31 - 1)) return undefined;
   const settings = checkSettings({ ...description.settings, properties: JSON.parse(entry.properties) });
   const isPacked = settings.recordLayout === 'packed';
@@ -59,7 +64,18 @@ function parseLayout(entry: ManifestEntry): Layout | undefined {
     ? INDEXES[settings.index].restore(settings, slots, description.index)
     : exactPlan(settings);
   if (!index) return undefined;
-  const layout = layoutOf({ settings, capacity, slots, index, written, trainedAt, occupied, pages, trees });
+  const layout = layoutOf({
+    settings,
+    capacity,
+    slots,
+    index,
+    written,
+    trainedAt,
+    occupied,
+    pages,
+    trees,
+    plannedFieldBytes,
+  });
   const shapeOf = ({ preamble, columns, arrays }: Geometry): string => JSON.stringify([preamble, columns, arrays]);
   return shapeOf(layout.geometry) === shapeOf(entry) ? layout : undefined;
 }

@@ -51,6 +51,8 @@ export interface LayoutChoice {
   pages?: Pages;
   /** The snapshot after which the trees are named, if checkpoints have replaced it since. */
   trees?: string;
+  /** The memory of the filter fields when the trees were planned, if `configure` has changed them since. */
+  plannedFieldBytes?: number;
 }
 
 /** Numbered blocks that calls read one by one: a tree on disk, or plain memory in a small collection. */

@@ -4,7 +4,7 @@ import { checkEdit, edited } from './metadata-edit.js';
 import { checkId, checkIsObject, checkMetadata, checkText, copyVector, nameOf } from './record.js';
 import { checkSparseChanges, withoutNulls } from './sparse.js';
 
-const UPDATE_KEYS = ['id', 'vector', 'text', 'metadata', 'unset', 'edit', 'sparse'];
+export const UPDATE_KEYS = ['id', 'vector', 'text', 'metadata', 'unset', 'edit', 'sparse'];
 
 export interface CheckedUpdate extends RecordUpdate {
   id: string;
@@ -12,11 +12,16 @@ export interface CheckedUpdate extends RecordUpdate {
   sparse?: ReturnType<typeof checkSparseChanges> | null;
 }
 
-export function checkUpdates(updates: readonly RecordUpdate[], dimensions: number): CheckedUpdate[] {
+/** `name` says in a refusal whose change it is. */
+export function checkUpdates(
+  updates: readonly RecordUpdate[],
+  dimensions: number,
+  name: typeof nameOf = nameOf,
+): CheckedUpdate[] {
   return Array.from(listOf(updates, 'updates'), (update, position) => {
     checkIsObject(update, position, UPDATE_KEYS);
     const id = checkId(update.id, position);
-    const owner = (): string => nameOf(id, position);
+    const owner = (): string => name(id, position);
     const { unset, sparse } = update;
     if (
       unset !== undefined &&

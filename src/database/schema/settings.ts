@@ -4,7 +4,7 @@ import { isPlainObject } from '../../search/filter/condition.js';
 import type { Fields } from '../../search/filter/fields.js';
 import { INDEX_NAMES } from '../../search/indexes.js';
 import type { TermSettings } from '../../search/text/term-indexes.js';
-import { invalid, oneOf, optionsOf, wholeNumber } from '../api/arguments.js';
+import { fieldOf, invalid, listOf, oneOf, optionsOf, wholeNumber } from '../api/arguments.js';
 import { objectToJson } from '../api/json.js';
 import { limits } from '../api/limits.js';
 import type {
@@ -48,6 +48,7 @@ export const SETTING_KEYS = [
   'maxTags',
   'textIndex',
   'sparseVectors',
+  'autoFilter',
   'properties',
   'capacity',
   'memory',
@@ -69,8 +70,9 @@ export function checkEffort(given: Partial<Effort>): Partial<Effort> {
 }
 
 /** What the catalog has to know of the settings. */
-export function fieldsOf({ filterFields, maxTags, recordLayout }: Settings): Fields {
-  return { filterFields, maxTags, packedTags: recordLayout === 'packed' };
+export function fieldsOf({ filterFields, maxTags, recordLayout, autoFilter }: Settings): Fields {
+  const keptText = typeof autoFilter === 'object' ? autoFilter.text : autoFilter ? [] : undefined;
+  return { filterFields, maxTags, packedTags: recordLayout === 'packed', keptText };
 }
 
 /** Whether these name a setting that only the graph has. Those of format 1 always do. */
@@ -91,6 +93,16 @@ function checkFilterFields(fields: unknown): Record<string, FieldType> {
   });
   wholeNumber(entries.length, 'The number of filterFields', limits.filterFields, 0);
   return Object.fromEntries(entries);
+}
+
+function checkAutoFilter(given: CollectionSettings['autoFilter']): Settings['autoFilter'] {
+  if (given === true) return true;
+  if (!isPlainObject(given)) throw invalid(`autoFilter must be true, false or { text: [...] }, not ${quote(given)}.`);
+  const paths = listOf(optionsOf(given, ['text'], 'autoFilter').text ?? [], 'paths in autoFilter.text');
+  wholeNumber(paths.length, 'The number of paths in autoFilter.text', limits.filterFields, 0);
+  for (const path of paths)
+    wholeNumber(fieldOf(path, 'Each of autoFilter.text').length, 'The length of a path', FIELD_NAME_LENGTH);
+  return paths.length > 0 ? { text: [...new Set(paths)] } : true;
 }
 
 function checkProperties(properties: unknown): Metadata {
@@ -127,6 +139,7 @@ export function checkSettings(given: CollectionSettings): Settings {
     ...checkTermSettings(given),
   };
   const isSet = (name: keyof CollectionSettings): boolean => given[name] !== undefined && given[name] !== null;
+  if (isSet('autoFilter') && given.autoFilter !== false) settings.autoFilter = checkAutoFilter(given.autoFilter);
   if (isSet('capacity')) settings.capacity = wholeNumber(given.capacity, 'capacity', limits.capacity);
   if (isSet('memory')) settings.memory = wholeNumber(given.memory, 'memory (in bytes)');
   if (isSet('hintBytes')) settings.hintBytes = hintSize(given.hintBytes, 'hintBytes', dimensions);
@@ -170,4 +183,10 @@ export function sameStorage(left: Settings, right: Settings): boolean {
   const storage = (settings: Settings): string =>
     JSON.stringify({ ...settings, properties: undefined, effort: undefined });
   return storage(left) === storage(right);
+}
+
+/** Whether they differ, beyond that, only in the filter fields, which memory alone holds. */
+export function sameButForFields(left: Settings, right: Settings): boolean {
+  const without = ({ filterFields, maxTags, autoFilter, ...others }: Settings): Settings => others as Settings;
+  return sameStorage(without(left), without(right));
 }

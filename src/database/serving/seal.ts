@@ -9,7 +9,9 @@ import { Oram } from '../../oram/onyx-oram.js';
 import type { TreeShape } from '../../oram/shape.js';
 import { sum } from '../../sum.js';
 import { type Site, secretOf } from '../../vault/site.js';
+import { outlineBytesOf } from '../planning/memory-budget.js';
 import { Tails } from '../records/tails.js';
+import { fieldsOf } from '../schema/settings.js';
 import { encodeNote, TALLY_BYTES, tallyIn } from '../schema/tally.js';
 import { emptyCatalog, type Version } from '../stored/version.js';
 import { type CacheDirectory, SEAL } from './cache-directory.js';
@@ -27,7 +29,7 @@ export interface SealPlace {
 }
 
 /** The first of a seal's two streams has a fixed size, and gives the rungs from which that of the second follows. */
-const HEADER_BYTES = TALLY_BYTES + 4 + 8;
+const HEADER_BYTES = TALLY_BYTES + 4 + 8 + 4;
 const BODY_OFFSET = SALT_BYTES + sealedBytes(HEADER_BYTES);
 
 interface SealFile {
@@ -47,7 +49,9 @@ function streamAt(
   const sizes = arrays.map(({ byteLength }) => byteLength);
   // Another version of ICU may cut Chinese into other words than the postings hold.
   const icu = version.layout.settings.textIndex && process.versions.icu;
-  const binding = JSON.stringify([CACHE_VERSION, version.head.hash, offset, sizes, shapes, icu]);
+  // Filter fields can change while the head stays, and other fields may have the same sizes.
+  const fields = fieldsOf(version.layout.settings);
+  const binding = JSON.stringify([CACHE_VERSION, version.head.hash, offset, sizes, shapes, icu, fields]);
   return { file, path, offset, key: deriveKey(secretOf(site, version.entry), 'seal', salt, sha256(binding)) };
 }
 
@@ -63,10 +67,12 @@ export async function writeSeal(place: SealPlace, { resident, trees }: Serving):
     await header.write(encodeNote(resident.tally));
     await header.write(bytesOf(Uint32Array.of(resident.catalog.rung)));
     await header.write(bytesOf(Float64Array.of(resident.terms.rung)));
+    await header.write(bytesOf(Uint32Array.of(resident.catalog.outlines?.rung ?? 0)));
     await header.finish();
     const arrays = resident.state();
     const body = new SealedWriter(streamAt(place, seal, BODY_OFFSET, arrays));
     for (const array of arrays) await body.write(bytesOf(array));
+    await resident.catalog.outlines?.write(body);
     await resident.tails.write(body, resident.tally.tailBytes);
     await resident.terms.save(body);
     for (const name of Object.keys(shapes)) await trees[name].save(body);
@@ -75,7 +81,14 @@ export async function writeSeal(place: SealPlace, { resident, trees }: Serving):
   });
 }
 
-async function readHeader(place: SealPlace, seal: SealFile): Promise<{ resident: Resident; postingBytes: number }> {
+interface Header {
+  /** It is empty, but has the sizes of the sealed one. */
+  resident: Resident;
+  postingBytes: number;
+  outlineRung: number;
+}
+
+async function readHeader(place: SealPlace, seal: SealFile): Promise<Header> {
   const { site, version } = place;
   const header = Buffer.alloc(HEADER_BYTES);
   await new SealedReader(streamAt(place, seal, SALT_BYTES), HEADER_BYTES).read(header);
@@ -84,22 +97,28 @@ async function readHeader(place: SealPlace, seal: SealFile): Promise<{ resident:
   const catalog = emptyCatalog(site, version);
   catalog.raiseTo(header.readUInt32LE(TALLY_BYTES));
   const resident = new Resident(version.layout, catalog, new Tails(), tally);
-  return { resident, postingBytes: header.readDoubleLE(TALLY_BYTES + 4) };
+  return {
+    resident,
+    postingBytes: header.readDoubleLE(TALLY_BYTES + 4),
+    outlineRung: header.readUInt32LE(TALLY_BYTES + 12),
+  };
 }
 
 /** Fills `trees` one by one, so that the caller can close them after a failure. */
 async function readState(place: SealPlace, seal: SealFile, trees: Record<string, Oram>): Promise<Resident> {
   const { site, cache, version, shapes } = place;
-  const { resident, postingBytes } = await readHeader(place, seal);
+  const { resident, postingBytes, outlineRung } = await readHeader(place, seal);
   const arrays = resident.state();
   const { tailBytes } = resident.tally;
   const sizes = [
+    outlineBytesOf(version.layout, outlineRung),
     ...arrays.map(({ byteLength }) => byteLength),
     ...Object.values(shapes).map(({ sealBytes }) => sealBytes),
   ];
   const body = new SealedReader(streamAt(place, seal, BODY_OFFSET, arrays), tailBytes + postingBytes + sum(sizes));
   for (const array of arrays) await body.read(bytesOf(array));
   if (!resident.catalog.isSound()) throw new OnyxError('CORRUPT', `${seal.path} holds a catalog that is not valid.`);
+  await resident.catalog.outlines?.read(body, outlineRung);
   await resident.tails.read(body, tailBytes);
   await resident.terms.restore(body, postingBytes);
   for (const [name, shape] of Object.entries(shapes)) {

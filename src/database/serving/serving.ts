@@ -52,6 +52,13 @@ export class Serving {
     return this.resident.records.read(this.recordBlocks, slots);
   }
 
+  /** The records in some slots, which may repeat, by as many reads as `wanted` different slots could take. */
+  async fetchShared(slots: number[], wanted: number): Promise<Map<number, PartialRecord | undefined>> {
+    const distinct = [...new Set(slots)];
+    const records = await this.fetch(this.padded(distinct, wanted));
+    return new Map(distinct.map((slot, index) => [slot, records[index]]));
+  }
+
   /** The vector in each slot, as stored, by one read for each. */
   async fetchVectors(slots: Uint32Array): Promise<Uint8Array> {
     const vectors = new Uint8Array(slots.length * this.layout.codec.bytes);

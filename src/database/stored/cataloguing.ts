@@ -9,6 +9,7 @@ const idHash = new Uint32Array(HASH_WORDS);
 /** Enters a stored record in a catalog: as a new one, or as the new contents of the live one in its slot. */
 export function catalogue(catalog: Catalog, slot: number, body: StoredBody): void {
   const metadata = catalog.hasFields ? body.metadata() : undefined;
+  catalog.outlines?.set(slot, body.id(), metadata);
   if (catalog.live.has(slot)) {
     catalog.setFields(slot, metadata);
     return;

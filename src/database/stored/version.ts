@@ -12,6 +12,6 @@ export interface Version {
   head: LogHead;
 }
 
-export function emptyCatalog(site: Site, { entry, layout }: Version): Catalog {
+export function emptyCatalog(site: Site, { entry, layout }: Omit<Version, 'head'>): Catalog {
   return new Catalog(layout.slots, fieldsOf(layout.settings), new KeyedHash(secretOf(site, entry)));
 }

@@ -1,5 +1,5 @@
 import { HASH_WORDS, type KeyedHash } from '../../crypto/keyed-hash.js';
-import { assert, quote } from '../../errors.js';
+import { assert, OnyxError, quote } from '../../errors.js';
 import { NO_BLOCK } from '../../oram/block-store.js';
 import { Bitset } from '../../slots/bitset.js';
 import { sum } from '../../sum.js';
@@ -9,10 +9,11 @@ import { type Fields, fieldReader } from './fields.js';
 import { HashIndex, NOT_FOUND } from './hash-index.js';
 import { KeywordColumn } from './keyword-column.js';
 import { NumberColumn } from './number-column.js';
+import { Outlines } from './outlines/outlines.js';
 import { PaddedElements } from './padded-elements.js';
-import { badFilter } from './parse.js';
 import { PooledElements } from './pooled-elements.js';
-import { Sweep } from './sweep.js';
+import { badFilter } from './refusals.js';
+import { columnArray, Sweep } from './sweep.js';
 import { TagPool } from './tag-pool.js';
 
 const COUNTER_BYTES = 8;
@@ -40,13 +41,15 @@ export class Catalog {
   readonly hash: KeyedHash;
   readonly live: Bitset;
   readonly ids: HashIndex;
+  /** Present under `autoFilter`. They are no part of `state`, and whoever adds a record sets its outline. */
+  outlines: Outlines | undefined;
   /** The slots that are not free: the live ones, and the deleted ones that the index cannot use again yet. */
   private readonly taken: Bitset;
   /** The number of live slots, and a slot below which none is free. */
   private readonly counters = new Uint32Array(2);
-  private readonly columns = new Map<string, FieldColumn>();
-  private readonly readers: { column: FieldColumn; read: (metadata: unknown) => unknown }[] = [];
-  private readonly pool: TagPool | undefined;
+  private columns = new Map<string, FieldColumn>();
+  private readers: { column: FieldColumn; read: (metadata: unknown) => unknown }[] = [];
+  private pool: TagPool | undefined;
 
   constructor(slots: number, fields: Fields, hash: KeyedHash, rung = 0) {
     this.hash = hash;
@@ -55,6 +58,7 @@ export class Catalog {
     this.ids = new HashIndex(slots);
     this.pool = usesPool(fields) ? new TagPool() : undefined;
     this.raiseTo(rung);
+    this.outlines = fields.keptText && new Outlines(slots, fields.keptText, hash);
     for (const [field, type] of Object.entries(fields.filterFields)) {
       const column = this.newColumn(field, type, fields.maxTags);
       this.columns.set(field, column);
@@ -62,7 +66,7 @@ export class Catalog {
     }
   }
 
-  /** The bytes of `state`, which are all that a catalog keeps. */
+  /** The bytes of `state`, which are all that a catalog keeps but its outlines. */
   static bytesFor(slots: number, fields: Fields, rung = 0): number {
     const fieldBytes = sum(Object.values(fields.filterFields).map((type) => columnBytes(type, slots, fields)));
     const poolBytes = usesPool(fields) ? TagPool.bytesFor(rung) : 0;
@@ -84,7 +88,22 @@ export class Catalog {
   }
 
   get hasFields(): boolean {
-    return this.columns.size > 0;
+    return this.columns.size > 0 || this.outlines !== undefined;
+  }
+
+  columnOf(field: string): FieldColumn | undefined {
+    return this.columns.get(field);
+  }
+
+  /** The outlines, for something that cannot do without them. */
+  outlinesFor(purpose: string): Outlines {
+    if (this.outlines) return this.outlines;
+    throw new OnyxError('INVALID_ARGUMENT', `${purpose} needs the collection's autoFilter. Set it with configure.`);
+  }
+
+  /** Takes over the filter fields of another catalog of the same records. */
+  adoptFields({ columns, readers, pool, outlines }: Catalog): void {
+    [this.columns, this.readers, this.pool, this.outlines] = [columns, readers, pool, outlines];
   }
 
   /** Makes a free slot live. An older record with this id has been removed by now. */
@@ -105,6 +124,7 @@ export class Catalog {
     if (this.live.has(slot)) {
       this.ids.delete(slot);
       this.setFields(slot, undefined);
+      this.outlines?.remove(slot);
       this.live.delete(slot);
       this.counters[0]--;
     }
@@ -184,6 +204,12 @@ export class Catalog {
 
   private async evaluate(condition: Condition, sweep: Sweep): Promise<Bitset> {
     if (condition.kind === 'field') return this.evaluateField(condition.field, condition.test, sweep);
+    if (condition.kind === 'outline') {
+      if (condition.field === ID_FIELD) throw badFilter(`${condition.operator} does not apply to ids. Use $eq or $in.`);
+      const outlines = this.outlinesFor(`Bad filter: this ${condition.operator} on ${quote(condition.field)}`);
+      return outlines.evaluate(condition.field, condition.test, sweep);
+    }
+    if (condition.kind === 'atLeast') return this.evaluateAtLeast(condition.count, condition.parts, sweep);
     if (condition.kind === 'not') return (await this.evaluate(condition.part, sweep)).invert();
     const matches = await this.evaluate(condition.parts[0], sweep);
     for (const part of condition.parts.slice(1)) {
@@ -195,12 +221,28 @@ export class Catalog {
     return matches;
   }
 
+  private async evaluateAtLeast(count: number, parts: Condition[], sweep: Sweep): Promise<Bitset> {
+    const { size } = this.live;
+    const passed = columnArray(Uint16Array, size);
+    for (const part of parts) {
+      await sweep.forEachMember(await this.evaluate(part, sweep), (slot) => passed.set(slot, passed.get(slot) + 1));
+    }
+    const matches = new Bitset(size);
+    await sweep.forEachMember(this.live, (slot) => {
+      if (passed.get(slot) >= count) matches.add(slot);
+    });
+    return matches;
+  }
+
   private evaluateField(field: string, test: FieldTest, sweep: Sweep): Promise<Bitset> {
     if (field === ID_FIELD) return this.evaluateId(test, sweep);
     const column = this.columns.get(field);
     if (column) return column.evaluate(test, sweep);
+    if (this.outlines) return this.outlines.evaluate(field, test, sweep);
     const declared = this.hasFields ? `it has ${[...this.columns.keys()].map(quote).join(', ')}` : 'it has none';
-    throw badFilter(`${quote(field)} is not among the collection's filterFields (${declared}). Add it with configure.`);
+    throw badFilter(
+      `${quote(field)} is not among the collection's filterFields (${declared}). Add it with configure, or set autoFilter.`,
+    );
   }
 
   private async evaluateId(test: FieldTest, sweep: Sweep): Promise<Bitset> {

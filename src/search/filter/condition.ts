@@ -1,3 +1,6 @@
+import type { Area } from './geo.js';
+import type { WordTest } from './words.js';
+
 export type FieldType = 'keyword' | 'tags' | 'number' | 'boolean' | 'datetime';
 export type Scalar = string | number | boolean | null;
 export type RangeOperator = '$gt' | '$gte' | '$lt' | '$lte';
@@ -24,11 +27,34 @@ export type FieldTest =
   | { kind: 'outside'; values: Scalar[]; uuids?: boolean }
   | { kind: 'exists'; filled?: boolean };
 
+/** A range of numbers, or of times as milliseconds since 1970. */
+export interface Bounds {
+  type: 'number' | 'datetime';
+  lowest: number;
+  highest: number;
+  withLowest: boolean;
+  withHighest: boolean;
+}
+
+/**
+ * A test that needs more of a record than a declared field's column holds, and so needs `autoFilter`.
+ * - `within` holds where one element is within both bounds.
+ * - `element` holds where one object in a list meets a whole condition.
+ */
+export type OutlineTest =
+  | { kind: 'within' | 'size'; bounds: Bounds }
+  | { kind: 'area'; area: Area }
+  | { kind: 'contains'; substrings: string[] }
+  | { kind: 'words'; words: WordTest }
+  | { kind: 'element'; condition: Condition };
+
 /** A filter, reduced to a few kinds of node. */
 export type Condition =
   | { kind: 'and' | 'or'; parts: Condition[] }
+  | { kind: 'atLeast'; count: number; parts: Condition[] }
   | { kind: 'not'; part: Condition }
-  | { kind: 'field'; field: string; test: FieldTest };
+  | { kind: 'field'; field: string; test: FieldTest }
+  | { kind: 'outline'; field: string; operator: string; test: OutlineTest };
 
 export function isScalar(value: unknown): value is Scalar {
   return value === null || typeof value === 'string' || typeof value === 'boolean' || Number.isFinite(value);

@@ -1,6 +1,7 @@
 import { OnyxError, quote } from '../../errors.js';
 import { type FieldType, isPlainObject, isScalar } from './condition.js';
 import { EXPECTED, numberFor } from './number-column.js';
+import type { KeptText } from './outlines/outlines.js';
 
 /** The declared filter fields of a collection. */
 export interface Fields {
@@ -8,6 +9,8 @@ export interface Fields {
   maxTags: number;
   /** Whether tags take memory as they are stored, rather than `maxTags` places in every slot. */
   packedTags?: boolean;
+  /** Present under `autoFilter`: where long strings keep their text. */
+  keptText?: KeptText;
 }
 
 /** The longest list under `packedTags`. A column keeps a list's length in 16 bits. */

@@ -16,7 +16,7 @@ import type { FieldTest, Scalar } from './condition.js';
 import type { Elements } from './elements.js';
 import { MOST_PACKED_TAGS } from './fields.js';
 import { NO_HASH, WantedHashes } from './hash-column.js';
-import { badFilter } from './parse.js';
+import { badFilter } from './refusals.js';
 import { columnArray, type Sweep } from './sweep.js';
 import { canonicalUuid } from './uuid.js';
 

@@ -5,7 +5,7 @@ import type { PagedArray } from '../../slots/paged-array.js';
 import type { FieldColumn } from './column.js';
 import type { FieldTest, RangeTest } from './condition.js';
 import { parseDatetime } from './datetime.js';
-import { badFilter } from './parse.js';
+import { badFilter } from './refusals.js';
 import { columnArray, type Sweep } from './sweep.js';
 
 export type NumericType = 'number' | 'boolean' | 'datetime';
@@ -34,7 +34,7 @@ function justAbove(number: number): number {
 export class NumberColumn implements FieldColumn {
   private readonly kernels = filterKernels();
   private readonly field: string;
-  private readonly type: NumericType;
+  readonly type: NumericType;
   private readonly present: Bitset;
   private readonly values: PagedArray<Float64Array>;
 
@@ -53,6 +53,11 @@ export class NumberColumn implements FieldColumn {
     if (value === undefined) this.present.delete(slot);
     else this.present.add(slot);
     this.values.set(slot, numberFor(this.type, value) ?? Number.NaN);
+  }
+
+  /** NaN if the slot has no value. */
+  get(slot: number): number {
+    return this.values.get(slot);
   }
 
   async evaluate(test: FieldTest, sweep: Sweep): Promise<Bitset> {

@@ -1,34 +1,26 @@
-import { types } from 'node:util';
 import { OnyxError, quote } from '../../errors.js';
 import {
   type Condition,
   type FieldTest,
   ID_FIELD,
   isPlainObject,
-  isScalar,
+  type OutlineTest,
   type RangeTest,
   type Scalar,
 } from './condition.js';
+import { areaOf, boundsOf, RANGE_OPERATORS, scalarOf, sizesOf, substringsOf, wordTestOf } from './operands.js';
+import { isExactPath } from './path.js';
+import { badFilter } from './refusals.js';
 import { canonicalUuid } from './uuid.js';
 
 const OPERATORS =
-  '$eq, $ne, $in, $nin, $gt, $gte, $lt, $lte, $exists, $empty, $elemMatch and $not on a field, and $and, $or and $not above';
+  '$eq, $ne, $in, $nin, $gt, $gte, $lt, $lte, $exists, $empty, $elemMatch, $size, $contains, $words, $geoWithin and $not on ' +
+  'a field, and $and, $or, $atLeast and $not above';
 
-export function badFilter(message: string): OnyxError {
-  return new OnyxError('INVALID_ARGUMENT', `Bad filter: ${message}`);
-}
+const LIST_KEYS = ['$in', '$nin', '$uuid'];
 
 function not(part: Condition): Condition {
   return { kind: 'not', part };
-}
-
-function scalarOf(field: string, value: unknown): Scalar {
-  if (types.isDate(value) && !Number.isNaN(value.getTime())) return value.toISOString();
-  if (isScalar(value)) return value;
-  // Skipping an undefined value, as JSON would, could turn one person's filter into everyone's.
-  throw badFilter(
-    `${quote(field)} is compared with ${quote(value)}. Use a string, a finite number, a boolean or null.`,
-  );
 }
 
 function operandOf(field: string, value: unknown): Scalar | Scalar[] {
@@ -45,7 +37,9 @@ function elementTest(field: string, operand: unknown): FieldTest {
   const { $uuid: uuids = false, ...tests } = isPlainObject(operand) ? operand : {};
   const [operator, values] = Object.keys(tests).length === 1 ? Object.entries(tests)[0] : [];
   if ((operator !== '$in' && operator !== '$nin') || !Array.isArray(values) || typeof uuids !== 'boolean') {
-    throw badFilter(`$elemMatch on ${quote(field)} takes { $in: [...] } or { $nin: [...] }, and may add $uuid: true.`);
+    throw badFilter(
+      `$elemMatch on ${quote(field)} takes { $in: [...] } or { $nin: [...] }, which may add $uuid: true; a range; or a filter.`,
+    );
   }
   if (uuids && field === ID_FIELD) throw badFilter('ids are compared as they are spelled. Leave out $uuid.');
   const read = uuids ? uuidOf : scalarOf;
@@ -89,8 +83,18 @@ class FilterParser {
       if (!Array.isArray(value) || value.length === 0) throw badFilter(`${key} takes a list of one or more filters.`);
       return { kind: key === '$and' ? 'and' : 'or', parts: Array.from(value, (part) => this.filter(part, depth + 1)) };
     }
-    if (key.startsWith('$') && key !== '$id') throw badFilter(`${quote(key)} is unknown here. Use ${OPERATORS}.`);
+    if (key === '$atLeast') return this.atLeast(value, depth);
+    if (key.startsWith('$') && key !== ID_FIELD && !isExactPath(key))
+      throw badFilter(`${quote(key)} is unknown here. Use ${OPERATORS}.`);
     return this.field(key, value, depth);
+  }
+
+  private atLeast(operand: unknown, depth: number): Condition {
+    const { count, of: filters, ...unknown } = isPlainObject(operand) ? operand : ({} as Record<string, unknown>);
+    const isCount = typeof count === 'number' && Number.isInteger(count) && count >= 0;
+    if (!isCount || !Array.isArray(filters) || Object.keys(unknown).length > 0)
+      throw badFilter('$atLeast takes a whole number and a list of filters, as in { count: 2, of: [...] }.');
+    return { kind: 'atLeast', count, parts: Array.from(filters, (part) => this.filter(part, depth + 1)) };
   }
 
   private field(field: string, value: unknown, depth: number): Condition {
@@ -103,6 +107,7 @@ class FilterParser {
 
   private operator(field: string, operator: string, operand: unknown, depth: number): Condition {
     const on = (test: FieldTest): Condition => ({ kind: 'field', field, test });
+    const onOutline = (test: OutlineTest): Condition => ({ kind: 'outline', field, operator, test });
     switch (operator) {
       case '$eq':
         return on({ kind: 'in', values: [operandOf(field, operand)] });
@@ -127,8 +132,21 @@ class FilterParser {
         const filled = on({ kind: 'exists', filled: true });
         return operand ? not(filled) : filled;
       }
-      case '$elemMatch':
-        return on(elementTest(field, operand));
+      case '$elemMatch': {
+        const keys = isPlainObject(operand) ? Object.keys(operand) : [];
+        if (keys.length === 0 || keys.some((key) => LIST_KEYS.includes(key))) return on(elementTest(field, operand));
+        if (keys.every((key) => RANGE_OPERATORS.includes(key)))
+          return onOutline({ kind: 'within', bounds: boundsOf(field, operand as Record<string, unknown>) });
+        return onOutline({ kind: 'element', condition: this.filter(operand, depth + 1) });
+      }
+      case '$size':
+        return onOutline({ kind: 'size', bounds: sizesOf(field, operand) });
+      case '$contains':
+        return onOutline({ kind: 'contains', substrings: substringsOf(field, operand) });
+      case '$words':
+        return onOutline({ kind: 'words', words: wordTestOf(field, operand) });
+      case '$geoWithin':
+        return onOutline({ kind: 'area', area: areaOf(field, operand) });
       case '$not':
         this.count(depth + 1);
         return not(this.field(field, operand, depth + 1));
