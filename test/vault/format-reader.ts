@@ -151,13 +151,27 @@ function vectorOf(bytes, { vectorType = 'float32', dimensions }) {
   return Array.from({ length: dimensions }, (_, index) => valueAt(index));
 }
 
+function sparseAt(bytes, start) {
+  const vectors = {};
+  for (let at = start + 4; at < start + bytes.readUInt32LE(start); ) {
+    const name = bytes.toString('utf8', at + 1, at + 1 + bytes[at]);
+    const first = at + 1 + bytes[at] + 4;
+    const length = bytes.readUInt32LE(first - 4);
+    const indices = Array.from({ length }, (_, entry) => bytes.readUInt32LE(first + 4 * entry));
+    vectors[name] = { indices, values: indices.map((_, entry) => bytes.readFloatLE(first + 4 * (length + entry))) };
+    at = first + 8 * length;
+  }
+  return vectors;
+}
+
 function unpacked(bytes) {
   let at = 1;
   const length = (shift = 0) => ((bytes[at] & 127) << shift) + (bytes[at++] & 128 ? length(shift + 7) : 0);
   const [flags, idBytes, metadataBytes] = [bytes[0], length(), length()];
   const storedMetadataBytes = flags & 4 ? length() : metadataBytes;
   const textBytes = flags & 8 ? length() : undefined;
-  const [metadataAt, textAt] = [at + idBytes, at + idBytes + storedMetadataBytes];
+  const metadataAt = at + idBytes + (flags & 16 ? bytes.readUInt32LE(at + idBytes) : 0);
+  const textAt = metadataAt + storedMetadataBytes;
   const part = (stored, deflated) => (deflated ? inflateRawSync(stored) : stored);
   const [metadata, text] = [
     part(bytes.subarray(metadataAt, textAt), flags & 4),
@@ -167,7 +181,8 @@ function unpacked(bytes) {
     metadata.length === metadataBytes && text.length === (textBytes ?? text.length),
     'the lengths of a packed record',
   );
-  const record = { id: bytes.toString('utf8', at, metadataAt) };
+  const record = { id: bytes.toString('utf8', at, at + idBytes) };
+  if (flags & 16) record.sparse = sparseAt(bytes, at + idBytes);
   if (flags & 1) record.text = text.toString(flags & 2 ? 'utf16le' : 'utf8');
   if (metadataBytes > 0) record.metadata = JSON.parse(metadata.toString());
   return record;
@@ -187,9 +202,10 @@ function recordOf(bytes) {
   const flags = bytes.readUInt16LE(0);
   const textAt = 8 + (flags & 0x3fff);
   const metadataAt = textAt + bytes.readUIntLE(2, 3);
-  const end = metadataAt + bytes.readUIntLE(5, 3);
+  const end = metadataAt + (bytes.readUIntLE(5, 3) & 0x7f_ffff);
   const record = { id: bytes.toString('utf8', 8, textAt) };
   if (flags & 0x4000) record.text = bytes.toString(flags & 0x8000 ? 'utf16le' : 'utf8', textAt, metadataAt);
+  if (bytes[7] & 0x80) record.sparse = sparseAt(bytes, end);
   if (end > metadataAt) record.metadata = JSON.parse(bytes.toString('utf8', metadataAt, end));
   return record;
 }

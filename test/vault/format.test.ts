@@ -156,3 +156,14 @@ test('the anchor holds what docs/format.md says', async () => {
     [`place/${sha256(directory).toString('hex', 0, 16)}`]: value(0, sha256(databaseId), 0),
   });
 });
+
+test.each(['padded', 'packed'])('it reads the sparse vectors of %s records', async (recordLayout) => {
+  const directory = scratchDirectory();
+  const settings = { dimensions: DIMENSIONS, recordLayout, sparseVectors: { é: {}, '': {} } };
+  const collection = await (await openForTest(directory)).createCollection('sparse', settings);
+  const sparse = { é: { indices: [0, 2 ** 32 - 1], values: [-0.5, 3] }, '': { indices: [], values: [] } };
+  const records = recordsFrom(seededRandom('sparse'), 0, 6).map((record) => ({ ...record, sparse }));
+  await collection.upsert(records);
+  const withoutVectors = (all) => all.map(({ vector, ...contents }) => contents);
+  expect(withoutVectors(vaultIn(directory)[0].records)).toEqual(withoutVectors(records));
+});
