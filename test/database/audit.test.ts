@@ -61,7 +61,7 @@ test('it fails a search that stops early, over trees that misuse their dummies',
 test('an audit that is stopped leaves nothing, and wrong options are refused', async () => {
   const { directory, notes } = await collectionOf(3);
   const controller = new AbortController();
-  const onProgress = ({ phase }) => phase === 'linking' && controller.abort(new Error('stopped'));
+  const onProgress = ({ phase }) => phase === 'training' && controller.abort(new Error('stopped'));
   await expect(notes.audit({ onProgress, signal: controller.signal })).rejects.toThrow('stopped');
   expect(readdirSync(join(directory, 'cache'))).toEqual(['lock']);
   await expectRefusal(notes.audit({ queries: 3 }), 'INVALID_ARGUMENT', /queries/);

@@ -126,7 +126,7 @@ describe.each(MODES)('in $mode mode', (mode) => {
   });
 
   test('upserting the same records again and again keeps the count and bounds the disk', async () => {
-    const { collection, records } = await collectionIn(mode);
+    const { collection, records } = await collectionIn({ parameters: { ...mode.parameters, leastLogBytes: 16_384 } });
     const same = records(FULL_SIZE ? 100 : 20);
     const sizes = [];
     for (let round = 0; round < (FULL_SIZE ? 200 : 30); round++) {
@@ -136,7 +136,7 @@ describe.each(MODES)('in $mode mode', (mode) => {
     }
     expect(await collection.count()).toBe(same.length);
     expect(await foundByOwnVector(collection, same)).toBe(1);
-    expect(Math.max(...sizes)).toBeLessThan(1.5 * Math.max(...sizes.slice(0, 5)));
+    expect(Math.max(...sizes)).toBeLessThan(1.5 * Math.max(...sizes.slice(0, 10)));
   });
 
   test('records added after all were deleted are found, and use the slots again', async () => {

@@ -61,7 +61,7 @@ testPairs(
       name: 'checkpoints after deletions that hit and deletions that miss',
       leak: leaks.checkpointingByDeadRows,
       run: during('checkpoint', async ({ notes, world }) => {
-        for (const id of range(20, 2, 6)) await notes.delete([world === 0 ? id : 1000]);
+        for (const id of range(28, 2, 6)) await notes.delete([world === 0 ? id : 1000]);
       }),
     },
     {
@@ -81,7 +81,7 @@ testPairs(
       parameters: { leastLogBytes: 2 ** 22, headroomFloor: 64 },
       run: during('growth', async ({ database, world }) => {
         const collection = await database.createCollection('grown', { ...SETTINGS, ...STORAGE.packed });
-        await collection.import(unevenRecordsOf(world, range(126)));
+        await collection.import(unevenRecordsOf(0, range(126)));
         for (const id of range(12, 120 + 6 * world)) await collection.upsert(unevenRecordsOf(world, [id]));
         return { collection };
       }),

@@ -221,9 +221,9 @@ export function droppingRepeatsBeforeCounting() {
   );
 }
 
-/** For workloads that do not replay the log. */
+/** For workloads that do not replay the log. It is magnified, since these frames are smaller than their step. */
 export function compressingFrames() {
-  wrap(changes, 'encodeChanges', (encode, all) => deflateRawSync(encode(all)));
+  wrap(changes, 'encodeChanges', (encode, all) => Buffer.concat(Array(8).fill(deflateRawSync(encode(all)))));
 }
 
 /** It shows once a compaction has run. */

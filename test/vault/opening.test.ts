@@ -23,7 +23,7 @@ function withChecksum(file) {
   return file;
 }
 
-const asVersionTwo = (file) => Buffer.concat([file.subarray(0, 8), Buffer.of(2), file.subarray(9)]);
+const asNextVersion = (file) => Buffer.concat([file.subarray(0, 8), Buffer.of(3), file.subarray(9)]);
 
 function resealed(change) {
   return (file) => {
@@ -45,9 +45,9 @@ async function expectUntouchedRefusal(disk, code, message, options) {
 
 describe('a vault from a newer release is UNSUPPORTED_VERSION and is left untouched', () => {
   test.each([
-    ['a later format', COPIES, (file) => withChecksum(asVersionTwo(file))],
-    ['a later format with another header', COPIES, asVersionTwo],
-    ['an upgrade that reached one copy', COPIES.slice(0, 1), (file) => withChecksum(asVersionTwo(file))],
+    ['a later format', COPIES, (file) => withChecksum(asNextVersion(file))],
+    ['a later format with another header', COPIES, asNextVersion],
+    ['an upgrade that reached one copy', COPIES.slice(0, 1), (file) => withChecksum(asNextVersion(file))],
     ['a required feature', COPIES, resealed((manifest) => manifest.requires.push('object-store'))],
     ['a new column type', COPIES, resealed((_, entry) => Object.assign(entry.columns[0], { type: 'f64' }))],
     ['a second log', COPIES, resealed((_, entry) => entry.logs.push(entry.logs[0]))],

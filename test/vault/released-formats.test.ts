@@ -26,7 +26,8 @@ async function openCopy() {
 
 async function expectWhole(collection, { settings, records: plain }) {
   const records = plain.map((record) => ({ ...record, vector: Float32Array.from(record.vector) }));
-  expect((await collection.info()).settings).toEqual(settings);
+  const storage = { index: 'graph', vectorType: 'float32', recordLayout: 'padded' };
+  expect((await collection.info()).settings).toEqual({ ...settings, ...storage });
   expect(await exported(collection)).toStrictEqual(records);
   expect(await collection.get(idsOf(records))).toStrictEqual(records);
   for (const filter of FILTERS) {

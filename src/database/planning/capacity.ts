@@ -27,7 +27,7 @@ export const DEFAULT_PARAMETERS: Parameters = {
   headroomShare: 1 / 16,
   headroomFloor: 32,
   quickBytes: 24 * 2 ** 20,
-  leastLogBytes: 4 * 2 ** 20,
+  leastLogBytes: 2 ** 20,
 };
 
 const LOWEST_RUNG = 16;

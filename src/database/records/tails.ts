@@ -2,8 +2,8 @@
 //
 // The vault and the seal hold them as a list: a slot, a length, and that many bytes, again and again, and then zeros.
 import type { ByteSink, ByteSource } from '../../crypto/byte-stream.js';
+import { assert } from '../../errors.js';
 import { type Changes, malformedFrame } from '../../vault/changes.js';
-import { writeZeros } from '../../vault/snapshot.js';
 import { limits } from '../api/limits.js';
 import { covers, deletedBy } from '../schema/entries.js';
 import type { Layout } from '../schema/layout.js';
@@ -51,12 +51,23 @@ export class Tails {
 
   /** Their list, padded to `paddedBytes`. */
   encode(paddedBytes: number): Buffer {
-    return Buffer.concat([...this.batches()], paddedBytes);
+    return Buffer.concat([...this.items()], paddedBytes);
   }
 
+  /** It writes in batches of one size, so that not even its progress shows where the padding begins. */
   async write(sink: ByteSink, paddedBytes: number): Promise<void> {
-    for (const batch of this.batches()) await sink.write(batch);
-    await writeZeros(sink, paddedBytes - this.bytes);
+    const items = this.items();
+    let rest: Buffer | undefined = items.next().value;
+    for (let done = 0; done < paddedBytes; done += BATCH_BYTES) {
+      const batch = Buffer.alloc(Math.min(BATCH_BYTES, paddedBytes - done));
+      for (let filled = 0; rest && filled < batch.length; ) {
+        const copied = rest.copy(batch, filled);
+        filled += copied;
+        rest = copied < rest.length ? rest.subarray(copied) : items.next().value;
+      }
+      await sink.write(batch);
+    }
+    assert(rest === undefined, 'the tails fit their rung');
   }
 
   /** It reads the padding too: stopping early would show where that begins. */
@@ -90,20 +101,13 @@ export class Tails {
     return list.subarray(start);
   }
 
-  private *batches(): Generator<Buffer, void> {
-    let batch = Buffer.alloc(Math.min(BATCH_BYTES, this.bytes));
-    let filled = 0;
+  private *items(): Generator<Buffer, undefined> {
     for (const [slot, tail] of this.bySlot) {
-      const needed = TAIL_HEADER_BYTES + tail.length;
-      if (filled + needed > batch.length) {
-        yield batch.subarray(0, filled);
-        [batch, filled] = [Buffer.alloc(Math.max(BATCH_BYTES, needed)), 0];
-      }
-      batch.writeUInt32LE(slot, filled);
-      batch.writeUInt32LE(tail.length, filled + 4);
-      batch.write(tail, filled + TAIL_HEADER_BYTES, 'latin1');
-      filled += needed;
+      const item = Buffer.allocUnsafe(TAIL_HEADER_BYTES + tail.length);
+      item.writeUInt32LE(slot, 0);
+      item.writeUInt32LE(tail.length, 4);
+      item.write(tail, TAIL_HEADER_BYTES, 'latin1');
+      yield item;
     }
-    yield batch.subarray(0, filled);
   }
 }
