@@ -8,6 +8,7 @@
 // Widths are multiples of 8, so these loops have no tails. Where registers are narrower, the compiler uses two.
 typedef float floats __attribute__((vector_size(32), aligned(4), may_alias));
 typedef int32_t integers __attribute__((vector_size(32), aligned(4), may_alias));
+typedef float loose_float __attribute__((aligned(1), may_alias));
 #define AT(values) (*(floats *)(values))
 #define SUM_OF_LANES(v) ((((v)[0] + (v)[4]) + ((v)[2] + (v)[6])) + (((v)[1] + (v)[5]) + ((v)[3] + (v)[7])))
 
@@ -19,6 +20,8 @@ TARGET static double sum_in_doubles(const float *left, const float *right, size_
   }
   return sum;
 }
+
+INLINE bool is_in_range(float sum) { return fabsf(sum) > 1e-30f && fabsf(sum) < FLT_MAX; }
 
 // The sum of the products of two points, or of the squares of their differences, whatever their magnitudes.
 INLINE double sum_of(const float *left, const float *right, size_t width, bool differences) {
@@ -36,8 +39,7 @@ INLINE double sum_of(const float *left, const float *right, size_t width, bool d
   }
   floats lanes = (sums[0] + sums[1]) + (sums[2] + sums[3]);
   float sum = SUM_OF_LANES(lanes);
-  bool is_in_range = fabsf(sum) > 1e-30f && fabsf(sum) < FLT_MAX;
-  return is_in_range ? sum : sum_in_doubles(left, right, width, differences);
+  return is_in_range(sum) ? sum : sum_in_doubles(left, right, width, differences);
 }
 
 INLINE void prefetch_bytes(const void *start, size_t bytes) {
@@ -82,15 +84,42 @@ TARGET static void rotate(float *point, size_t width, const float *signs) {
   }
 }
 
+// Centres are measured this many at a time, which shares the loads of the point and the sums across lanes.
+#define TOGETHER 8
+#define PAIRED(a, b) \
+  ((floats){a[0], a[2], b[0], b[2], a[4], a[6], b[4], b[6]} + (floats){a[1], a[3], b[1], b[3], a[5], a[7], b[5], b[7]})
+
+INLINE void measure_together(const float *point, const float *const *centres, size_t width, bool dot, float *into) {
+  floats sums[TOGETHER] = {{0}};
+  for (size_t at = 0; at < width; at += 8) {
+    floats a = AT(point + at);
+    for (int index = 0; index < TOGETHER; index++) {
+      floats b = AT(centres[index] + at);
+      sums[index] += dot ? -a * b : (a - b) * (a - b);
+    }
+  }
+  floats ab = PAIRED(sums[0], sums[1]), cd = PAIRED(sums[2], sums[3]), first = PAIRED(ab, cd);
+  floats ef = PAIRED(sums[4], sums[5]), gh = PAIRED(sums[6], sums[7]), last = PAIRED(ef, gh);
+  AT(into) = (floats){first[0], first[1], first[2], first[3], last[0], last[1], last[2], last[3]} +
+             (floats){first[4], first[5], first[6], first[7], last[4], last[5], last[6], last[7]};
+}
+
 TARGET static void nearest_centres(bool dot, const float *point, size_t width, const float *centres,
                                    const uint32_t *listed, size_t count, shortlist *best) {
-  // The processor follows a long centre by itself.
-  size_t ahead_bytes = width < 128 ? 4 * width : 512;
-  for (size_t index = 0; index < count; index++) {
-    if (index + 2 < count) prefetch_bytes(centres + listed[index + 2] * width, ahead_bytes);
-    const float *centre = centres + listed[index] * width;
-    double score = dot ? 0 - sum_of(point, centre, width, false) : sum_of(point, centre, width, true);
-    if (score <= best->bound) offer_to_shortlist(best, listed[index], score);
+  for (size_t first = 0; first < count; first += TOGETHER) {
+    size_t taken = count - first < TOGETHER ? count - first : TOGETHER;
+    const float *rows[TOGETHER];
+    float sums[TOGETHER];
+    for (size_t index = 0; index < TOGETHER; index++) {
+      rows[index] = centres + listed[first + (index < taken ? index : 0)] * width;
+    }
+    if (dot) measure_together(point, rows, width, true, sums);
+    else measure_together(point, rows, width, false, sums);
+    for (size_t index = 0; index < taken; index++) {
+      double score = sums[index];
+      if (!is_in_range(sums[index])) score = 0 + (dot ? -1 : 1) * sum_in_doubles(point, rows[index], width, !dot);
+      if (score <= best->bound) offer_to_shortlist(best, listed[first + index], score);
+    }
   }
 }
 
@@ -149,9 +178,9 @@ INLINE double write_code(const float *values, hint_code code, size_t span, uint8
 
 TARGET static void encode_hint(bool dot, const float *point, const float *centre, size_t width, hint_code code,
                                double spread, uint8_t *hint) {
-  float residual[MAX_WIDTH + 2 * MAX_SPAN + 8];
+  float residual[MAX_WIDTH + 8];
   for (size_t at = 0; at < width; at += 8) AT(residual + at) = AT(point + at) - AT(centre + at);
-  memset(residual + width, 0, (2 * MAX_SPAN + 8) * sizeof(float));
+  memset(residual + width, 0, 8 * sizeof(float));
   double squares = sum_of(residual, residual, width, false), length = sqrt(squares), term = length;
   if (dot) {
     double centre_length = sqrt(sum_of(centre, centre, width, false));

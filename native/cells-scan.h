@@ -1,63 +1,67 @@
-// The scan of hints, for any instruction set. A shuffle turns each half byte of a code into its levels, which are
-// multiplied with the query as bytes. Rows are scored four at a time, and may lie anywhere.
+// The scan of hints, for any instruction set. For each cell, the query's products with the 16 words are rounded into
+// a table of bytes for each half byte of a code. One shuffle then looks up a byte of 16 codes in each of its lanes.
 //
-// The file that includes it defines REGISTER_BYTES, the types `bytes`, `shorts` and `totals`, and these operations:
-//   load_bytes, load_table (16 bytes, repeated), low_halves, high_halves, look_up;
-//   add_products (unsigned bytes times signed ones, added in pairs to shorts), add_shorts (to totals);
-//   sum_totals (of four rows, into four integers).
+// The file that includes it defines the type `bytes`, a register of one or more lanes of 16 bytes, and these:
+//   look_up(table, words): within each lane, the table's entry for each word;
+//   store_tables(entries, into): 32 floats from 0 to 128, cut to whole numbers, as bytes;
+//   any_at_most(scores, bound): whether any of a block's scores is.
 
-#define TOGETHER 4
-// How far ahead of the scan the memory is asked for rows.
+// An entry is a product of at most this magnitude, raised so that it is positive. Two of them add up within a byte.
+#define ENTRY_LIMIT 63
+#define ENTRY_RAISE 64
+// The entries of this many bytes of code add up within 16 bits.
+#define STRETCH_BYTES 256
+// How far ahead of the scan the memory is asked for blocks.
 #define LOOKAHEAD_BYTES 3072
+#define LINE_BYTES 64
+
+typedef uint16_t shorts __attribute__((vector_size(sizeof(bytes))));
+typedef uint16_t eight_shorts __attribute__((vector_size(16)));
 
 // The query as one cell sees it. A row scores base + term * (term * squared + linear) - factor * (step * sum + lift),
-// where `sum` is the product of `planes` with the row's raised levels.
+// where `sum` is that of its entries in the tables. Past the end of a code, the tables hold zeros.
 typedef struct {
   double base, squared, linear, step, lift;
-  size_t plane_bytes;
-  _Alignas(64) int8_t planes[MAX_WIDTH + 2 * MAX_SPAN * (OVERREAD_BYTES + 1)];
+  uint8_t *low_tables, *high_tables;
+  float levels[MAX_SPAN * HINT_WORDS], longest_word;
 } cell_view;
 
-// Magnitudes are ordered as their bits are, and a maximum of integers vectorises.
-INLINE float largest_magnitude(const float *values, size_t count) {
+// The greatest length among the parts of `rest` that half bytes stand for. Squares are ordered as their bits are, and
+// a maximum of integers vectorises.
+INLINE float longest_part(const float *rest, size_t parts, size_t span) {
   int32_t largest = 0;
-  for (size_t at = 0; at < count; at++) {
+  for (size_t part = 0; part < parts; part++) {
+    float squares = 0;
+    for (size_t level = 0; level < span; level++) squares += rest[level * parts + part] * rest[level * parts + part];
     int32_t bits;
-    memcpy(&bits, values + at, 4);
-    bits &= INT32_MAX;
+    memcpy(&bits, &squares, 4);
     largest = bits > largest ? bits : largest;
   }
-  float magnitude;
-  memcpy(&magnitude, &largest, 4);
-  return magnitude;
+  float squares;
+  memcpy(&squares, &largest, 4);
+  return sqrtf(squares);
 }
 
-INLINE int32_t round_to_bytes(const float *restrict values, size_t count, float scale, int8_t *restrict into) {
-  int32_t sum = 0;
-  for (size_t at = 0; at < count; at++) {
-    int32_t rounded = (int32_t)(values[at] * scale + (QUERY_LIMIT + 1.5f)) - (QUERY_LIMIT + 1);
-    into[at] = rounded;
-    sum += rounded;
+// Makes `count` tables, two at a time. The values of one lie `stride` apart.
+INLINE void fill_tables(const float *rest, size_t stride, size_t count, size_t span, floats (*levels)[2],
+                        uint8_t *restrict into) {
+  for (size_t part = 0; part < count; part += 2) {
+    floats entries[4];
+    for (int quarter = 0; quarter < 4; quarter++) {
+      entries[quarter] = ENTRY_RAISE + 0.5f - (floats){0};
+      for (size_t level = 0; level < span; level++) {
+        entries[quarter] += rest[level * stride + part + quarter / 2] * levels[level][quarter % 2];
+      }
+    }
+    store_tables(entries, into + part * HINT_WORDS);
   }
-  return sum;
+  if (count % 2) memset(into + count * HINT_WORDS, 0, HINT_WORDS);
 }
 
-// Rounds `rest` into the planes, each padded with zeros to whole registers. Returns the sum of the bytes.
-INLINE int32_t fill_planes(cell_view *view, const float *rest, size_t width, hint_code code, float scale) {
-  size_t coded = 2 * code.span * code.bytes < width ? 2 * code.span * code.bytes : width;
-  if (view->plane_bytes == code.bytes) return round_to_bytes(rest, coded, scale, view->planes);
-  int8_t rounded[MAX_WIDTH];
-  int32_t sum = round_to_bytes(rest, coded, scale, rounded);
-  for (size_t at = 0, plane = 0; at < coded; at += code.bytes, plane++) {
-    memcpy(view->planes + plane * view->plane_bytes, rounded + at, coded - at < code.bytes ? coded - at : code.bytes);
-  }
-  return sum;
-}
-
-TARGET static void view_cell(const hint_scan *scan, uint32_t cell, cell_view *view) {
-  size_t width = scan->width;
+INLINE void view_cell(const hint_scan *scan, uint32_t cell, size_t span, cell_view *view) {
+  size_t width = scan->width, code_bytes = scan->code.bytes;
   const float *query = scan->query, *centre = scan->centres + cell * width;
-  float rest[MAX_WIDTH], share = 1;
+  float rest[MAX_WIDTH + 1], share = 1;
   if (scan->dot) {
     double product = sum_of(query, centre, width, false), length = sqrt(sum_of(centre, centre, width, false));
     double along = length > LEAST_MAGNITUDE ? product / length : 0;
@@ -66,123 +70,124 @@ TARGET static void view_cell(const hint_scan *scan, uint32_t cell, cell_view *vi
     view->linear = 0 - along;
   }
   for (size_t at = 0; at < width; at += 8) AT(rest + at) = AT(query + at) - AT(centre + at) * share;
-  double squares = sum_of(rest, rest, width, false), largest = largest_magnitude(rest, width);
+  rest[width] = 0;
+  double squares = sum_of(rest, rest, width, false), length = sqrt(squares);
   if (!scan->dot) view->base = squares;
-  int32_t sum = fill_planes(view, rest, width, scan->code, largest > LEAST_MAGNITUDE ? QUERY_LIMIT / largest : 0);
-  double weight = scan->dot ? 1 : 2;
-  view->step = weight * largest / QUERY_LIMIT;
-  view->lift = weight * scan->caution * sqrt(squares) - view->step * level_limit(scan->code.span) * sum;
+  float shrink = length > LEAST_MAGNITUDE ? 1 / length : 0;
+  for (size_t at = 0; at < width; at += 8) AT(rest + at) *= shrink;
+
+  float largest = longest_part(rest, 2 * code_bytes, span) * view->longest_word;
+  float scale = largest > 0 ? ENTRY_LIMIT / largest : 0;
+  floats levels[MAX_SPAN][2];
+  for (size_t half = 0; half < 2 * span; half++) levels[half / 2][half % 2] = AT(view->levels + 8 * half) * scale;
+  fill_tables(rest, 2 * code_bytes, code_bytes, span, levels, view->low_tables);
+  fill_tables(rest + code_bytes, 2 * code_bytes, code_bytes, span, levels, view->high_tables);
+  double weight = (scan->dot ? 1 : 2) * length;
+  view->step = weight * largest / ENTRY_LIMIT;
+  view->lift = weight * scan->caution - view->step * ENTRY_RAISE * 2 * code_bytes;
 }
 
-typedef int32_t four_integers __attribute__((vector_size(16)));
-typedef double four_doubles __attribute__((vector_size(32)));
-
-INLINE four_integers multiply_rows(const uint8_t *const *rows, const cell_view *view, const bytes *tables,
-                                   size_t span) {
-  totals sums[TOGETHER] = {0};
-  for (size_t at = 0; at < view->plane_bytes; at += REGISTER_BYTES) {
-    for (int row = 0; row < TOGETHER; row++) {
-      bytes code = load_bytes(rows[row] + HINT_HEAD_BYTES + at), low = low_halves(code), high = high_halves(code);
-      shorts products = {0};
-      for (size_t level = 0; level < span; level++) {
-        const int8_t *plane = view->planes + 2 * level * view->plane_bytes + at;
-        products = add_products(products, look_up(tables[level], low), load_bytes(plane));
-        products = add_products(products, look_up(tables[level], high), load_bytes(plane + view->plane_bytes));
-      }
-      sums[row] = add_shorts(sums[row], products);
-    }
-  }
-  return (four_integers)sum_totals(sums);
+INLINE bytes load_bytes(const uint8_t *start) {
+  bytes loaded;
+  memcpy(&loaded, start, sizeof loaded);
+  return loaded;
 }
 
-INLINE float float_at(const uint8_t *start) {
-  float value;
-  memcpy(&value, start, sizeof value);
-  return value;
+INLINE eight_shorts sum_of_lanes(shorts all) {
+  union {
+    shorts whole;
+    eight_shorts lanes[sizeof(shorts) / 16];
+  } parts = {all};
+  eight_shorts sum = parts.lanes[0];
+  for (size_t lane = 1; lane < sizeof(shorts) / 16; lane++) sum += parts.lanes[lane];
+  return sum;
 }
 
-typedef float four_floats __attribute__((vector_size(16)));
-
-INLINE void score_rows(const uint8_t *const *rows, const cell_view *view, const bytes *tables, size_t span,
-                       four_doubles *scores) {
-  four_doubles sums = __builtin_convertvector(multiply_rows(rows, view, tables, span), four_doubles);
-  four_floats factors = {float_at(rows[0]), float_at(rows[1]), float_at(rows[2]), float_at(rows[3])};
-  four_floats terms = {float_at(rows[0] + 4), float_at(rows[1] + 4), float_at(rows[2] + 4), float_at(rows[3] + 4)};
-  four_doubles factor = __builtin_convertvector(factors, four_doubles);
-  four_doubles term = __builtin_convertvector(terms, four_doubles);
-  *scores = view->base + term * (term * view->squared + view->linear) - factor * (sums * view->step + view->lift);
-}
-
-// A place in the runs.
-typedef struct {
-  const hint_run *run, *end;
-  const uint8_t *at, *run_end;
-} cursor;
-
-INLINE void enter_run(cursor *place, const hint_scan *scan, size_t row_bytes) {
-  if (place->run == place->end) return;
-  size_t first = place->run->first_row, within = first & (((size_t)1 << scan->page_shift) - 1);
-  place->at = scan->row_pages[first >> scan->page_shift] + within * row_bytes;
-  place->run_end = place->at + place->run->rows * row_bytes;
-}
-
-// Asks the memory for about the next `wanted` bytes of rows.
-INLINE void fetch_ahead(cursor *ahead, const hint_scan *scan, size_t row_bytes, ptrdiff_t *wanted) {
-  while (*wanted > 0 && ahead->run < ahead->end) {
-    __builtin_prefetch(ahead->at);
-    ahead->at += 64;
-    *wanted -= 64;
-    if (ahead->at < ahead->run_end) continue;
-    __builtin_prefetch(ahead->run_end - 1);
-    *wanted += ahead->at - ahead->run_end;
-    ahead->run++;
-    enter_run(ahead, scan, row_bytes);
-  }
-}
-
-INLINE uint32_t slot_of(const hint_scan *scan, size_t row) {
-  return scan->slot_pages[row >> scan->page_shift][row & (((size_t)1 << scan->page_shift) - 1)];
-}
-
-INLINE void scan_runs(const hint_scan *scan, cell_view *view, const bytes *tables, size_t span, shortlist *best) {
-  size_t row_bytes = HINT_HEAD_BYTES + scan->code.bytes;
-  cursor place = {.run = scan->runs, .end = scan->runs + scan->run_count};
-  enter_run(&place, scan, row_bytes);
-  cursor ahead = place;
-  ptrdiff_t wanted = LOOKAHEAD_BYTES;
-  for (; place.run < place.end; place.run++, enter_run(&place, scan, row_bytes)) {
-    const hint_run *run = place.run;
-    if (run == scan->runs || run->cell != run[-1].cell) view_cell(scan, run->cell, view);
-    for (size_t first = 0; first < run->rows; first += TOGETHER) {
-      size_t taken = run->rows - first < TOGETHER ? run->rows - first : TOGETHER;
-      wanted += taken * row_bytes;
-      fetch_ahead(&ahead, scan, row_bytes, &wanted);
-      const uint8_t *rows[TOGETHER];
-      for (size_t row = 0; row < TOGETHER; row++) rows[row] = place.at + (first + (row < taken ? row : 0)) * row_bytes;
-      four_doubles scores;
-      score_rows(rows, view, tables, span, &scores);
-      if (!ANY_AT_MOST(scores, best->bound)) continue;
-      for (size_t row = 0; row < taken; row++) {
-        if (scores[row] <= best->bound) offer_to_shortlist(best, slot_of(scan, run->first_row + first + row), scores[row]);
+// Adds up each row's entries. Pairs of bytes are added as shorts, and the high bytes alone too, which tells both sums.
+// It asks for `coming` codes as it goes, since a burst of requests would stall the sums until the memory took them all.
+INLINE void sum_entries(const uint8_t *codes, const uint8_t *coming, size_t length, const cell_view *view, int32_t *sums) {
+  integers first_rows = {0}, last_rows = {0};
+  for (size_t at = 0; at < length;) {
+    size_t end = length - at < STRETCH_BYTES * BLOCK_ROWS ? length : at + STRETCH_BYTES * BLOCK_ROWS;
+    shorts pairs = {0}, highs = {0};
+#pragma GCC unroll 2
+    for (; at < end; at += LINE_BYTES) {
+      __builtin_prefetch(coming + at);
+      for (size_t part = at; part < at + LINE_BYTES; part += sizeof(bytes)) {
+        bytes code = load_bytes(codes + part);
+        bytes low = look_up(load_bytes(view->low_tables + part), code & 15);
+        shorts entries = (shorts)(low + look_up(load_bytes(view->high_tables + part), code >> 4));
+        pairs += entries;
+        highs += entries >> 8;
       }
     }
+    first_rows += WIDENED(sum_of_lanes(pairs - (highs << 8)));
+    last_rows += WIDENED(sum_of_lanes(highs));
   }
+  *(integers *)sums = first_rows;
+  *(integers *)(sums + 8) = last_rows;
+}
+
+INLINE void score_block(const uint8_t *block, const uint8_t *coming, size_t code_bytes, const cell_view *view, double *restrict scores) {
+  int32_t sums[BLOCK_ROWS];
+  size_t head_bytes = BLOCK_ROWS * HINT_HEAD_BYTES;
+  prefetch_bytes(coming, head_bytes + 1);
+  sum_entries(block + head_bytes, coming + head_bytes + LINE_BYTES - 1, BLOCK_ROWS * code_bytes, view, sums);
+  const loose_float *factors = (const loose_float *)block, *terms = factors + BLOCK_ROWS;
+#pragma GCC unroll 1
+  for (int row = 0; row < BLOCK_ROWS; row++) {
+    double term = terms[row], known = view->base + term * (term * view->squared + view->linear);
+    scores[row] = known - factors[row] * (sums[row] * view->step + view->lift);
+  }
+}
+
+INLINE size_t within_page(const hint_scan *scan, size_t block) { return block & (((size_t)1 << scan->page_shift) - 1); }
+
+INLINE const uint8_t *block_at(const hint_scan *scan, size_t block, size_t block_bytes) {
+  return scan->block_pages[block >> scan->page_shift] + within_page(scan, block) * block_bytes;
+}
+
+TARGET static void offer_rows(const hint_scan *scan, const hint_visit *visit, const double *scores, shortlist *best) {
+  const uint32_t *slots = scan->slot_pages[visit->block >> scan->page_shift] + within_page(scan, visit->block) * BLOCK_ROWS;
+  uint32_t rows = 0;
+  for (int row = 0; row < BLOCK_ROWS; row++) rows |= (uint32_t)(scores[row] <= best->bound) << row;
+  for (rows &= visit->rows; rows != 0; rows &= rows - 1) {
+    int row = __builtin_ctz(rows);
+    offer_to_shortlist(best, slots[row], scores[row]);
+  }
+}
+
+TARGET static void enter_cell(const hint_scan *scan, uint32_t cell, cell_view *view) {
+  FOR_SPAN(scan->code.span, view_cell(scan, cell, fixed, view))
 }
 
 TARGET static void scan_hints(const hint_scan *scan, shortlist *best) {
   hint_code code = scan->code;
-  bytes tables[MAX_SPAN];
-  uint8_t raised[MAX_SPAN][HINT_WORDS];
-  for (size_t level = 0; level < code.span; level++) {
-    for (int word = 0; word < HINT_WORDS; word++) {
-      raised[level][word] = code.levels[level * HINT_WORDS + word] + level_limit(code.span);
+  cell_view view = {.squared = !scan->dot, .low_tables = scan->tables};
+  view.high_tables = scan->tables + half_table_bytes(code.bytes);
+  for (int word = 0; word < HINT_WORDS; word++) {
+    float squares = 0;
+    for (size_t at = word; at < code.span * HINT_WORDS; at += HINT_WORDS) {
+      view.levels[at] = code.levels[at];
+      squares += view.levels[at] * view.levels[at];
     }
-    tables[level] = load_table(raised[level]);
+    view.longest_word = fmaxf(view.longest_word, sqrtf(squares));
   }
-  cell_view view;
-  view.squared = !scan->dot;
-  view.linear = 0;
-  view.plane_bytes = (code.bytes + REGISTER_BYTES - 1) / REGISTER_BYTES * REGISTER_BYTES;
-  memset(view.planes, 0, 2 * code.span * view.plane_bytes);
-  FOR_SPAN(code.span, scan_runs(scan, &view, tables, fixed, best))
+  size_t block_bytes = BLOCK_ROWS * (HINT_HEAD_BYTES + code.bytes), ahead = 1 + LOOKAHEAD_BYTES / block_bytes;
+  for (const hint_visit *visit = scan->visits, *end = visit + scan->visit_count; visit < end; visit++) {
+    const hint_visit *coming = (size_t)(end - visit) > ahead ? visit + ahead : visit;
+    if (coming != visit && coming->cell != coming[-1].cell) {
+      prefetch_bytes(scan->centres + coming->cell * scan->width, 4 * scan->width);
+    }
+    if (visit == scan->visits || visit->cell != visit[-1].cell) enter_cell(scan, visit->cell, &view);
+    double scores[BLOCK_ROWS];
+    score_block(block_at(scan, visit->block, block_bytes), block_at(scan, coming->block, block_bytes), code.bytes, &view, scores);
+    if (any_at_most(scores, best->bound)) offer_rows(scan, visit, scores, best);
+  }
+}
+
+TARGET static size_t count_bits(const uint32_t *words, size_t count) {
+  size_t bits = 0;
+  for (size_t at = 0; at + 1 < count; at += 2) bits += __builtin_popcountll(words[at] | (uint64_t)words[at + 1] << 32);
+  return count % 2 ? bits + __builtin_popcount(words[count - 1]) : bits;
 }

@@ -1,6 +1,9 @@
 // Exports the cell loops of every instruction set that this processor has, and checks what they are handed.
 #include "cells.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 #include "addon.h"
 
 #define MAX_PAGES 1024
@@ -35,8 +38,7 @@ static hint_code take_code(arguments *call, size_t width) {
   hint_code code = {.levels = take_array(call, napi_int8_array, &levels)};
   code.span = levels / HINT_WORDS;
   code.bytes = take_count(call);
-  // Only the last of the 2 * span planes may begin past the end of a point, which bounds the loops' scratch space.
-  fits(call, code.span >= 1 && code.span <= MAX_SPAN && code.bytes >= 1 && 2 * code.span * (code.bytes - 1) < width);
+  fits(call, code.span >= 1 && code.span <= MAX_SPAN && code.bytes >= 1 && 2 * code.span * code.bytes <= width);
   return code;
 }
 
@@ -46,6 +48,13 @@ static shortlist take_shortlist(arguments *call, size_t held) {
   double *scores = take_array(call, napi_float64_array, &score_room);
   bool has_room = capacity >= 1 && held <= capacity && capacity <= item_room && capacity <= score_room;
   return fits(call, has_room) ? open_shortlist(items, scores, held, capacity) : (shortlist){0};
+}
+
+// The kernel writes its results while it still reads the lists that were checked.
+static bool is_apart(const void *list, size_t list_bytes, const shortlist *best) {
+  uintptr_t start = (uintptr_t)list, items = (uintptr_t)best->items, scores = (uintptr_t)best->scores;
+  return (start + list_bytes <= items || items + best->capacity * sizeof *best->items <= start) &&
+         (start + list_bytes <= scores || scores + best->capacity * sizeof *best->scores <= start);
 }
 
 typedef struct {
@@ -89,7 +98,7 @@ static napi_value nearest_centres(napi_env env, napi_callback_info info) {
   shortlist best = take_shortlist(&call, 0);
   bool all_exist = count <= room;
   for (size_t index = 0; all_exist && index < count; index++) all_exist = listed[index] < centre_count;
-  if (!fits(&call, all_exist && (count == 0 || listed != best.items))) return NULL;
+  if (!fits(&call, all_exist && is_apart(listed, count * sizeof *listed, &best))) return NULL;
   loops_of(&call)->nearest_centres(dot, point, width, centres, listed, count, &best);
   return count_value(env, close_shortlist(&best));
 }
@@ -111,44 +120,56 @@ static napi_value encode_hint(napi_env env, napi_callback_info info) {
   return NULL;
 }
 
-static bool runs_exist(const hint_scan *scan, size_t centre_count, const page_list *rows, const page_list *slots) {
-  size_t page_rows = (size_t)1 << scan->page_shift, row_bytes = HINT_HEAD_BYTES + scan->code.bytes;
-  for (const hint_run *run = scan->runs; run < scan->runs + scan->run_count; run++) {
-    size_t page = run->first_row >> scan->page_shift, end = (run->first_row & (page_rows - 1)) + run->rows;
-    if (run->cell >= centre_count || run->rows == 0 || page >= rows->count || page >= slots->count) return false;
-    if (end > page_rows || end > slots->lengths[page]) return false;
-    if (end * row_bytes + OVERREAD_BYTES > rows->lengths[page]) return false;
+static bool blocks_exist(const hint_scan *scan, size_t centre_count, const page_list *blocks, const page_list *slots) {
+  size_t page_blocks = (size_t)1 << scan->page_shift, row_bytes = HINT_HEAD_BYTES + scan->code.bytes;
+  for (const hint_visit *visit = scan->visits; visit < scan->visits + scan->visit_count; visit++) {
+    size_t page = visit->block >> scan->page_shift, end = BLOCK_ROWS * ((visit->block & (page_blocks - 1)) + 1);
+    if (visit->cell >= centre_count || page >= blocks->count || page >= slots->count) return false;
+    if (end > slots->lengths[page] || end * row_bytes + OVERREAD_BYTES > blocks->lengths[page]) return false;
   }
   return true;
 }
 
 static napi_value scan_hints(napi_env env, napi_callback_info info) {
   arguments call = arguments_of(env, info);
-  size_t centre_count, run_words;
-  page_list rows, slots;
+  size_t centre_count, visit_words;
+  page_list blocks, slots;
   hint_scan scan = {.dot = take_count(&call)};
   scan.query = take_point(&call, &scan.width);
   scan.centres = take_centres(&call, scan.width, &centre_count);
   scan.code = take_code(&call, scan.width);
   scan.caution = take_number(&call);
-  take_pages(&call, napi_uint8_array, &rows);
+  take_pages(&call, napi_uint8_array, &blocks);
   take_pages(&call, napi_uint32_array, &slots);
-  scan.row_pages = (const uint8_t *const *)rows.data;
+  scan.block_pages = (const uint8_t *const *)blocks.data;
   scan.slot_pages = (const uint32_t *const *)slots.data;
   scan.page_shift = take_count(&call);
-  scan.runs = take_array(&call, napi_uint32_array, &run_words);
-  scan.run_count = take_count(&call);
+  scan.visits = take_array(&call, napi_uint32_array, &visit_words);
+  scan.visit_count = take_count(&call);
   shortlist best = take_shortlist(&call, take_count(&call));
-  if (!fits(&call, scan.page_shift < 32 && scan.run_count <= run_words / 3)) return NULL;
-  if (!fits(&call, runs_exist(&scan, centre_count, &rows, &slots))) return NULL;
+  if (!fits(&call, scan.page_shift < 32 && scan.visit_count <= visit_words / 3)) return NULL;
+  if (!fits(&call, blocks_exist(&scan, centre_count, &blocks, &slots))) return NULL;
+  if (!fits(&call, is_apart(scan.visits, scan.visit_count * sizeof(hint_visit), &best))) return NULL;
+  size_t table_bytes = 2 * half_table_bytes(scan.code.bytes);
+  void *tables = NULL;
+  if (!require(&call, posix_memalign(&tables, 64, table_bytes) == 0, "out of memory")) return NULL;
+  scan.tables = memset(tables, 0, table_bytes);
   loops_of(&call)->scan_hints(&scan, &best);
+  free(tables);
   return count_value(env, close_shortlist(&best));
+}
+
+static napi_value count_bits(napi_env env, napi_callback_info info) {
+  arguments call = arguments_of(env, info);
+  size_t count;
+  const uint32_t *words = take_array(&call, napi_uint32_array, &count);
+  return fits(&call, count <= UINT32_MAX / 32) ? count_value(env, loops_of(&call)->count_bits(words, count)) : NULL;
 }
 
 static void append_kernels(napi_env env, napi_value list, const cell_loops *loops) {
   static const kernel kernels[] = {
       {"rotate", rotate}, {"nearestCentres", nearest_centres}, {"encodeHint", encode_hint}, {"scanHints", scan_hints},
-      {NULL, NULL},
+      {"countBits", count_bits}, {NULL, NULL},
   };
   append_kernel_set(env, list, loops->name, kernels, loops);
 }

@@ -13,12 +13,14 @@
 #define MAX_SPAN 8
 // A hint's factor and term, before its code.
 #define HINT_HEAD_BYTES 8
-// The widest register. A scan reads whole registers, so this many bytes must follow the last row of a page.
+// The widest register. A scan reads whole registers, so this many bytes must follow the last block of a page.
 #define OVERREAD_BYTES 64
-#define QUERY_LIMIT 63
+#define BLOCK_ROWS 16
 
-// A level plus this is never negative, and the products of one byte of code with the query still add up in 16 bits.
-static inline int level_limit(size_t span) { return span == 1 ? 63 : 65 / (int)span; }
+// The room for the tables of the low halves of a code's bytes, or for those of the high halves, in whole registers.
+static inline size_t half_table_bytes(size_t code_bytes) {
+  return (code_bytes * HINT_WORDS + OVERREAD_BYTES - 1) / OVERREAD_BYTES * OVERREAD_BYTES;
+}
 
 typedef struct {
   const int8_t *levels;
@@ -26,8 +28,9 @@ typedef struct {
 } hint_code;
 
 typedef struct {
-  uint32_t cell, first_row, rows;
-} hint_run;
+  // `rows` has a bit for each row of the block that takes part.
+  uint32_t cell, block, rows;
+} hint_visit;
 
 typedef struct {
   bool dot;
@@ -35,11 +38,13 @@ typedef struct {
   size_t width;
   hint_code code;
   double caution;
-  const uint8_t *const *row_pages;
+  const uint8_t *const *block_pages;
   const uint32_t *const *slot_pages;
   size_t page_shift;
-  const hint_run *runs;
-  size_t run_count;
+  const hint_visit *visits;
+  size_t visit_count;
+  // Zeros, twice `half_table_bytes` of them.
+  uint8_t *tables;
 } hint_scan;
 
 // The `capacity` lowest scores offered so far. Of equal scores the lower item wins.
@@ -65,6 +70,7 @@ typedef struct {
   void (*encode_hint)(bool dot, const float *point, const float *centre, size_t width, hint_code code, double spread,
                       uint8_t *hint);
   void (*scan_hints)(const hint_scan *scan, shortlist *best);
+  size_t (*count_bits)(const uint32_t *words, size_t count);
 } cell_loops;
 
 // On 64-bit ARM the baseline is NEON; elsewhere it is plain C.

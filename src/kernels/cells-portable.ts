@@ -1,9 +1,10 @@
 // The TypeScript twins of the cell kernels. cells.ts says what each does.
 import type { CellKernels } from './cells.js';
-import { HINT_HEAD_BYTES, HINT_WORDS, ROTATION_ROUNDS } from './cells-layout.js';
+import { BLOCK_ROWS, HINT_HEAD_BYTES, HINT_WORDS, placeOf, ROTATION_ROUNDS } from './cells-layout.js';
 import { LARGEST_FLOAT } from './vector-layout.js';
 
-const QUERY_LIMIT = 63;
+/** The largest magnitude of an entry in a table. */
+const ENTRY_LIMIT = 63;
 /** Below this, a reciprocal would not fit a float. */
 const LEAST_MAGNITUDE = 1e-34;
 
@@ -78,7 +79,7 @@ function rotate(point: Float32Array, signs: Float32Array): void {
   }
 }
 
-/** Writes the code of `values`, which are padded to all that it covers. Returns their product with what it stands for. */
+/** Writes the code of `values`. Returns their product with what it stands for. */
 function writeCode(values: Float32Array, levels: Int8Array, code: Uint8Array): number {
   const halves = new Float64Array(HINT_WORDS);
   for (let at = 0; at < levels.length; at++) halves[at % HINT_WORDS] += (levels[at] * levels[at]) / 2;
@@ -103,14 +104,26 @@ function writeCode(values: Float32Array, levels: Int8Array, code: Uint8Array): n
   return agreement;
 }
 
+/** The greatest length among `parts` runs of `span` values, each of which lie `parts` apart. */
+function longestPart(values: ArrayLike<number>, parts: number, span: number): number {
+  let largest = 0;
+  for (let part = 0; part < parts; part++) {
+    let squares = 0;
+    for (let at = part; at < parts * span; at += parts) squares += values[at] * values[at];
+    largest = Math.max(largest, squares);
+  }
+  return Math.sqrt(largest);
+}
+
 /** The query as one cell sees it, and what it takes to score that cell's rows. */
 class CellView {
   private readonly dot: number;
   private readonly query: Float32Array;
   private readonly levels: Int8Array;
   private readonly codeBytes: number;
+  private readonly longestWord: number;
   private readonly rest: Float32Array;
-  /** For each half byte of a code and each word, the product of the word with its part of the rounded query. */
+  /** For each half byte of a code and each word, the rounded product of the word with its part of the query. */
   private readonly table: Int32Array;
   private base = 0;
   private along = 0;
@@ -122,6 +135,7 @@ class CellView {
     this.query = query;
     this.levels = levels;
     this.codeBytes = codeBytes;
+    this.longestWord = longestPart(levels, HINT_WORDS, levels.length / HINT_WORDS);
     this.rest = new Float32Array(query.length);
     this.table = new Int32Array(2 * codeBytes * HINT_WORDS);
   }
@@ -132,41 +146,39 @@ class CellView {
     const shared = dot ? product(query, centre) : 0;
     this.along = length > LEAST_MAGNITUDE ? shared / length : 0;
     const share = dot ? this.along && this.along / length : 1;
-    let largest = 0;
-    for (let at = 0; at < rest.length; at++) {
-      rest[at] = query[at] - centre[at] * share;
-      largest = Math.max(largest, Math.abs(rest[at]));
-    }
+    for (let at = 0; at < rest.length; at++) rest[at] = query[at] - centre[at] * share;
     const squares = product(rest, rest);
     const weight = dot ? 1 : 2;
+    const largest = longestPart(rest, 2 * this.codeBytes, this.levels.length / HINT_WORDS) * this.longestWord;
     this.base = dot ? 0 - shared : squares;
-    this.step = (weight * largest) / QUERY_LIMIT;
+    this.step = (weight * largest) / ENTRY_LIMIT;
     this.lift = weight * caution * Math.sqrt(squares);
-    this.fillTable(largest > LEAST_MAGNITUDE ? QUERY_LIMIT / largest : 0);
+    this.fillTable(largest > LEAST_MAGNITUDE ? ENTRY_LIMIT / largest : 0);
   }
 
-  score(page: Uint8Array, numbers: DataView, start: number): number {
+  /** The block begins at `start`. */
+  score(page: Uint8Array, numbers: DataView, start: number, row: number): number {
     const { table, codeBytes } = this;
     const highStart = codeBytes * HINT_WORDS;
+    let at = start + placeOf(row, HINT_HEAD_BYTES);
     let sum = 0;
-    for (let at = start + HINT_HEAD_BYTES, entry = 0; entry < highStart; at++, entry += HINT_WORDS) {
+    for (let entry = 0; entry < highStart; at += BLOCK_ROWS, entry += HINT_WORDS) {
       sum += table[entry + (page[at] & 15)] + table[highStart + entry + (page[at] >> 4)];
     }
-    const term = numbers.getFloat32(start + 4, true);
+    const term = numbers.getFloat32(start + placeOf(row, 4), true);
     const known = this.base + term * (this.dot ? -this.along : term);
-    return known - numbers.getFloat32(start, true) * (sum * this.step + this.lift);
+    return known - numbers.getFloat32(start + placeOf(row, 0), true) * (sum * this.step + this.lift);
   }
 
   private fillTable(scale: number): void {
     const { rest, levels, table } = this;
     const stride = 2 * this.codeBytes;
-    table.fill(0);
-    for (let at = 0, level = 0; at < rest.length && level < levels.length; level += HINT_WORDS) {
-      for (let group = 0; group < stride && at < rest.length; group++, at++) {
-        const rounded = Math.floor(rest[at] * scale + 0.5) | 0;
-        for (let word = 0; word < HINT_WORDS; word++)
-          table[group * HINT_WORDS + word] += rounded * levels[level + word];
+    for (let entry = 0; entry < table.length; entry++) {
+      let sum = 0;
+      for (let at = entry >> 4, level = entry & 15; level < levels.length; at += stride, level += HINT_WORDS) {
+        sum += rest[at] * levels[level];
       }
+      table[entry] = Math.floor(sum * scale + 0.5);
     }
   }
 }
@@ -189,7 +201,7 @@ export const portableCellKernels: CellKernels = {
   encodeHint(dot, point, centres, cell, levels, codeBytes, spread, into, offset) {
     const width = point.length;
     const centre = centres.subarray(cell * width, (cell + 1) * width);
-    const residual = new Float32Array(Math.max(width, (2 * codeBytes * levels.length) / HINT_WORDS));
+    const residual = new Float32Array(width);
     for (let at = 0; at < width; at++) residual[at] = point[at] - centre[at];
     const squares = product(residual, residual);
     const length = Math.sqrt(squares);
@@ -204,24 +216,34 @@ export const portableCellKernels: CellKernels = {
     numbers.setFloat32(offset + 4, dot ? along : length, true);
   },
 
-  scanHints(dot, query, centres, levels, codeBytes, caution, rowPages, slotPages, pageShift, runs, runCount, ...into) {
+  scanHints(dot, query, centres, levels, codeBytes, caution, blockPages, slotPages, pageShift, visits, count, ...into) {
     const [held, keep, items, scores] = into;
     const best = new Best(keep);
     for (let rank = 0; rank < held; rank++) best.offer(items[rank], scores[rank]);
     const view = new CellView(dot, query, levels, codeBytes);
-    const numbers = rowPages.map(viewOf);
-    for (let run = 0; run < 3 * runCount; run += 3) {
-      const start = runs[run] * query.length;
-      if (run === 0 || runs[run] !== runs[run - 3]) view.enter(centres.subarray(start, start + query.length), caution);
-      const page = runs[run + 1] >>> pageShift;
-      const first = runs[run + 1] % 2 ** pageShift;
-      for (let row = first; row < first + runs[run + 2]; row++) {
-        best.offer(
-          slotPages[page][row],
-          view.score(rowPages[page], numbers[page], row * (HINT_HEAD_BYTES + codeBytes)),
-        );
+    const numbers = blockPages.map(viewOf);
+    const blockBytes = BLOCK_ROWS * (HINT_HEAD_BYTES + codeBytes);
+    for (let at = 0; at < 3 * count; at += 3) {
+      const start = visits[at] * query.length;
+      if (at === 0 || visits[at] !== visits[at - 3]) view.enter(centres.subarray(start, start + query.length), caution);
+      const page = visits[at + 1] >>> pageShift;
+      const block = visits[at + 1] % 2 ** pageShift;
+      for (let row = 0; row < BLOCK_ROWS; row++) {
+        if (((visits[at + 2] >>> row) & 1) === 0) continue;
+        const score = view.score(blockPages[page], numbers[page], block * blockBytes, row);
+        best.offer(slotPages[page][block * BLOCK_ROWS + row], score);
       }
     }
     return best.writeTo(items, scores);
+  },
+
+  countBits(words) {
+    let count = 0;
+    for (let at = 0; at < words.length; at++) {
+      const pairs = words[at] - ((words[at] >>> 1) & 0x55555555);
+      const fours = (pairs & 0x33333333) + ((pairs >>> 2) & 0x33333333);
+      count += Math.imul((fours + (fours >>> 4)) & 0x0f0f0f0f, 0x01010101) >>> 24;
+    }
+    return count;
   },
 };

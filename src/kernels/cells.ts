@@ -8,9 +8,9 @@ import { portableCellKernels } from './cells-portable.js';
  *
  * A hint describes the residual of a point from its cell's centre: a float32 factor, a float32 term, and a code.
  * - Each half byte of the code picks one of 16 words, of `span` levels each. `levels` holds the first level of every
- *   word, then the second, and so on. None is larger in magnitude than 63, or than 65 / `span`.
+ *   word, then the second, and so on.
  * - In a code of B bytes, level `l` of byte `b` stands for value `2lB + b` of the residual in the low half, and for
- *   value `2lB + B + b` in the high half. Values past the width are zero, and those past `2 * span * B` are not coded.
+ *   value `2lB + B + b` in the high half. The width is at least `2 * span * B`, and values past that are not coded.
  * - The factor is |residual|² / (residual · code), which makes factor × code an unbiased stand-in for the residual.
  * - The term is the residual's length, or under `dot` its component along the centre.
  *
@@ -50,9 +50,9 @@ export interface CellKernels {
     offset: number,
   ): void;
   /**
-   * Scores runs of hints, and names the best by their slots. A run is three numbers: a cell, a first row, and a number
-   * of rows within one page. A page has 2^`pageShift` rows or fewer, and then `OVERREAD_BYTES` more. Runs of one cell
-   * should follow each other, since the query is rounded to bytes anew whenever the cell changes.
+   * Scores blocks of hints, and names the best rows by their slots. A visit is three numbers: a cell, a block, and a bit
+   * for each of its rows that takes part. A page has 2^`pageShift` blocks or fewer, and then `OVERREAD_BYTES` more.
+   * Visits to one cell should follow each other, since the query is rounded into tables whenever the cell changes.
    *
    * Each estimate is lowered by `caution` × its factor × the length of what the code is multiplied with (twice that
    * for a distance), which is in proportion to its error. The first `held` results of an earlier call take part too.
@@ -64,16 +64,17 @@ export interface CellKernels {
     levels: Int8Array,
     codeBytes: number,
     caution: number,
-    rowPages: Uint8Array[],
+    blockPages: Uint8Array[],
     slotPages: Uint32Array[],
     pageShift: number,
-    runs: Uint32Array,
-    runCount: number,
+    visits: Uint32Array,
+    visitCount: number,
     held: number,
     keep: number,
     items: Uint32Array,
     scores: Float64Array,
   ): number;
+  countBits(words: Uint32Array): number;
 }
 
 /** Every set of kernels that can run here, fastest first. */

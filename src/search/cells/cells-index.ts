@@ -7,11 +7,11 @@ import { refine } from '../refine.js';
 import { CellFinder } from './cell-finder.js';
 import { Coder, isZero, readWord } from './coder.js';
 import { effortFor } from './effort.js';
-import { HintRows } from './hint-rows.js';
+import { HintRows, preferLargePages } from './hint-rows.js';
 import { InsertDraft } from './insert-draft.js';
 import { corruptPart, learn } from './lessons.js';
 import { Model, NO_GROUP } from './model.js';
-import { RUN_BUFFER_BYTES, Scan } from './scan.js';
+import { Scan } from './scan.js';
 import { type CellShape, HINT_OFFSET, partBytes } from './shape.js';
 
 function firstOf(allowed: Bitset, most: number): Uint32Array {
@@ -23,13 +23,20 @@ function firstOf(allowed: Bitset, most: number): Uint32Array {
 /** The model and the hints in memory. A ranking scans hints, and then reads whole vectors in one round. */
 export class CellsIndex implements Index {
   readonly model: Uint8Array;
-  private readonly parts: { model: Model; coder: Coder; finder: CellFinder; rows: HintRows; runs: Uint32Array };
+  private readonly view: Model;
+  private readonly coder: Coder;
+  private readonly finder: CellFinder;
+  private readonly rows: HintRows;
+  private readonly scan: Scan;
 
   constructor(private readonly shape: CellShape) {
     this.model = new Uint8Array(Model.bytesFor(shape));
-    const model = new Model(shape, this.model);
-    const runs = new Uint32Array(RUN_BUFFER_BYTES / 4);
-    this.parts = { model, coder: new Coder(model), finder: new CellFinder(model), rows: new HintRows(shape), runs };
+    preferLargePages(this.model);
+    this.view = new Model(shape, this.model);
+    this.coder = new Coder(this.view);
+    this.finder = new CellFinder(this.view);
+    this.rows = new HintRows(shape);
+    this.scan = new Scan(this.view, this.coder, this.finder, this.rows);
   }
 
   static stateBytes(shape: CellShape): number {
@@ -37,7 +44,7 @@ export class CellsIndex implements Index {
   }
 
   static servingBytes(shape: CellShape): number {
-    return CellsIndex.stateBytes(shape) + CellFinder.bytesFor(shape) + RUN_BUFFER_BYTES + 16 * shape.width;
+    return CellsIndex.stateBytes(shape) + CellFinder.bytesFor(shape) + Scan.bytesFor(shape) + 16 * shape.width;
   }
 
   put(slot: number, parts: Uint8Array, offset: number): void {
@@ -46,40 +53,41 @@ export class CellsIndex implements Index {
     const cell = readWord(parts, offset);
     const isNumber = (at: number): boolean => ((readWord(parts, offset + HINT_OFFSET + at) >>> 23) & 0xff) !== 0xff;
     if (cell >= shape.cells || !isNumber(0) || !isNumber(4)) throw corruptPart();
-    this.parts.rows.put(slot, cell, parts, offset + HINT_OFFSET);
+    this.rows.put(slot, cell, parts, offset + HINT_OFFSET);
   }
 
   remove(slot: number): void {
-    this.parts.rows.remove(slot);
+    this.rows.remove(slot);
   }
 
   /** Only now is the model sure to know every cell that the log has founded. */
-  prepare(): void {
-    const { model, rows, finder } = this.parts;
+  async prepare(): Promise<void> {
+    const { view: model, rows, finder } = this;
     if (
       model.groupOf.some((group, cell) => group > this.shape.groups || (group === NO_GROUP && rows.sizes[cell] > 0))
     ) {
       throw new OnyxError('CORRUPT', 'The stored cells of a collection do not fit its hints.');
     }
     finder.forgetGroups();
+    await rows.arrange();
   }
 
   state(): ArrayBufferView[] {
-    return [this.model, ...this.parts.rows.state()];
+    return [this.model, ...this.rows.state()];
   }
 
   rank(stores: Stores, query: Float32Array, allowed: Bitset, effort: Effort & { k: number }): Promise<Hits> {
-    const { coder } = this.parts;
+    const { coder } = this;
     const { metric } = this.shape;
     const budget = effort.scan ?? effortFor(this.shape, effort.k, undefined, effort).scan;
-    const best = new Scan(this.parts, coder.queryPoint(query), effort.rerank).best(allowed, budget);
+    const best = this.scan.best(coder.queryPoint(query), allowed, budget, effort.rerank);
     // Everything is equally near to a query with no direction, and ties go to the lower slot.
     const survivors = metric !== 'l2' && isZero(query) ? firstOf(allowed, effort.rerank) : best;
     return refine(stores[VECTOR_STORE], { codec: coder.codec, metric }, query, survivors, effort);
   }
 
   async planInserts(_stores: Stores, vectors: Uint8Array, slots: Uint32Array): Promise<Inserts> {
-    const { model, coder, finder, rows } = this.parts;
+    const { view: model, coder, finder, rows } = this;
     const { bytes } = coder.codec;
     const parts = new Uint8Array(slots.length * partBytes(this.shape));
     const draft = new InsertDraft(model, coder, finder, rows.sizes);
@@ -94,7 +102,6 @@ export class CellsIndex implements Index {
   }
 
   learn(part: Uint8Array, vector: Uint8Array): void {
-    const { model, coder, finder } = this.parts;
-    learn(model, coder, finder, part, vector);
+    learn(this.view, this.coder, this.finder, part, vector);
   }
 }

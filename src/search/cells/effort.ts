@@ -3,7 +3,7 @@ import { DEFAULT_K, type Effort, MOST_EFFORT } from '../index-kind.js';
 import { type CellShape, hintNoise } from './shape.js';
 
 /** The default scan, for each unit of the square root of the records. */
-const SCAN_FACTOR = 110;
+const SCAN_FACTOR = 80;
 const LEAST_DEFAULT_SCAN = 16_384;
 /** Up to this `k` the default scan is the same, so that the pages of one query come from the same hints. */
 const STEADY_K = 100;
