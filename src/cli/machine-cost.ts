@@ -54,7 +54,7 @@ export interface Ceiling {
  * version serves, so for a time there are two of everything, beside what the build itself needs.
  */
 export function machineFor({ memory, disk }: Plan, hardware: Hardware): Machine {
-  // The old snapshot, a log as long, and the new one; the old trees, the new ones, and the scratch files of their load.
+  // The old snapshot, its log, and the new one; the old trees, the new ones, and the scratch files of their load.
   const diskBytes = 3 * disk.vaultBytes + 3 * disk.treeBytes;
   const memoryBytes = memory.usedBytes + Math.max(memory.buildBytes, memory.usedBytes);
   const ssdUnits = Math.max(hardware.ssdUnits, Math.ceil(diskBytes / hardware.ssdSize));

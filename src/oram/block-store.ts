@@ -11,6 +11,11 @@ export interface BlockStore {
   read(addresses: Uint32Array, into: Uint8Array): Promise<void>;
   /** Stores one block for each address. `NO_BLOCK` stores nothing. */
   write(addresses: Uint32Array, blocks: Uint8Array): Promise<void>;
+  /**
+   * A read and a write in one access, where that saves anything. It reads each block into `blocks`, lets `change` alter
+   * it there, and stores it. No address but `NO_BLOCK` may be repeated.
+   */
+  edit?(addresses: Uint32Array, blocks: Uint8Array, change: (index: number) => void): Promise<void>;
 }
 
 /** Blocks in plain memory, where the host sees nothing. */

@@ -4,6 +4,8 @@ export interface Call {
   readonly addresses: Uint32Array;
   readonly blocks: Uint8Array;
   readonly isWrite: boolean;
+  /** Set on a read whose blocks are then changed and stored. */
+  readonly change?: (index: number) => void;
   resolve(): void;
   reject(error: unknown): void;
 }
@@ -41,9 +43,14 @@ export class CallQueue {
   /** Copies the blocks of the batch that `fill` made, out of the stash or into it. */
   serve(batch: PathReader): void {
     for (let access = 0; access < batch.count; ) {
-      const { addresses, blocks, isWrite } = this.calls[this.servedCalls];
+      const { addresses, blocks, isWrite, change } = this.calls[this.servedCalls];
       const count = Math.min(addresses.length - this.servedAccesses, batch.count - access);
-      batch.exchange(access, count, blocks.subarray(this.servedAccesses * this.blockBytes), isWrite);
+      const part = blocks.subarray(this.servedAccesses * this.blockBytes);
+      batch.exchange(access, count, part, isWrite);
+      if (change) {
+        for (let index = 0; index < count; index++) change(this.servedAccesses + index);
+        batch.exchange(access, count, part, true);
+      }
       access += count;
       this.servedAccesses += count;
       if (this.servedAccesses < addresses.length) return;

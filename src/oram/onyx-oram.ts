@@ -5,7 +5,7 @@ import { discard, releaseFreedMemory } from '../disk/memory.js';
 import { assert, OnyxError } from '../errors.js';
 import { Mutex } from '../locks.js';
 import { type BlockStore, NO_BLOCK } from './block-store.js';
-import { CallQueue } from './call-queue.js';
+import { type Call, CallQueue } from './call-queue.js';
 import { ClientState } from './client-state.js';
 import { Evictor } from './evict-path.js';
 import { PathReader } from './read-path.js';
@@ -87,6 +87,10 @@ export class Oram implements BlockStore {
     return this.enqueue(addresses, blocks, true);
   }
 
+  edit(addresses: Uint32Array, blocks: Uint8Array, change: (index: number) => void): Promise<void> {
+    return this.enqueue(addresses, blocks, false, change);
+  }
+
   /** Runs the evictions that are due, syncs the tree, and writes exactly `shape.sealBytes`. */
   async save(sink: ByteSink): Promise<void> {
     this.checkUsable();
@@ -127,7 +131,12 @@ export class Oram implements BlockStore {
     return this.turns.run(work);
   }
 
-  private enqueue(addresses: Uint32Array, blocks: Uint8Array, isWrite: boolean): Promise<void> {
+  private enqueue(
+    addresses: Uint32Array,
+    blocks: Uint8Array,
+    isWrite: boolean,
+    change?: Call['change'],
+  ): Promise<void> {
     return new Promise((resolve, reject) => {
       this.checkUsable();
       assert(blocks.length >= addresses.length * this.blockBytes, 'a call has a block for each address');
@@ -140,7 +149,7 @@ export class Oram implements BlockStore {
         void this.inTurn(() => this.drain(queue));
         this.openQueue = queue;
       }
-      this.openQueue.add({ addresses, blocks, isWrite, resolve, reject });
+      this.openQueue.add({ addresses, blocks, isWrite, change, resolve, reject });
     });
   }
 

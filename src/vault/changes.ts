@@ -42,7 +42,8 @@ function encodeGroup({ offset, width, slots, rows, changedBytes = width }: RowGr
   ];
 }
 
-export function encodeChanges({ deletedSlots, deletedBitmap, groups, note }: Changes): Buffer {
+/** A frame's body, in parts. They are views of the changes. */
+export function encodeChanges({ deletedSlots, deletedBitmap, groups, note }: Changes): Uint8Array[] {
   const ofEntries = groups.filter(({ array }) => array === ENTRIES);
   const others = groups.filter(({ array }) => array !== ENTRIES);
   const parts = [
@@ -54,7 +55,7 @@ export function encodeChanges({ deletedSlots, deletedBitmap, groups, note }: Cha
     ...others.flatMap((group) => [Uint32Array.of(group.array), ...encodeGroup(group)]),
     note,
   ];
-  return Buffer.concat(parts.map(bytesOf));
+  return parts.map(bytesOf);
 }
 
 export function malformedFrame(): OnyxError {

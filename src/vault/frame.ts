@@ -1,11 +1,15 @@
-import { openChunk, sealChunk, TAG_BYTES } from '../crypto/chunk.js';
+import { openChunk, TAG_BYTES } from '../crypto/chunk.js';
 import { deriveKey, SALT_BYTES, type Secret, sha256 } from '../crypto/keys.js';
 import type { Random } from '../crypto/random.js';
 import { roundUp } from '../disk/block-requests.js';
+import { slotCipher } from '../kernels/slot-cipher.js';
+import { Pacer } from '../pacer.js';
+import { sum } from '../sum.js';
 import type { LogHead } from './manifest.js';
 
 /** Frames fill whole pages, so a torn write cannot harm an earlier frame. */
 export const FRAME_STEP = 4096;
+const COPY_BYTES = 2 ** 21;
 const AT = { commit: 0, frameBytes: 8, inserted: 12, previous: 16, end: 48 } as const;
 const FRAME_HEADER_BYTES = SALT_BYTES + AT.end + TAG_BYTES;
 
@@ -38,22 +42,39 @@ export function headAfter(head: LogHead, { commit, hash, frameBytes, inserted }:
   return { commit, hash, bytes: head.bytes + frameBytes, frames: head.frames + 1, inserted: head.inserted + inserted };
 }
 
-export function sealFrame(
+/** A frame can be hundreds of megabytes, so other work gets turns meanwhile. */
+async function gather(parts: Uint8Array[], into: Uint8Array): Promise<void> {
+  const pacer = new Pacer();
+  let filled = 0;
+  for (const part of parts) {
+    for (let done = 0; done < part.length; done += COPY_BYTES) {
+      if (done > 0) await pacer.breathe();
+      into.set(part.subarray(done, done + COPY_BYTES), filled + done);
+    }
+    filled += part.length;
+  }
+}
+
+export async function sealFrame(
   { secret, snapshotSalt }: FrameSecret,
   random: Random,
   fields: Pick<FrameHeader, 'commit' | 'inserted' | 'previous'>,
-  body: Uint8Array,
-): { frame: Buffer; header: FrameHeader } {
-  const frameBytes = frameBytesFor(body.length);
+  body: Uint8Array[],
+): Promise<{ frame: Buffer; header: FrameHeader }> {
+  const frameBytes = frameBytesFor(sum(body.map(({ length }) => length)));
   const salt = random.bytes(SALT_BYTES);
   const key = deriveKey(secret, 'frame', snapshotSalt, salt);
-  const plain = Buffer.alloc(AT.end);
+  const frame = Buffer.alloc(frameBytes);
+  const [plain, paddedBody] = [frame.subarray(SALT_BYTES), frame.subarray(FRAME_HEADER_BYTES)];
+  frame.set(salt);
   plain.writeBigUInt64LE(BigInt(fields.commit), AT.commit);
   plain.writeUInt32LE(frameBytes, AT.frameBytes);
   plain.writeUInt32LE(fields.inserted, AT.inserted);
   plain.write(fields.previous, AT.previous, 'hex');
-  const paddedBody = Buffer.concat([body], frameBytes - FRAME_HEADER_BYTES - TAG_BYTES);
-  const frame = Buffer.concat([salt, sealChunk(key, 0, plain), sealChunk(key, 1, paddedBody)]);
+  await gather(body, paddedBody);
+  const cipher = slotCipher();
+  cipher.sealSlots(key, 0, plain, 1, AT.end);
+  cipher.sealSlots(key, 1, paddedBody, 1, paddedBody.length - TAG_BYTES);
   const hash = sha256(frame.subarray(0, FRAME_HEADER_BYTES)).toString('hex');
   return { frame, header: { ...fields, frameBytes, hash, key } };
 }

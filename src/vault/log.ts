@@ -5,8 +5,6 @@ import { LogReader } from './log-reader.js';
 import type { LogHead, ManifestEntry } from './manifest.js';
 import { frameSecretOf, onListedFile, type Site, withListedFile } from './site.js';
 
-const EMPTY_BODY = new Uint8Array(0);
-
 /** The writing end of a collection's log. The caller makes one commit at a time. No file stays open between them. */
 export class Log {
   head: LogHead;
@@ -52,11 +50,11 @@ export class Log {
   }
 
   /** Commits one frame: sync, swap, and only then return. */
-  async append(body: Uint8Array = EMPTY_BODY, inserted = 0, commit: number = this.head.commit + 1): Promise<void> {
+  async append(body: Uint8Array[] = [], inserted = 0, commit: number = this.head.commit + 1): Promise<void> {
     const { brake } = this.custody;
     brake.check();
     const fields = { commit, inserted, previous: this.head.hash };
-    const { frame, header } = sealFrame(frameSecretOf(this.site, this.entry), this.site.random, fields, body);
+    const { frame, header } = await sealFrame(frameSecretOf(this.site, this.entry), this.site.random, fields, body);
     const { file } = this.entry.logs[0];
     await onListedFile(this.site, file, this.site.store.append(file, this.head.bytes, frame, brake));
     const head = headAfter(this.head, header);
@@ -95,7 +93,7 @@ export class Log {
     if (standing !== 'behind') return this.mark.moveTo(this.head);
     const { file } = this.entry.logs[0];
     if (!this.custody.acceptRollback) throw this.mark.refusalOf(file, this.head);
-    await this.append(EMPTY_BODY, 0, this.mark.commitAfterRollback);
+    await this.append([], 0, this.mark.commitAfterRollback);
     this.custody.notify({ code: 'ROLLBACK_ACCEPTED', message: `Accepted an older ${file}.` });
   }
 }

@@ -19,9 +19,9 @@ export class StagedLog {
     this.writtenBytes = this.head.bytes;
   }
 
-  async add(body: Uint8Array, inserted: number, commit: number = this.head.commit + 1): Promise<void> {
+  async add(body: Uint8Array[], inserted: number, commit: number = this.head.commit + 1): Promise<void> {
     const fields = { commit, inserted, previous: this.head.hash };
-    const { frame, header } = sealFrame(frameSecretOf(this.site, this.entry), this.site.random, fields, body);
+    const { frame, header } = await sealFrame(frameSecretOf(this.site, this.entry), this.site.random, fields, body);
     this.waiting.push(frame);
     this.head = headAfter(this.head, header);
     if (this.head.bytes - this.writtenBytes >= FLUSH_BYTES) await this.flush();
@@ -29,7 +29,7 @@ export class StagedLog {
 
   /** Ends the log with an empty frame whose number is at least `commit`, and returns the entry that lists it all. */
   async finish(commit: number): Promise<ManifestEntry> {
-    await this.add(new Uint8Array(0), 0, Math.max(commit, this.head.commit + 1));
+    await this.add([], 0, Math.max(commit, this.head.commit + 1));
     await this.flush();
     return { ...this.entry, logs: [{ ...this.entry.logs[0], head: this.head }] };
   }

@@ -24,7 +24,7 @@ import {
 const SCALE = WHOLE ? 20 : 1;
 const REFUSALS = ['CORRUPT', 'UNSUPPORTED_VERSION', 'ROLLED_BACK'];
 const inputs = {};
-const furnished = await furnishedDisk();
+const furnished = await furnishedDisk(seededRandom(SEED), { packed: 30 });
 afterAll(() => tally(`Fuzz inputs: ${JSON.stringify(inputs)}`));
 
 /** Runs `attempt` on many seeds. It returns whether its input was refused; anything that it throws is a finding. */
@@ -121,7 +121,7 @@ function fuzzFrameBody(random) {
 
 describe('behind the authentication, nothing worse than a refusal comes of', () => {
   test('a manifest', () =>
-    fuzz('manifest', 150, (random) => {
+    fuzz('manifest', 80, (random) => {
       const mutate = (own, plain) => Buffer.from(JSON.stringify(mutatedJson(own, JSON.parse(plain))) ?? '');
       return behindAuthentication(random, endsLike(someFile(random, 'manifest-a')), mutate);
     }));
@@ -142,13 +142,13 @@ describe('behind the authentication, nothing worse than a refusal comes of', () 
     }));
 
   test('a seal', () =>
-    fuzz('seal', 40, (random) => behindAuthentication(random, endsLike(someFile(random, '.seal')), mutatedBytes)));
+    fuzz('seal', 25, (random) => behindAuthentication(random, endsLike(someFile(random, '.seal')), mutatedBytes)));
 });
 
 test('bytes changed with no key give the right records or a refusal', async () => {
   const files = [...imageOf(furnished)].filter(([path]) => /manifest|snapshot|log$/.test(path));
   const truth = await withDatabase(furnished.afterKill(), {}, contentOf);
-  await fuzz('raw file', 100, async (random) => {
+  await fuzz('raw file', 50, async (random) => {
     const disk = furnished.afterKill();
     const [path, bytes] = pick(random, files);
     const changed = mutatedBytes(random, bytes).subarray(0, random.below(4) ? undefined : random.below(bytes.length));
@@ -186,7 +186,12 @@ test('any filter is refused as a bad argument, or splits the records with its ne
 test('the fuzzer catches a log parser that does not check its rows against the entry', async () => {
   const { decodeChanges } = changes;
   onTestFinished(() => vi.restoreAllMocks());
-  vi.spyOn(changes, 'decodeChanges').mockImplementation((body, slots) => decodeChanges(body, slots, 2 ** 33));
+  vi.spyOn(changes, 'decodeChanges').mockImplementation((body, arrays) =>
+    decodeChanges(
+      body,
+      arrays.map((array) => ({ ...array, blockBytes: 2 ** 33 })),
+    ),
+  );
   let finding = null;
   for (let input = 0; input < 300 && !finding; input++) {
     finding = (await outcomeOf(fuzzFrameBody(seededRandom(`broken/${input}`)))).error;

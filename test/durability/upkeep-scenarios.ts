@@ -8,7 +8,7 @@ import { SimulatedDisk } from './simulated-disk.js';
 import { HOME, outcomeOf, PACKED, recordsOf, withDatabase } from './world.js';
 
 const FIXTURE = new URL('../fixtures/format-1/', import.meta.url);
-const FIXTURE_KEY = Buffer.from(readFileSync(new URL('test.key', FIXTURE), 'utf8').trim(), 'hex');
+const FIXTURE_KEY = readFileSync(new URL('test.key', FIXTURE));
 
 /** The first of them has a tail. */
 function unevenRecords(first, count, version) {

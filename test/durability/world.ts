@@ -54,15 +54,17 @@ export async function withDatabase(disk, options, use) {
 }
 
 /** A cleanly closed database with a small and a graph collection, each with a snapshot and three frames of log. */
-export async function furnishedDisk(random = seededRandom(SEED)) {
+export async function furnishedDisk(random = seededRandom(SEED), more = {}) {
   const disk = new SimulatedDisk(random);
   await withDatabase(disk, {}, async (database) => {
-    for (const [name, count] of Object.entries({ small: 8, graph: 50 })) {
-      const collection = await database.createCollection(name, SETTINGS);
+    for (const [name, count] of Object.entries({ small: 8, graph: 50, ...more })) {
+      const collection = await database.createCollection(name, name === 'packed' ? PACKED : SETTINGS);
       await collection.import(recordsOf(0, count));
       await collection.upsert(recordsOf(count - 1, 2, 1));
       await collection.delete(['id-2']);
-      await collection.update([{ id: 'id-3', text: 'updated' }]);
+      await collection.update([
+        { id: 'id-3', text: name === 'packed' ? random.bytes(200).toString('hex') : 'updated' },
+      ]);
     }
   });
   return disk;

@@ -3,6 +3,7 @@ import { deflateRawSync } from 'node:zlib';
 import { vi } from 'vitest';
 import * as sample from '../../src/database/audit/sample.js';
 import { OpenCollection } from '../../src/database/collection.js';
+import * as batches from '../../src/database/commit/batches.js';
 import * as outcome from '../../src/database/commit/outcome.js';
 import * as updates from '../../src/database/commit/updates.js';
 import { Writer } from '../../src/database/engine/writer.js';
@@ -120,6 +121,14 @@ export function droppingUnwantedRows() {
   });
 }
 
+export function droppingSupersededRows() {
+  wrap(batches, 'resolveBatches', async (resolve, serving, all) => {
+    const { upserts, answers } = await resolve(serving, all);
+    const kept = all.filter((_, row) => upserts.stored.has(row));
+    return { upserts: (await resolve(serving, kept)).upserts, answers };
+  });
+}
+
 export function unpaddedTails() {
   wrap(Tails.prototype, 'encode', function (encode) {
     return encode(16 * this.bytes);
@@ -183,7 +192,7 @@ export function checkpointingByDeadRows() {
 
 export function catchingUpWithoutPadding() {
   wrap(StagedLog.prototype, 'add', function (add, body, ...rest) {
-    return body.length > 0 && isIdle(changes.decodeChanges(body, arraysOf(this.entry)))
+    return body.length > 0 && isIdle(changes.decodeChanges(Buffer.concat(body), arraysOf(this.entry)))
       ? undefined
       : add(body, ...rest);
   });
@@ -223,7 +232,7 @@ export function droppingRepeatsBeforeCounting() {
 
 /** For workloads that do not replay the log. It is magnified, since these frames are smaller than their step. */
 export function compressingFrames() {
-  wrap(changes, 'encodeChanges', (encode, all) => Buffer.concat(Array(8).fill(deflateRawSync(encode(all)))));
+  wrap(changes, 'encodeChanges', (encode, all) => Array(8).fill(deflateRawSync(Buffer.concat(encode(all)))));
 }
 
 /** It shows once a compaction has run. */

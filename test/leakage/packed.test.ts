@@ -40,7 +40,7 @@ testPairs(
     },
     {
       name: 'a batch larger than the headroom, over two data sets',
-      leak: leaks.readingEachPageOnce,
+      leak: leaks.skippingPadding,
       run: ({ notes, world }) => notes.upsert(unevenRecordsOf(world, heldIds(40))),
     },
     { name: 'the seals of few tails and of many', leak: leaks.unpaddedTailsInSeal, run: ({ notes }) => notes.count() },

@@ -53,7 +53,7 @@ testPairs([
   },
   {
     name: 'calls that share a frame, on many ids of which some are refused, and on one id',
-    leak: leaks.compressingFrames,
+    leak: leaks.droppingSupersededRows,
     async run({ notes, world }) {
       const records = recordsOf(world, world === 0 ? newIds(9) : Array(9).fill(1));
       const results = await Promise.allSettled(records.map((record) => notes.upsert([record])));

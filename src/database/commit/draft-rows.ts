@@ -97,7 +97,7 @@ export async function draftUpserts(serving: Serving, rule: RoomRule, upserts: Up
   const changes = {
     deletedSlots: upserts.removed,
     deletedBitmap: upserts.matched?.bytes() ?? NO_BYTES,
-    groups: [entries, ...indexRows(layout, inserts), ...(await placement.otherRows(serving.recordBlocks))],
+    groups: [entries, ...indexRows(layout, inserts), ...(await placement.otherRows(serving.recordBlocks, !overwrites))],
     note: noted.note,
   };
   return { changes, inserted: rows, overwrites, outgrown: claim.outgrown || noted.outgrown };
@@ -122,7 +122,7 @@ export async function draftBodies(
     slots,
     rows: placement.cells,
   };
-  const groups = [cells, ...(await placement.otherRows(serving.recordBlocks))];
+  const groups = [cells, ...(await placement.otherRows(serving.recordBlocks, false))];
   const changes = { deletedSlots: new Uint32Array(0), deletedBitmap: NO_BYTES, groups, note: noted.note };
   return { changes, inserted: 0, overwrites: true, outgrown: noted.outgrown };
 }

@@ -1,6 +1,6 @@
 import type { Changes } from '../../vault/changes.js';
 
-/** A write that has been worked out by reading alone. Nothing has changed yet. */
+/** A write that has been worked out but not committed. Nothing that a call can reach has changed yet. */
 export interface Draft {
   changes: Changes;
   /** Records upserted, counted as submitted. */

@@ -10,6 +10,9 @@ import type { Parameters } from './capacity.js';
 import { plannedRung, termMemoryBytes } from './term-memory.js';
 import { chooseTrees, plainestTree } from './tree-shapes.js';
 
+/** By default the trees get no more than this beyond what they need, so that the largest collections fit small machines. */
+const MOST_CACHE_BYTES = 256 * 2 ** 20;
+
 /** How a collection spends its `memory`. The text index and sparse vectors are in neither figure: `costOf` adds them. */
 export interface MemoryBudget {
   budgetBytes: number;
@@ -41,6 +44,12 @@ export function fieldBytesOf(layout: Layout): number {
   return Catalog.bytesFor(slots, fieldsOf(settings)) - Catalog.bytesFor(slots, NO_FIELDS) + outlineBytesOf(layout);
 }
 
+/** An access moves a multiple of its block, which more memory lowers. That matters most where blocks are large. */
+function largeBlockBonus({ stores }: Layout): number {
+  const largeBytes = sum(stores.map(({ blocks, source }) => blocks * Math.max(0, source.bytes - 512)));
+  return Math.min(32e6, 0.02 * largeBytes);
+}
+
 /** The index's share for each record, plus the filter columns and what does not grow; and always enough to work. */
 function defaultBudget(layout: Layout, fieldBytes: number, residentBytes: number, plainest: TreeShape[]): number {
   const { capacity, index } = layout;
@@ -49,7 +58,9 @@ function defaultBudget(layout: Layout, fieldBytes: number, residentBytes: number
   );
   const share =
     capacity * index.memory.defaultRecordBytes + fieldBytes + recordStoreBytes(layout) + index.modelBytes + bufferBytes;
-  return Math.ceil(Math.max(share, 1.1 * (residentBytes + memoryOf(plainest))));
+  const leastBytes = residentBytes + memoryOf(plainest);
+  const wanted = Math.min(share + largeBlockBonus(layout), leastBytes + MOST_CACHE_BYTES);
+  return Math.ceil(Math.max(wanted, leastBytes + Math.min(0.1 * leastBytes, MOST_CACHE_BYTES)));
 }
 
 /** Spends what the index and the catalog leave of the budget on the trees that save a search the most I/O. */

@@ -85,9 +85,9 @@ export async function pack(sizes: Uint32Array, settings: Settings): Promise<Pack
   return { pageBytes, usedPages: space.used, tailBytes, longestTail: tailBytesOf(overhang.longest, pageBytes), pageOf };
 }
 
-/** What DEFLATE leaves of English prose: nearly all of 100 bytes, 70% of 400, and half of 4,000. */
+/** What DEFLATE leaves of English prose: 87% of 100 bytes, 60% of 400, and 42% of 4,000. */
 function packedSize(size: number): number {
-  return 4 + size * Math.min(1, 0.42 + 0.58 * Math.sqrt(96 / size));
+  return 4 + size * Math.min(1, 0.34 + 0.66 * Math.sqrt(64 / size));
 }
 
 /** For a plan. It takes the sizes to be spread as chunks of text are: a gamma distribution of shape 2, cut at the largest. */
@@ -95,7 +95,7 @@ export function estimatePacking(count: number, meanBytes: number, largestBytes: 
   if (count === 0) return EMPTY_PACKING;
   const spread = Math.min(1, (largestBytes - meanBytes) / meanBytes);
   const [mean, largest] = [packedSize(meanBytes), packedSize(largestBytes)];
-  const typical = Math.min(largest, mean * (1 + spread));
+  const typical = Math.min(largest, mean * (1 + 1.3 * spread));
   const scale = (mean * spread) / 2;
   const tailsAt = (pageBytes: number): number => {
     const reach = (pageBytes - PIECE_HEADER_BYTES) / scale;

@@ -52,13 +52,13 @@ export function canCheckpoint({ index }: Layout): boolean {
 }
 
 /**
- * A log is folded at half its snapshot's size, or sooner if a pass could not hold it in memory. But each fold writes the
+ * A log is folded at three quarters of its snapshot's size, or sooner if a pass could not hold it in memory. But each fold writes the
  * whole snapshot, so never before a sixteenth. Writes go on meanwhile, up to twice this.
  */
 export function logLimit({ workBytes, parameters }: Allowance, { entry }: Version): number {
   const snapshotBytes = entry.snapshots[0].bytes;
   const affordable = Math.max((LOG_MEMORY_SHARE * workBytes) / 2, snapshotBytes / 16);
-  return Math.min(affordable, Math.max(parameters.leastLogBytes, snapshotBytes / 2));
+  return Math.min(affordable, Math.max(parameters.leastLogBytes, 0.75 * snapshotBytes));
 }
 
 function writtenAfter({ layout, head }: Version, upserts: number): number {

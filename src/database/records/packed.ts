@@ -9,14 +9,28 @@ import { covers, holdsRecord } from '../schema/entries.js';
 import { type Layout, LOCATOR_BYTES, PAGES, type Pages } from '../schema/layout.js';
 import { bufferOf, malformed, type RecordBody } from '../schema/record-body.js';
 import { PackedBody, packBodies } from './packed-body.js';
-import { forEachPiece, PIECE_HEADER_BYTES, pieceBytesOf, tailOf, writeLocator, writePiece } from './page.js';
+import {
+  dropPieces,
+  forEachPiece,
+  PIECE_HEADER_BYTES,
+  pieceBytesOf,
+  tailOf,
+  writeLocator,
+  writePiece,
+} from './page.js';
 import { PageSpace } from './page-space.js';
-import { mapBlocks } from './read-blocks.js';
-import type { Arrivals, BodyVisitor, Placement, RecordStore } from './record-store.js';
+import { inTurns, mapBlocks } from './read-blocks.js';
+import type { Arrivals, BodyVisitor, Placement, RecordStore, StoreRows } from './record-store.js';
 import { Tails } from './tails.js';
 
 const NO_BODY: RecordBody = { id: '-', text: undefined, metadataJson: undefined };
 const SLOTS_PER_BREATH = 16_384;
+
+/** Arrivals, with each one's packed bytes and page. */
+interface Placed extends Arrivals {
+  records: Uint8Array[];
+  pages: Uint32Array;
+}
 
 export class PackedRecords implements RecordStore {
   readonly array = PAGES;
@@ -103,7 +117,7 @@ export class PackedRecords implements RecordStore {
       usedPages,
       tails,
       longestTail,
-      otherRows: (blocks) => this.pageRows(blocks, arrivals, pages, records),
+      otherRows: (blocks, early) => this.pageRows(blocks, early, { ...arrivals, pages, records }),
     };
   }
 
@@ -114,29 +128,27 @@ export class PackedRecords implements RecordStore {
   /** One row for each record. A page that gets several records is in the first one's row, and the others are padding. */
   private async pageRows(
     blocks: BlockStore,
-    { slots, vacated }: Arrivals,
-    pages: Uint32Array,
-    records: Uint8Array[],
-  ): Promise<RowGroup[]> {
+    early: boolean,
+    { slots, vacated, pages, records }: Placed,
+  ): Promise<StoreRows[]> {
     const width = this.pages.bytes;
-    const firstRows = new Map<number, number>();
-    for (const [row, page] of pages.entries()) if (!firstRows.has(page)) firstRows.set(page, row);
-    const numbers = pages.map((page, row) => (firstRows.get(page) === row ? page : NO_BLOCK));
+    const rowsOf = new Map<number, number[]>();
+    for (const [row, page] of pages.entries()) rowsOf.get(page)?.push(row) ?? rowsOf.set(page, [row]);
+    const numbers = pages.map((page, row) => (rowsOf.get(page)?.[0] === row ? page : NO_BLOCK));
     const rows = Buffer.alloc(pages.length * width);
     const gone = new Set(vacated);
-    const ends = await mapBlocks(blocks, numbers, (row, old, start) => {
-      let end = row * width;
-      forEachPiece(old, start, width, (slot, from, to) => {
-        if (this.holds(numbers[row], slot) && !gone.has(slot))
-          end += old.copy(rows, end, from - PIECE_HEADER_BYTES, to);
-      });
-      return end;
+    const refill = (row: number): void => {
+      if (numbers[row] === NO_BLOCK) return;
+      let end = dropPieces(rows, row * width, width, (slot) => this.holds(numbers[row], slot) && !gone.has(slot));
+      for (const own of rowsOf.get(numbers[row]) ?? []) end += writePiece(rows, end, width, slots[own], records[own]);
+    };
+    const edit = early ? blocks.edit?.bind(blocks) : undefined;
+    await inTurns(numbers, rows, width, async (part, into, first) => {
+      if (edit) return edit(part, into, (index) => refill(first + index));
+      await blocks.read(part, into);
+      for (let index = 0; index < part.length; index++) refill(first + index);
     });
-    pages.forEach((page, row) => {
-      const first = firstRows.get(page) ?? row;
-      if (page !== NO_BLOCK) ends[first] += writePiece(rows, ends[first], width, slots[row], records[row]);
-    });
-    return [{ array: PAGES, offset: 0, width, slots: numbers, rows }];
+    return [{ array: PAGES, offset: 0, width, slots: numbers, rows, isStored: edit !== undefined }];
   }
 
   private holds(page: number, slot: number): boolean {

@@ -32,6 +32,18 @@ export function forEachPiece(
   }
 }
 
+/** Moves the pieces that `stay` to the front of their page, and clears the rest. Returns where they end. */
+export function dropPieces(pages: Buffer, start: number, pageBytes: number, stays: (slot: number) => boolean): number {
+  let end = start;
+  forEachPiece(pages, start, pageBytes, (slot, from, to) => {
+    if (!stays(slot)) return;
+    pages.copyWithin(end, from - PIECE_HEADER_BYTES, to);
+    end += PIECE_HEADER_BYTES + to - from;
+  });
+  pages.fill(0, end, start + pageBytes);
+  return end;
+}
+
 /** Writes as much of a record as a page can hold, at a place that has room for it. Returns the piece's bytes. */
 export function writePiece(pages: Buffer, at: number, pageBytes: number, slot: number, record: Uint8Array): number {
   const length = pieceBytesOf(record.length, pageBytes) - PIECE_HEADER_BYTES;

@@ -14,6 +14,11 @@ export interface Arrivals {
   vacated: number[];
 }
 
+export interface StoreRows extends RowGroup {
+  /** Whether their store has them already. */
+  isStored?: boolean;
+}
+
 /** Where some records would go. */
 export interface Placement {
   /** For each record, its entry's `record` column. */
@@ -23,8 +28,11 @@ export interface Placement {
   /** The tails of these records, and the length of the longest. */
   tails: Tails;
   longestTail: number;
-  /** The rows that go with those entries. Making them takes the same reads for each record, padding included. */
-  otherRows(blocks: BlockStore): Promise<RowGroup[]>;
+  /**
+   * The rows that go with those entries. Making them takes one access for each record, padding included. If they only
+   * add records at free slots, which no search can reach, that access may store them `early` too.
+   */
+  otherRows(blocks: BlockStore, early: boolean): Promise<StoreRows[]>;
 }
 
 /** The only code that knows how ids, text and metadata lie in blocks. It keeps in memory what it needs to find them. */

@@ -13,15 +13,19 @@ import { tailsIn } from '../schema/tally.js';
 export const TAIL_HEADER_BYTES = 8;
 const BATCH_BYTES = 2 ** 20;
 
-function powerOfTwoFrom(least: number, wanted: number): number {
-  let rung = least;
-  while (rung < wanted) rung *= 2;
+/** All that the host learns of the tails' total size: a power of two. */
+export function totalRung(bytes: number): number {
+  let rung = 16_384;
+  while (rung < bytes) rung *= 2;
   return rung;
 }
 
-/** All that the host learns of the tails' total size, and of the longest one's. */
-export const totalRung = (bytes: number): number => powerOfTwoFrom(16_384, bytes);
-export const longestRung = (bytes: number): number => powerOfTwoFrom(256, bytes);
+/** And of the longest one's: 256, 384, 512, 768 and so on. Every logged record is padded to it, so the steps are finer. */
+export function longestRung(bytes: number): number {
+  let rung = 256;
+  while (1.5 * rung < bytes) rung *= 2;
+  return rung < bytes ? 1.5 * rung : rung;
+}
 
 export class Tails {
   /** The size of their list. */

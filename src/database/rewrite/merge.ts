@@ -1,10 +1,13 @@
 import { NO_BLOCK } from '../../oram/block-store.js';
+import { Pacer } from '../../pacer.js';
 import type { Catalog } from '../../search/filter/catalog.js';
 import type { Bitset } from '../../slots/bitset.js';
 import { leavingSlots, type Outcome } from '../commit/outcome.js';
 import type { Layout } from '../schema/layout.js';
 import type { Scanner } from '../stored/scanner.js';
 import type { Incoming } from './incoming.js';
+
+const MEMBERS_PER_BREATH = 65_536;
 
 /** One of the two sources of a new snapshot's records: the old slots, or the positions of the incoming records. */
 export interface Origin {
@@ -35,25 +38,34 @@ export function survivorsOf(catalog: Catalog, outcome: Outcome): Bitset {
 }
 
 /** The packed size of each old slot's record and then of each incoming one, with 0 for those that are not stored. */
-export function sizesToPack(oldSizes: Uint32Array, surviving: Bitset, incoming: Incoming, stored: Bitset): Uint32Array {
+export async function sizesToPack(
+  oldSizes: Uint32Array,
+  surviving: Bitset,
+  incoming: Incoming,
+  stored: Bitset,
+): Promise<Uint32Array> {
   const sizes = new Uint32Array(oldSizes.length + incoming.count);
   const newSizes = incoming.packed.sizes;
-  forEachMember(surviving, (slot) => {
+  await forEachMember(surviving, (slot) => {
     sizes[slot] = oldSizes[slot];
   });
-  forEachMember(stored, (position) => {
+  await forEachMember(stored, (position) => {
     sizes[oldSizes.length + position] = newSizes[position];
   });
   return sizes;
 }
 
-function forEachMember(set: Bitset, visit: (member: number) => void): void {
-  for (let member = 0; member < set.size; member++) if (set.has(member)) visit(member);
+async function forEachMember(set: Bitset, visit: (member: number) => void): Promise<void> {
+  const pacer = new Pacer();
+  for (let member = 0; member < set.size; member++) {
+    if (set.has(member)) visit(member);
+    if (member % MEMBERS_PER_BREATH === 0) await pacer.breathe();
+  }
 }
 
-function slotsFor(members: Bitset, slotOf: (member: number) => number): Uint32Array {
+async function slotsFor(members: Bitset, slotOf: (member: number) => number): Promise<Uint32Array> {
   const slots = new Uint32Array(members.size).fill(NO_BLOCK);
-  forEachMember(members, (member) => {
+  await forEachMember(members, (member) => {
     slots[member] = slotOf(member);
   });
   return slots;
@@ -67,13 +79,13 @@ export interface MergeChoice extends Pick<Merge, 'old' | 'incoming' | 'layout' |
 }
 
 /** Old records keep their slots unless there are fewer now, and then their order. New ones take the lowest free slots. */
-export function mergeOf({ surviving, stored, packed, ...merge }: MergeChoice): Merge {
+export async function mergeOf({ surviving, stored, packed, ...merge }: MergeChoice): Promise<Merge> {
   const { old, incoming, layout } = merge;
   const keepsSlots = layout.slots >= old.layout.slots;
   const isFirst = old.tally.usedSlots === 0 && incoming.count <= layout.slots;
   let next = 0;
-  const oldSlots = slotsFor(surviving, (slot) => (keepsSlots ? slot : next++));
-  const newSlots = slotsFor(stored, (position) => {
+  const oldSlots = await slotsFor(surviving, (slot) => (keepsSlots ? slot : next++));
+  const newSlots = await slotsFor(stored, (position) => {
     if (isFirst) return position;
     while (keepsSlots && surviving.has(next)) next++;
     return next++;

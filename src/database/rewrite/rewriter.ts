@@ -176,7 +176,7 @@ export class Rewriter {
     const { old, catalog, incoming, outcome } = found;
     const { liveCount, stored, refusal } = outcome;
     const surviving = survivorsOf(catalog, outcome);
-    const sizes = found.sizes && sizesToPack(found.sizes, surviving, incoming, stored);
+    const sizes = found.sizes && (await sizesToPack(found.sizes, surviving, incoming, stored));
     const packing = sizes && { ...(await pack(sizes, settings)), sizes };
     const counts = { liveCount, inserted: old.version.head.inserted + incoming.count, arriving: incoming.count };
     const need = { settings, packing, ...counts, previous: old.layout, sizing };

@@ -1,5 +1,5 @@
 import { OnyxError, quote } from '../../errors.js';
-import { codecFor } from '../../search/codecs/vector-types.js';
+import { largestIn } from '../../search/codecs/vector-types.js';
 import { checkFields } from '../../search/filter/fields.js';
 import { checkKeys, invalid, listOf } from '../api/arguments.js';
 import { objectToJson } from '../api/json.js';
@@ -113,9 +113,9 @@ export function checkSize(size: number, { maxRecordBytes, sparseVectors }: Setti
 }
 
 export function checkRange(vector: Float32Array, settings: Settings, owner: () => string): void {
+  const largest = largestIn(settings.vectorType);
   // Every vector has been through float32 by now.
-  if (settings.vectorType === 'float32') return;
-  const { largest } = codecFor(settings);
+  if (largest >= largestIn('float32')) return;
   for (let index = 0; index < vector.length; index++) {
     if (Math.abs(vector[index]) <= largest) continue;
     throw invalid(

@@ -13,3 +13,11 @@ export const VECTOR_TYPES = Object.keys(CODECS) as VectorType[];
 export function codecFor({ vectorType, dimensions }: { vectorType: VectorType; dimensions: number }): VectorCodec {
   return CODECS[vectorType](dimensions);
 }
+
+const largest: Partial<Record<VectorType, number>> = {};
+
+/** The largest magnitude that a type can store. */
+export function largestIn(vectorType: VectorType): number {
+  largest[vectorType] ??= CODECS[vectorType](1).largest;
+  return largest[vectorType];
+}
