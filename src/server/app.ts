@@ -15,7 +15,7 @@ import { warningsFor } from './body/ignored-fields.js';
 import { parseBody } from './body/parse.js';
 import { receiveBody } from './body/receive.js';
 import { serverLimits } from './options.js';
-import { roundHugeLimits } from './qdrant/schemas.js';
+import { normalizeBody } from './qdrant/schemas.js';
 import type { RequestQueue } from './queue.js';
 import { bodyTooLarge, Refusal, toRefusal } from './refusal.js';
 import { replyBody } from './reply.js';
@@ -115,7 +115,7 @@ function addBodyParser(app: FastifyInstance, { options }: Service, queue: Reques
     }
     queue.place(request);
     const body = bytes.length === 0 ? undefined : await inTurns(parseBody(bytes));
-    roundHugeLimits(body);
+    normalizeBody(body);
     return body;
   });
 }

@@ -1,7 +1,7 @@
 import { type DestinationStream, destination, type Logger, pino, stdTimeFunctions } from 'pino';
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
 import type { IoEvent } from '../index.js';
-import type { Refusal } from './refusal.js';
+import { isSecret, type Refusal } from './refusal.js';
 
 /** How one request ended. `route` is a fixed name, never the path, which holds a collection's name or an id. */
 export interface Outcome {
@@ -50,9 +50,19 @@ export class Monitor {
     const gauge: Gauge = new Gauge({ name, help, registers: [this.#registry], collect: () => gauge.set(read()) });
   }
 
+  /** Reports a set of values, one for each `task`, as they are at each scrape. */
+  watchTasks(name: string, help: string, read: () => Promise<Map<string, number>>): void {
+    const collect = async (): Promise<void> => {
+      const values = await read();
+      gauge.reset();
+      for (const [task, value] of values) gauge.set({ task }, value);
+    };
+    const gauge: Gauge = new Gauge({ name, help, labelNames: ['task'], registers: [this.#registry], collect });
+  }
+
   record({ route, seconds, refusal }: Outcome): void {
     // Whether an id exists is a secret, so that answer is recorded exactly as its opposite would be.
-    const failure = refusal?.reason === 'missing_point' ? undefined : refusal;
+    const failure = refusal && isSecret(refusal) ? undefined : refusal;
     const status = failure?.status ?? 200;
     this.#requests.inc({ route, status });
     this.#seconds.observe({ route }, seconds);

@@ -1,5 +1,5 @@
 import { BlockList, isIP } from 'node:net';
-import { type FieldType, limits, OnyxError, plan } from '../index.js';
+import { type CollectionSettings, limits, OnyxError, plan } from '../index.js';
 
 export interface ServerOptions {
   host: string;
@@ -22,9 +22,26 @@ export interface ServerOptions {
   maxQueue: number;
   /** Lowers every larger `limit` to this. */
   maxResults?: number;
+  /** The most points that one change by a filter may match. It always costs this many. */
+  maxFilterUpdates: number;
   ignoreSparseVectors: boolean;
   /** What a collection that a client creates is given, since Qdrant's API has no place for these. */
-  newCollections: { filterFields: Record<string, FieldType>; maxRecordBytes: number; maxTags: number };
+  newCollections: NewCollections;
+}
+
+export type NewCollections = Pick<
+  CollectionSettings,
+  'index' | 'vectorType' | 'recordLayout' | 'textIndex' | 'autoFilter' | 'filterFields' | 'maxRecordBytes' | 'maxTags'
+>;
+
+/** The library's default of 4 KiB is too small here: LlamaIndex's usual chunk is 7 KB, and mem0 hides a refused write. */
+export const paddedRecordBytes = 16_384;
+
+/** Whoever gives a record's size, or asks for padding, wants sizes hidden. Automatic filters would show a rung of them. */
+export function withDefaults(given: NewCollections): NewCollections {
+  const recordLayout = given.recordLayout ?? (given.maxRecordBytes === undefined ? 'packed' : 'padded');
+  if (recordLayout === 'packed') return { ...given, recordLayout, autoFilter: given.autoFilter ?? true };
+  return { ...given, recordLayout, maxRecordBytes: given.maxRecordBytes ?? paddedRecordBytes };
 }
 
 export const defaultOptions: Readonly<ServerOptions> = {
@@ -36,8 +53,8 @@ export const defaultOptions: Readonly<ServerOptions> = {
   maxReplyBytes: 1024 ** 3,
   maxQueue: 1024,
   ignoreSparseVectors: false,
-  // The library's default of 4 KiB is too small here: LlamaIndex's usual chunk is 7 KB, and mem0 hides a refused write.
-  newCollections: { filterFields: {}, maxRecordBytes: 16_384, maxTags: 16 },
+  maxFilterUpdates: 1000,
+  newCollections: {},
 };
 
 /** The limits that no option changes. */
@@ -65,6 +82,19 @@ export const serverLimits = Object.freeze({
   results: limits.k,
   /** The same, summed over a batch. */
   batchResults: 50_000,
+  /** Dense vectors of a collection. Each makes every point one record more. */
+  denseVectors: 8,
+  /** The numbers of one multivector, which then fills most of the largest record. */
+  multivectorNumbers: 180_000,
+  /** The vectors of a multivector in a query. Comparing it with one point cannot be paused. */
+  queryRows: 256,
+  sparseEntries: 100_000,
+  /** Prefetches of one query, at all levels together. */
+  prefetches: 64,
+  /** Vectors and ids that one recommendation or discovery names. */
+  examples: 256,
+  /** Operations in one batch of updates, and actions on aliases in one request. */
+  batchOperations: 1000,
   /** MMR takes time in the square of this. */
   mmrCandidates: 1024,
   /** The bodies of all requests in the queue, as a multiple of the largest body. */
@@ -92,7 +122,10 @@ function isLoopback(host: string): boolean {
 export function checkOptions(options: ServerOptions): void {
   checkKeys(options);
   checkExposure(options);
-  plan({ count: 1, dimensions: 1, ...options.newCollections });
+  plan({ count: 1, dimensions: 1, ...withDefaults(options.newCollections) });
+  if (options.maxFilterUpdates > serverLimits.batchPoints) {
+    throw new OnyxError('INVALID_ARGUMENT', `--max-filter-updates can be at most ${serverLimits.batchPoints}.`);
+  }
   if (options.maxResults !== undefined && options.maxResults > serverLimits.results) {
     throw new OnyxError('INVALID_ARGUMENT', `--max-results can be at most ${serverLimits.results}.`);
   }

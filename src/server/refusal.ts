@@ -12,6 +12,9 @@ const reasons = {
   unindexed_field: [400, 'INVALID_ARGUMENT'],
   invalid_value: [400, 'INVALID_ARGUMENT'],
   too_large: [400, 'TOO_LARGE'],
+  reply_too_large: [400, 'TOO_LARGE'],
+  too_many_matches: [400, 'TOO_LARGE'],
+  long_string: [400, 'INVALID_ARGUMENT'],
   unauthorized: [401, 'INVALID_ARGUMENT'],
   read_only: [403, 'INVALID_ARGUMENT'],
   forgeable: [403, 'INVALID_ARGUMENT'],
@@ -33,6 +36,13 @@ const reasons = {
 
 export type Reason = keyof typeof reasons;
 
+/** These follow from what is stored, after the same reads as a success. Logs and metrics record them as successes. */
+const secretReasons: Reason[] = ['missing_point', 'reply_too_large', 'too_many_matches', 'long_string'];
+
+export function isSecret(error: unknown): boolean {
+  return secretReasons.includes(toRefusal(error).reason);
+}
+
 const longestMessage = 2000;
 
 /** An error reply. The message may quote user data and goes to the client alone; the rest is safe to log. */
@@ -52,6 +62,15 @@ export class Refusal extends Error {
 
 export function malformed(message: string): Refusal {
   return new Refusal('malformed', `Wrong input: ${message}`);
+}
+
+/** Qdrant's wording for a request whose parts do not go together. */
+export function badRequest(message: string): Refusal {
+  return new Refusal('malformed', `Bad request: ${message}`);
+}
+
+export function invalidBody(message: string): Refusal {
+  return new Refusal('out_of_range', `Validation error in JSON body: ${message}`);
 }
 
 export function notJson(message: string): Refusal {
@@ -87,6 +106,10 @@ const reasonsByCode: Partial<Record<ErrorCode, Reason>> = {
 const flagsBySetting = { maxRecordBytes: '--max-record-bytes', maxTags: '--max-tags' };
 
 function fromLibrary({ code, message }: OnyxError): Refusal {
+  if (message.includes('autoFilter.text')) {
+    const remedy = 'Create a text index on that key, which keeps its long strings in memory.';
+    return new Refusal('long_string', `Bad request: a string is too long to be matched as text. ${remedy}`);
+  }
   const flag = Object.entries(flagsBySetting).find(([setting]) => message.includes(setting))?.[1];
   const remedy = flag
     ? ` "onyx serve ${flag} N" sets it for new collections, and "onyx configure --url URL COLLECTION ${flag} N" for this one.`
@@ -104,7 +127,7 @@ export function toRefusal(error: unknown): Refusal {
   if (error instanceof OnyxError) return fromLibrary(error);
   const { statusCode = 500, validation, message } = (error ?? {}) as FrameworkError;
   if (validation?.some(({ keyword }) => keyword === 'minimum' || keyword === 'maximum')) {
-    return new Refusal('out_of_range', `Validation error in JSON body: ${message}`);
+    return invalidBody(message);
   }
   if (validation) return notJson(message);
   if (statusCode === 415) return new Refusal('not_json', 'Send the body as Content-Type: application/json.');

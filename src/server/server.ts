@@ -6,11 +6,13 @@ import type { AddressInfo } from 'node:net';
 import type { FastifyInstance } from 'fastify';
 import { type Database, OnyxError } from '../index.js';
 import { createApp } from './app.js';
+import { watchBackgroundWork } from './background-work.js';
 import type { Monitor } from './monitor.js';
 import { checkOptions, type ServerOptions, serverLimits } from './options.js';
 import { RequestQueue } from './queue.js';
 import type { Service } from './route.js';
 import { ServedCollections } from './served-collections.js';
+import { loadCollections } from './start-up.js';
 
 export interface RunningServer {
   url: string;
@@ -42,6 +44,7 @@ export async function startServer(
   monitor.watch('process_start_time_seconds', 'When the process began.', () =>
     Math.round(performance.timeOrigin / 1000),
   );
+  watchBackgroundWork(service);
   monitor.log.info({ url, needsKey: options.apiKey !== undefined }, 'listening');
   // Nothing need wait for this until the server closes, and a rejection with no one waiting would end the process.
   const ready = loadCollections(service).catch((error) => monitor.recordBug(error));
@@ -65,29 +68,6 @@ async function listen(app: FastifyInstance, { host, port, tls }: ServerOptions):
   }
   const bound = app.server.address() as AddressInfo;
   return `${tls ? 'https' : 'http'}://${bound.family === 'IPv6' ? `[${bound.address}]` : bound.address}:${bound.port}`;
-}
-
-/** Loads each collection now, so that no client's first request waits for it. One that fails does not stop the rest. */
-async function loadCollections(service: Service): Promise<void> {
-  const { database, monitor } = service;
-  let failed = 0;
-  for (const [position, name] of (await database.listCollections()).entries()) {
-    if (service.phase === 'closing') return;
-    try {
-      await (await database.collection(name)).count();
-    } catch (error) {
-      if (error instanceof OnyxError && error.code === 'NOT_FOUND') continue;
-      failed++;
-      monitor.log.error(
-        { position, code: error instanceof OnyxError ? error.code : undefined },
-        'cannot load a collection',
-      );
-    }
-  }
-  if (service.phase === 'closing') return;
-  service.phase = 'ready';
-  monitor.watch('onyx_failed_loads', 'Collections that could not be loaded at start-up.', () => failed);
-  monitor.log.info({ failed }, 'ready');
 }
 
 async function drain(app: FastifyInstance, queue: RequestQueue): Promise<void> {

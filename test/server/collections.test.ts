@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { fill, idsOf, line, points, testServer } from './test-server.js';
+import { fill, idsOf, line, padded, points, testServer } from './test-server.js';
 
 const vectors = { size: 2, distance: 'Cosine' };
 
@@ -53,12 +53,11 @@ test('tuning options are accepted, and metadata is kept', async () => {
 test('what a later write would need and we lack is refused at creation', async () => {
   const { call, ok } = await testServer();
   const cases = [
-    [{ vectors, sparse_vectors: { bm25: {} } }, 400, '--ignore-sparse-vectors'],
-    [{ vectors: { a: vectors, b: vectors } }, 400, 'several named vectors'],
-    [{ vectors: { size: 2, distance: 'Manhattan' } }, 400, 'Manhattan'],
-    [{ vectors: { ...vectors, multivector_config: { comparator: 'max_sim' } } }, 400, 'multivector_config'],
+    [{ vectors: { a: vectors }, sparse_vectors: { a: {} } }, 400, 'share the name'],
+    [{ vectors: Object.fromEntries([...'abcdefghi'].map((name) => [name, vectors])) }, 400, 'at most 8'],
+    [{ vectors: { ...vectors, multivector_config: {} } }, 400, 'max_sim'],
     [{ vectors, sharding_method: 'custom' }, 400, 'sharding_method'],
-    [{}, 400, 'without a dense vector'],
+    [{}, 400, 'without vectors'],
     [{ vectors: { size: '2', distance: 'Dot' } }, 400, 'size'],
     [{ vectors: { size: 0, distance: 'Dot' } }, 422, 'size'],
   ] as const;
@@ -91,7 +90,7 @@ test('a vector keeps its name, and indexes their types, across a restart', async
 });
 
 test('indexes made at once, after the points, all take effect; asking again touches no disk', async () => {
-  const server = await testServer();
+  const server = await testServer(padded);
   const { ok, call, io } = server;
   await fill(
     server,
@@ -185,4 +184,32 @@ test("a client's `text` replaces the text of a record that the library stored, a
   // A filter on it would match nothing.
   const index = await call('PUT', '/collections/c/index', { field_name: 'text', field_schema: 'keyword' });
   expect([index.status, index.error]).toEqual([400, expect.stringContaining('index on `text`')]);
+});
+
+test.each([
+  [{}, { recordLayout: 'packed', maxRecordBytes: 65_536, autoFilter: true }],
+  [{ maxRecordBytes: 500 }, { recordLayout: 'padded', maxRecordBytes: 500, autoFilter: false }],
+  [{ recordLayout: 'padded' }, { maxRecordBytes: 16_384, autoFilter: false }],
+  [{ recordLayout: 'padded', autoFilter: true }, { autoFilter: true }],
+  [
+    { recordLayout: 'packed', maxRecordBytes: 500 },
+    { recordLayout: 'packed', autoFilter: true },
+  ],
+] as const)('with the options %j a new collection has %j', async (newCollections, expected) => {
+  const server = await testServer({ newCollections });
+  await fill(server);
+  const { settings } = await server.ok('GET', '/onyx/collections/c');
+  expect({ ...settings, autoFilter: Boolean(settings.autoFilter) }).toMatchObject(expected);
+});
+
+test('a collection without automatic filters says what needs them, and can be given them', async () => {
+  const server = await testServer(padded);
+  await fill(
+    server,
+    line(3, (id) => ({ list: Array(id).fill(0) })),
+  );
+  const body = { filter: { must: { key: 'list', values_count: { gt: 0 } } } };
+  expect((await server.call('POST', `${points}/scroll`, body)).error).toContain('--auto-filter');
+  await server.ok('PATCH', '/onyx/collections/c', { autoFilter: true });
+  expect(idsOf((await server.ok('POST', `${points}/scroll`, body)).points)).toEqual([1, 2]);
 });

@@ -97,3 +97,37 @@ test("a filter's limits are counted before its contents are read, and told in Qd
   expect(await matching({ should: Array(1024).fill(range) })).toMatch(tooMany);
   expect((await call('POST', `${points}/query`, { query: 0, filter })).error).toMatch(tooMany);
 });
+
+test.each([
+  [{ key: 'f[].a', match: { value: 1 } }, [0, 1]],
+  [{ key: 'f[1].a', range: { gte: 2 } }, [0]],
+  [{ key: 'f."x.y"', match: { value: true } }, [2]],
+  [{ nested: { key: 'f', filter: { must: ['a', 'b'].map((key) => ({ key, match: { value: 1 } })) } } }, [1]],
+  [{ key: 'f', values_count: { gte: 2 } }, [0]],
+  [{ key: 'f', values_count: { lt: 1 } }, [5]],
+  [{ key: 'f', geo_radius: { center: { lat: 52.5, lon: 13.4 }, radius: 5000 } }, [3]],
+  [{ key: 'f', geo_bounding_box: { top_left: { lat: 53, lon: 14 }, bottom_right: { lat: 52, lon: 15 } } }, []],
+  [{ key: 'f', match: { text: 'ick Bro' } }, [4]],
+  [{ min_should: { min_count: 2, conditions: [{ has_id: [0, 1] }, { has_id: [1, 2] }, { has_id: [2, 3] }] } }, [1, 2]],
+])('with values that fit no index, %j', async (condition, ids) => {
+  const values = [
+    [{ a: 1 }, { a: 2, b: 1 }],
+    [{ a: 1, b: 1 }],
+    { 'x.y': true },
+    { lat: 52.52, lon: 13.41 },
+    'The Quick Brown fox',
+    undefined,
+  ];
+  expect(await (await withValues('integer', values)).matching({ must: condition })).toEqual(ids);
+});
+
+test('a text index matches words, also in long strings', async () => {
+  const { match } = await withValues({ type: 'text', min_token_len: 2 }, [
+    `${'la '.repeat(200)}Quick brown fox`,
+    'brown, quick',
+  ]);
+  expect(await match({ text: 'BROWN quick x' })).toEqual([0, 1]);
+  expect(await match({ text: 'row' })).toEqual([]);
+  expect(await match({ text_any: 'fox hen' })).toEqual([0]);
+  expect(await match({ phrase: 'brown quick' })).toEqual([1]);
+});

@@ -3,7 +3,8 @@ import { request } from 'node:http';
 import type { Readable } from 'node:stream';
 import { setTimeout } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { pickDiverse } from '../../src/server/qdrant/mmr.js';
+import { pointOf } from '../../src/server/qdrant/parts.js';
+import { pickDiverse } from '../../src/server/query/mmr.js';
 import { chunkBytes, replyBody } from '../../src/server/reply.js';
 import { inTurns } from '../../src/server/turns.js';
 import { fill, intercepting, line, points, testServer } from './test-server.js';
@@ -38,8 +39,13 @@ test('long jobs share the turns, one to a turn, and a short one does not wait fo
 });
 
 test('MMR pauses every few comparisons, and keeps the order of equal hits', () => {
-  const hits = Array.from({ length: 256 }, (_, id) => ({ id: String(id), distance: 0, vector: Float32Array.of(1, 1) }));
-  const steps = pickDiverse([1, 1], hits, { count: 256, diversity: 0.5, metric: 'cosine' });
+  const hits = Array.from({ length: 256 }, (_, id) => pointOf({ id: String(id), vector: Float32Array.of(1, 1) }, 0));
+  const steps = pickDiverse(
+    Float32Array.of(1, 1),
+    hits,
+    { name: '', size: 2, distance: 'Cosine', part: 0 },
+    { count: 256, diversity: 0.5 },
+  );
   let pauses = 0;
   let step = steps.next();
   for (; !step.done; step = steps.next()) pauses++;
@@ -137,16 +143,28 @@ test('a reply that could be too large is refused before any read, however few po
   const server = await testServer({}, { wrap });
   await server.ok('PUT', '/collections/c', { vectors: { size: 1536, distance: 'Cosine' } });
   await server.ok('PATCH', '/onyx/collections/c', { capacity: 2000 });
-  const batch = (with_vector: boolean) => ({ searches: Array(25).fill({ query: 1, limit: 2000, with_vector }) });
+  const batch = (with_vector: boolean) => ({ searches: Array(24).fill({ query: 1, limit: 2000, with_vector }) });
   const refusal = { status: 400, error: expect.stringContaining('--max-reply-bytes') };
   expect(await server.call('POST', `${points}/query/batch`, batch(true))).toMatchObject(refusal);
   expect(calls.filter((method) => ['get', 'search'].includes(method))).toEqual([]);
   expect((await server.call('POST', `${points}/query/batch`, batch(false))).status).toBe(404);
 
-  const tight = await testServer({ maxReplyBytes: 5 * 16_384 });
+  const tight = await testServer({ maxReplyBytes: 5 * 65_536 });
   await fill(tight, line(1));
   expect(await tight.call('POST', `${points}/scroll`, { limit: 6 })).toMatchObject(refusal);
   expect(await tight.call('POST', points, { ids: Array(6).fill(0) })).toMatchObject(refusal);
   await tight.ok('PATCH', '/onyx/collections/c', { capacity: 5 });
   expect((await tight.ok('POST', `${points}/scroll`, { limit: 10_000 })).points).toHaveLength(1);
+});
+
+test('a batch of packed points is measured, and if it is too large only the client is told', async () => {
+  const { ok, call, logs } = await testServer({ maxReplyBytes: 100_000 });
+  await fill(
+    { ok },
+    line(2, (id) => ({ text: 'x'.repeat(id * 60_000) })),
+  );
+  const batch = (id: number) => ({ searches: Array(3).fill({ query: [id, 0], limit: 1, with_payload: true }) });
+  expect(await ok('POST', `${points}/query/batch`, batch(0))).toHaveLength(3);
+  expect((await call('POST', `${points}/query/batch`, batch(1))).error).toContain('--max-reply-bytes');
+  expect(logs.join('')).not.toContain('refused');
 });

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { fill, intercepting, line, points, testServer } from './test-server.js';
+import { routes } from '../../src/server/routes/index.js';
+import { fill, intercepting, line, padded, points, type TestServer, testServer } from './test-server.js';
 
 const user = (value: string) => ({ must: [{ key: 'user', match: { value } }] });
 const query = [0, 0];
@@ -51,45 +52,253 @@ const pairs: Record<string, [string, string, object, object]> = {
   ],
 };
 
-/** What the host gets from one request: the library calls' public sizes, the disk trace, the log and the counters. */
-async function observe(method: string, path: string, body?: object) {
-  const calls: object[] = [];
-  const wrap = intercepting((name, [first, options], proceed) => {
-    const { k, limit, withVector } = (name === 'list' ? first : options) ?? ({} as Record<string, unknown>);
-    calls.push({
-      name,
-      size: Array.isArray(first) && name !== 'search' ? (first as unknown[]).length : undefined,
-      k,
-      limit,
-      withVector,
-    });
-    return proceed();
-  });
-  const server = await testServer({}, { wrap });
-  await fill(
-    server,
-    line(8, () => ({ user: 'all' })),
-    { user: 'keyword' },
-  );
-  await server.ok('POST', `${points}/count`, {});
-  for (const list of [calls, server.io, server.logs]) list.length = 0;
-  expect([200, 404]).toContain((await server.call(method, points + path, body)).status);
-  expect(calls).not.toEqual([]);
-  const logs = server.logs.map((text) => ({ ...JSON.parse(text), time: 0 }));
-  const io = server.io.map(({ op, offset, length }) => ({ op, offset, length }));
-  const counters = (await server.call('GET', '/metrics')).text.match(/^onyx_(requests|refusals|warnings)_total.*/gm);
-  return { calls, io, logs, counters };
+const [all, none] = [{ filter: user('all') }, { filter: user('none') }];
+const words = (...indices: number[]) => ({ indices, values: indices.map(() => 1) });
+const nothing = { must: { has_id: [] } };
+const one = (id: number, vector: object = query) => ({ points: [{ id, vector }] });
+const hybrid = (index: number) => [{ query }, { query: words(index), using: 'words' }];
+const groups = { group_by: 'user', limit: 2, with_lookup: 'c', with_vector: true };
+const pair = (id: number) => ({ target: id, context: [{ positive: id + 1, negative: id }], limit: 2 });
+const textIn = (key: string) => ({ filter: { must: { key, match: { text: 'a' } } } });
+const batchOf = (body: object) => ({ searches: [body, body] });
+
+/** These need automatic filters, or the other vectors. */
+const morePairs: typeof pairs = {
+  'upsert with or without vectors': ['PUT', '', one(1, { '': query, other: query, words: words(1, 2) }), one(70, {})],
+  'insert of old or new ids': [
+    'PUT',
+    '',
+    { ...one(1), update_mode: 'insert_only' },
+    { ...one(70), update_mode: 'insert_only' },
+  ],
+  'update of old or new ids': [
+    'PUT',
+    '',
+    { ...one(1), update_mode: 'update_only' },
+    { ...one(70), update_mode: 'update_only' },
+  ],
+  'upsert whose condition holds or fails': [
+    'PUT',
+    '',
+    { ...one(1), update_filter: {} },
+    { ...one(1), update_filter: nothing },
+  ],
+  'vectors of old or new ids': ['PUT', '/vectors', one(1), one(70, { other: query })],
+  'vectors whose condition holds or fails': [
+    'PUT',
+    '/vectors',
+    { ...one(1), update_filter: {} },
+    { ...one(1), update_filter: nothing },
+  ],
+  'vector deletion by id': [
+    'POST',
+    '/vectors/delete',
+    { points: [1], vector: [''] },
+    { points: [70], vector: ['other'] },
+  ],
+  'vector deletion by too many or no matches': [
+    'POST',
+    '/vectors/delete',
+    { ...all, vector: [''] },
+    { ...none, vector: [''] },
+  ],
+  'payload of too many or few matches': [
+    'POST',
+    '/payload',
+    { ...all, payload: {} },
+    { filter: { must: { has_id: [1] } }, payload: { a: 1 } },
+  ],
+  'nested or plain payload': [
+    'POST',
+    '/payload',
+    { points: [1], payload: { a: 1 }, key: 'b[].c' },
+    { points: [70], payload: {} },
+  ],
+  'overwritten payload': ['PUT', '/payload', { points: [1], payload: { a: 1 } }, { points: [70], payload: {} }],
+  'cleared payload': ['POST', '/payload/clear', all, none],
+  'a batch after a present or absent id': [
+    'POST',
+    '/batch',
+    ...([1, 70].map((id) => ({ operations: [{ clear_payload: { points: [id] } }, { upsert: one(id) }] })) as [
+      object,
+      object,
+    ]),
+  ],
+  'retrieve with vectors': ['POST', '', { ids: [1], with_vector: true }, { ids: [70], with_vector: true }],
+  'scroll from the start or past the end': [
+    'POST',
+    '/scroll',
+    { with_vector: true },
+    { with_vector: true, offset: 70 },
+  ],
+  'scroll whose filter can or cannot be answered': [
+    'POST',
+    '/scroll',
+    { with_vector: true, ...textIn('user') },
+    { with_vector: true, ...textIn('long') },
+  ],
+  'scroll by a value': [
+    'POST',
+    '/scroll',
+    { order_by: 'n' },
+    { order_by: { key: 'n', direction: 'desc', start_from: -1 } },
+  ],
+  'facets of many values or none': ['POST', '/../facet', { key: 'n' }, { key: 'absent' }],
+  'sparse query of common or unknown words': ['POST', '/query', hybrid(1)[1], hybrid(70)[1]],
+  'fusion in the library': [
+    'POST',
+    '/query',
+    { prefetch: hybrid(1), query: { fusion: 'rrf' } },
+    { prefetch: hybrid(70), query: { fusion: 'dbsf' }, ...none },
+  ],
+  'fusion in the server': [
+    'POST',
+    '/query',
+    { prefetch: hybrid(1), query: { rrf: { weights: [1, 2] } } },
+    { prefetch: hybrid(70), query: { rrf: { weights: [0, 0] } }, ...none },
+  ],
+  'a prefetch ordered by another vector': [
+    'POST',
+    '/query',
+    { prefetch: hybrid(1), query: 1, using: 'other' },
+    { prefetch: hybrid(70), query: 70, using: 'other', ...none },
+  ],
+  'a prefetch whose filter can or cannot be answered': [
+    'POST',
+    '/query',
+    { prefetch: { query }, query, using: 'other', ...textIn('user') },
+    { prefetch: { query }, query, using: 'other', ...textIn('long') },
+  ],
+  'a random sample': ['POST', '/query', { query: { sample: 'random' } }, { query: { sample: 'random' }, ...none }],
+  'groups of many or no matches': [
+    'POST',
+    '/query/groups',
+    { query, ...groups, group_by: 'n' },
+    { query, ...groups, ...none },
+  ],
+  'searches for groups': [
+    'POST',
+    '/search/groups',
+    { vector: query, ...groups },
+    { vector: query, ...groups, ...none },
+  ],
+  'recommended groups': ['POST', '/recommend/groups', { positive: [1], ...groups }, { positive: [70], ...groups }],
+  'a search': ['POST', '/search', { vector: query, limit: 2 }, { vector: query, limit: 2, ...none }],
+  'a batch of searches': [
+    'POST',
+    '/search/batch',
+    batchOf({ vector: query, limit: 2 }),
+    batchOf({ vector: query, limit: 2, ...none }),
+  ],
+  'a batch of queries': ['POST', '/query/batch', batchOf({ query: 1 }), batchOf({ query: 70 })],
+  'a recommendation': [
+    'POST',
+    '/recommend',
+    { positive: [1, 2], strategy: 'best_score', limit: 2 },
+    { positive: [70, 70], strategy: 'sum_scores', limit: 2 },
+  ],
+  'a batch of recommendations': [
+    'POST',
+    '/recommend/batch',
+    batchOf({ positive: [1, 2], limit: 2 }),
+    batchOf({ positive: [70, 70], limit: 2 }),
+  ],
+  'a discovery': ['POST', '/discover', pair(1), pair(70)],
+  'a batch of discoveries': ['POST', '/discover/batch', batchOf(pair(1)), batchOf(pair(70))],
+};
+
+interface Kind {
+  /** A padded collection with one vector and declared fields. */
+  plain?: boolean;
+  /** The server is told that the collection is large, and so takes the ways that it would take on disk. */
+  large?: boolean;
 }
 
-test.each(Object.entries(pairs))('the host sees no difference: %s', async (_name, [method, path, first, second]) => {
-  expect(await observe(method, path, second)).toEqual(await observe(method, path, first));
+async function addPoints({ ok }: TestServer, { plain }: Kind) {
+  const rows = line(8, (n) => ({ user: 'all', n, long: 'x'.repeat(300) }));
+  const withOthers = rows.map((row) => ({ ...row, vector: { '': row.vector, other: row.vector, words: words(1) } }));
+  await ok('PUT', points, { points: plain ? rows : withOthers });
+}
+
+/** Gives what the host gets from a request: the library calls' public sizes, the disk trace, the log and the counters. */
+async function observer(kind: Kind) {
+  const calls: object[] = [];
+  const wrap = intercepting(async (name, args: Record<string, unknown>[], proceed) => {
+    const { k, limit, withVector, rankings } = args.at(-1) ?? {};
+    const [first] = args;
+    const size = Array.isArray(first)
+      ? [first.length, name === 'update' && first.some(({ vector }) => vector)]
+      : undefined;
+    const depths = (rankings as { k: number; vector?: unknown }[] | undefined)?.map((each) => each.vector && each.k);
+    calls.push({ name, size, k, limit, withVector, depths });
+    return name === 'info' && kind.large ? { ...((await proceed()) as object), mode: 'graph' } : proceed();
+  });
+  const server = await testServer({ ...(kind.plain && padded), maxFilterUpdates: 4 }, { wrap });
+  const vectors = { '': { size: 2, distance: 'Euclid' }, other: { size: 2, distance: 'Manhattan' } };
+  if (kind.plain) await fill(server, [], { user: 'keyword' });
+  else await server.ok('PUT', '/collections/c', { vectors, sparse_vectors: { words: {} } });
+  await server.ok('PUT', '/collections/c/index', { field_name: 'n', field_schema: 'integer' });
+  // With room to spare, no upkeep starts in the background, where its requests would mingle with these.
+  await server.ok('PATCH', '/onyx/collections/c', { capacity: kind.plain ? 200 : 2000 });
+  let isIntact = false;
+  return async (method: string, path: string, body?: object) => {
+    if (!isIntact) await addPoints(server, kind);
+    isIntact = !routes.some(
+      (route) => route.access !== 'read' && route.method === method && route.path.endsWith(`points${path}`),
+    );
+    for (const list of [calls, server.io, server.logs]) list.length = 0;
+    const { status, error } = await server.call(method, new URL(points + path, server.url).pathname, body);
+    expect(status === 200 || /Not found|--max-filter-updates|text index/.test(error ?? ''), error).toBe(true);
+    const logs = server.logs.map((text) => ({ ...JSON.parse(text), time: 0 }));
+    const io = server.io.map(({ op, offset, length }) => ({ op, offset, length }));
+    const counters = (await server.call('GET', '/metrics')).text.match(/^onyx_(requests|refusals|warnings)_total.*/gm);
+    return { calls: [...calls], io, logs, counters };
+  };
+}
+
+test.each([{ plain: true }, {}, { large: true }] as Kind[])(
+  'the host sees no difference within any pair: %j',
+  async (kind) => {
+    const [observe, observeOther] = [await observer(kind), await observer(kind)];
+    for (const [name, [method, path, first, second]] of Object.entries(
+      kind.plain ? pairs : { ...pairs, ...morePairs },
+    )) {
+      const seen = await observe(method, path, first);
+      expect(seen.calls, name).not.toEqual([]);
+      expect(await observeOther(method, path, second), name).toEqual(seen);
+    }
+    expect(await observeOther('GET', '/70')).toEqual(await observe('GET', '/1'));
+  },
+  60_000,
+);
+
+test('every route about points has a pair', () => {
+  const paired = Object.values({ ...pairs, ...morePairs }).map(
+    ([method, path]) => `${method} ${new URL(`http://host/collections/:name/points${path}`).pathname}`,
+  );
+  const wanted = routes.filter(({ path, body }) => body && /points|facet/.test(path));
+  expect(new Set(paired)).toEqual(new Set(wanted.map(({ method, path }) => `${method} ${path}`)));
 });
 
-test('the host sees no difference in reading a present or absent point', async () => {
-  expect(await observe('GET', '/70')).toEqual(await observe('GET', '/1'));
+test('the host sees no difference between kinds of action on aliases, or a collection with or without any', async () => {
+  const traceOf = async (action: object) => {
+    const server = await testServer();
+    await fill(server);
+    await server.ok('POST', '/collections/aliases', {
+      actions: [{ create_alias: { alias_name: 'a', collection_name: 'c' } }],
+    });
+    server.io.length = 0;
+    await server.ok('POST', '/collections/aliases', { actions: [action] });
+    await server.ok('DELETE', '/collections/c');
+    return server.io.map(({ op, offset, length }) => ({ op, offset, length }));
+  };
+  const renaming = await traceOf({ rename_alias: { old_alias_name: 'a', new_alias_name: 'a much longer name' } });
+  expect(renaming).not.toEqual([]);
+  expect(await traceOf({ delete_alias: { alias_name: 'a' } })).toEqual(renaming);
 });
 
 test('the comparison does see a public difference', async () => {
+  const observe = await observer({});
   expect((await observe('POST', '/query', { query, limit: 3 })).calls).not.toEqual(
     (await observe('POST', '/query', { query })).calls,
   );

@@ -1,15 +1,15 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
-import { generateKey, open } from '../../src/index.js';
+import { type Database, generateKey, open } from '../../src/index.js';
 import { AdminClient } from '../../src/server/admin-client.js';
 import { Monitor } from '../../src/server/monitor.js';
 import { defaultOptions } from '../../src/server/options.js';
 import { startServer } from '../../src/server/server.js';
-import { fill, intercepting, line, points, send, temporaryDirectory, testServer } from './test-server.js';
+import { fill, intercepting, line, padded, points, send, temporaryDirectory, testServer } from './test-server.js';
 
 test('every refusal is logged and counted, and no user data is', async () => {
-  const { ok, call, logs } = await testServer({ apiKey: 'secret-key' });
+  const { ok, call, logs } = await testServer({ ...padded, apiKey: 'secret-key' });
   const headers = { 'api-key': 'secret-key' };
   const base = '/collections/secret-name';
   await ok('PUT', base, { vectors: { 'secret-vector': { size: 1, distance: 'Dot' } } });
@@ -77,7 +77,7 @@ test('the OpenAPI description has each route with its body and its need for a ke
 });
 
 test('one damaged collection is red, and the others are served', async () => {
-  const first = await testServer();
+  const first = await testServer(padded);
   await first.ok('PUT', '/collections/sound', { vectors: { size: 2, distance: 'Dot' } });
   await fill(first, line(50));
   await first.ok('POST', '/onyx/collections/c/compact');
@@ -142,4 +142,49 @@ test('backups go under the directory named at start-up, and nowhere else', async
   }
   expect(readdirSync(outside)).toEqual([]);
   expect(existsSync(join(backupDirectory, 'monday', 'inner'))).toBe(false);
+});
+
+test('after a start, a collection that is asked for loads at once, and no other starts before it is ready', async () => {
+  const first = await testServer();
+  for (const name of ['a', 'b', 'c', 'd']) await first.database.createCollection(name, { dimensions: 2 });
+  await first.stop();
+  const loads = new Map<string, () => void>();
+  const wrap = (database: Database) =>
+    Object.assign(Object.create(null), {
+      listCollections: () => database.listCollections(),
+      collection: async (name: string) => {
+        const collection = await database.collection(name);
+        const count = () => new Promise<void>((end) => loads.set(name, end));
+        return { name, count, info: () => collection.info() };
+      },
+    });
+  const { ok } = await testServer({}, { ...first, wrap, isHasty: true });
+  const started = (...names: string[]) => vi.waitFor(() => expect([...loads.keys()]).toEqual(names));
+  await started('a');
+  await ok('GET', '/onyx/collections/d');
+  loads.get('a')?.();
+  await ok('GET', '/healthz');
+  await started('a', 'd');
+  loads.get('d')?.();
+  await started('a', 'd', 'b');
+  loads.get('b')?.();
+  await started('a', 'd', 'b', 'c');
+  loads.get('c')?.();
+});
+
+test("the metrics and the info route show a collection's background work", async () => {
+  let background: object | undefined = { task: 'growth', done: 25, total: 100 };
+  const wrap = intercepting(async (method, _args, proceed) =>
+    method === 'info' ? { ...((await proceed()) as object), background } : proceed(),
+  );
+  const server = await testServer({}, { wrap });
+  await fill(server, line(1));
+  const work = async () => (await server.call('GET', '/metrics')).text.match(/^onyx_background.* (?!0$).*$/gm);
+  expect((await server.ok('GET', '/onyx/collections/c')).background).toEqual(background);
+  expect(await work()).toEqual([
+    'onyx_background_tasks{task="growth"} 1',
+    'onyx_background_progress{task="growth"} 0.25',
+  ]);
+  background = undefined;
+  expect(await work()).toBeNull();
 });

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { fill, idsOf, line, points, testServer } from './test-server.js';
+import { fill, idsOf, line, padded, points, testServer } from './test-server.js';
 
 const uuid = '5c56c793-69f3-4fbf-87e6-c4bf54c28c26';
 
@@ -76,7 +76,7 @@ test('one bad point refuses its whole batch', async () => {
         [0, 0],
         [0, 0],
       ],
-      {},
+      { other: [0, 0] },
     ].map((vector) => ({ points: [good, { id: 2, vector }] })),
     { points: [good, { id: 2, vector: [0, 0], payload: [] }] },
     { batch: { ids: [1, 2], vectors: [[0, 0]] } },
@@ -111,8 +111,8 @@ test('points are deleted by id or by filter, and never for want of either', asyn
   expect(await server.ok('POST', `${points}/count`, {})).toEqual({ count: 0 });
 });
 
-test('a scroll meets each match once, even while the points behind it are deleted', async () => {
-  const server = await testServer();
+test('without automatic filters, a scroll meets each match once, even while the points behind it are deleted', async () => {
+  const server = await testServer(padded);
   await fill(
     server,
     line(25, (id) => ({ n: id })),
@@ -174,31 +174,16 @@ test('a feature that we lack is a 400 that names it', async () => {
   const server = await testServer();
   await fill(server, line(1), { a: 'keyword' });
   const query = [0, 0];
-  const where = (condition: object) => ({ filter: { must: [condition] } });
+  const textIndex = (options: object) => ({ field_name: 'a', field_schema: { type: 'text', ...options } });
   const cases: [string, string, object, string][] = [
-    ['POST', '/query', { query, prefetch: [{ query }] }, 'prefetch'],
-    ['POST', '/query', { query: { fusion: 'rrf' } }, 'fusion'],
-    ['POST', '/query', { query: { recommend: { positive: [0] } } }, 'recommend'],
-    ['POST', '/query', { query: { order_by: 'a' } }, 'order_by'],
-    ['POST', '/query', { query: { indices: [1], values: [1] } }, 'sparse'],
+    ['POST', '/query', { query: { formula: 1 }, prefetch: { query } }, 'formula'],
+    ['POST', '/query', { query: { relevance_feedback: {} } }, 'relevance_feedback'],
     ['POST', '/query', { query: { text: 'a', model: 'm' } }, 'inference'],
     ['POST', '/query', { query, shard_key: 'a' }, 'shard_key'],
-    ['POST', '/query/groups', {}, 'groups'],
-    ['POST', '/recommend', {}, 'recommend'],
-    ['POST', '/batch', {}, 'batch updates'],
-    ['PUT', '/vectors', {}, 'vectors alone'],
-    ['POST', '/scroll', { order_by: 'a' }, 'order_by'],
-    ['POST', '/count', where({ key: 'b', match: { text: 'x' } }), '`text`'],
-    ['POST', '/count', where({ key: 'b', geo_radius: {} }), 'geo_radius'],
-    ['POST', '/count', where({ key: 'a', values_count: { gt: 1 } }), 'values_count'],
-    ['POST', '/count', where({ key: 'a[].b', match: { value: 1 } }), 'brackets'],
-    ['POST', '/count', where({ nested: {} }), 'nested'],
-    ['POST', '/count', { filter: { min_should: { conditions: [], min_count: 1 } } }, 'min_should'],
-    ['PUT', '', { points: [], update_mode: 'insert_only' }, 'update_mode'],
-    ['PUT', '', { points: [], update_filter: {} }, 'update_filter'],
-    ['POST', '/payload', { payload: {}, filter: {} }, 'filter'],
-    ['POST', '/payload', { payload: {}, points: [0], key: 'a' }, '`key`'],
-    ['POST', '/payload/delete', { keys: ['a.b'], points: [0] }, 'nested'],
+    ['POST', '/search/matrix/pairs', {}, 'distance matrix'],
+    ['PUT', '/payload', { payload: {}, points: [0], key: 'a' }, '`key`'],
+    ['PUT', '/../index', textIndex({ stopwords: 'english' }), 'stopwords'],
+    ['PUT', '/../index', textIndex({ tokenizer: 'multilingual' }), 'tokenizer'],
   ];
   for (const [method, path, body, words] of cases) {
     expect(await server.call(method, points + path, body)).toMatchObject({

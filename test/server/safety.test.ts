@@ -4,7 +4,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { OnyxError } from '../../src/index.js';
 import { checkOptions, defaultOptions, serverLimits } from '../../src/server/options.js';
 import { routes } from '../../src/server/routes/index.js';
-import { fill, intercepting, line, points, send, testServer } from './test-server.js';
+import { fill, intercepting, line, padded, points, send, testServer } from './test-server.js';
 
 const keys = { apiKey: 'full-key', readOnlyApiKey: 'read-key' };
 
@@ -91,7 +91,7 @@ test('without a key, what a web page could send is refused', async () => {
 });
 
 test('bodies, nesting, batches and k have limits', async () => {
-  const server = await testServer({ maxBodyBytes: 200_000 });
+  const server = await testServer({ ...padded, maxBodyBytes: 200_000 });
   await fill(server, line(1));
   const query = [0, 0];
   const cases: [string, unknown, number, string][] = [
@@ -105,7 +105,6 @@ test('bodies, nesting, batches and k have limits', async () => {
     ['/count', Buffer.from('{"a":"\xff"}', 'latin1'), 400, 'UTF-8'],
     ['/count', 'null', 400, 'object'],
     ['', { ids: Array(10_001).fill(1) }, 400, '10000'],
-    ['/query', { query, limit: 10_001 }, 400, '10000'],
     ['/query', { query: { nearest: query, mmr: { candidates_limit: 1025 } } }, 400, '1024'],
     ['/query/batch', { searches: Array(1001).fill({ query }) }, 400, '1000'],
     ['/query/batch', { searches: Array(6).fill({ query, limit: 10_000 }) }, 400, '50000'],

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { fill, idsOf, line, points, testServer } from './test-server.js';
+import { fill, idsOf, line, padded, points, testServer } from './test-server.js';
 
 const query = `${points}/query`;
 const pair = [
@@ -79,7 +79,7 @@ test('MMR passes over a near copy unless diversity is 0', async () => {
   ]);
 });
 
-test('--max-results lowers every limit, and without it too large a limit names that option', async () => {
+test('--max-results lowers every limit, and without it a small collection takes any', async () => {
   const capped = await testServer({ maxResults: 3 });
   await fill(capped, line(5));
   expect(idsOf((await capped.ok('POST', query, { query: [0, 0], limit: 1e6, offset: 1 })).points)).toEqual([1, 2, 3]);
@@ -89,13 +89,11 @@ test('--max-results lowers every limit, and without it too large a limit names t
   const plain = await testServer();
   await fill(plain, line(5));
   expect((await plain.ok('POST', `${points}/scroll`, { limit: 10_000 })).points).toHaveLength(5);
-  expect((await plain.call('POST', query, { query: [0, 0], limit: 10_000, offset: 1 })).error).toContain(
-    '--max-results',
-  );
+  expect((await plain.ok('POST', query, { query: [0, 0], limit: 1e9, offset: 1 })).points).toHaveLength(4);
 });
 
-test('filters mean what they do in Qdrant', async () => {
-  const server = await testServer();
+test.each([{}, padded])('filters mean what they do in Qdrant: %j', async (options) => {
+  const server = await testServer(options);
   const payloads = [
     { tag: 'a', n: 1, meta: { on: true }, at: '2024-01-01T00:00:00Z' },
     { tag: ['a', 'b'], n: 2.5, meta: { on: false }, at: '2025-06-01T12:00:00+02:00' },
@@ -144,11 +142,12 @@ test('filters mean what they do in Qdrant', async () => {
     expect.soft(found.error ?? idsOf(found.result.points), JSON.stringify(filter)).toEqual(ids);
   }
   for (const key of ['other', '$id', 'constructor']) {
-    const { error } = await server.call('POST', query, {
+    const { error, result } = await server.call('POST', query, {
       query: [0, 0],
       filter: { must: [{ key, range: { gt: 1 } }] },
     });
-    expect(error).toContain(`--filter-field ${key}:number`);
+    if (options === padded) expect(error).toContain(`--filter-field ${key}:number`);
+    else expect(result.points).toEqual([]);
   }
 });
 
@@ -166,6 +165,21 @@ test('a collection with a graph is served alike, but refuses an exact search', a
   expect(found.points).toMatchObject([{ id: 2003, score: 3, vector: [2003, 0] }]);
   expect((await server.call('POST', query, { query: [0, 0], params: { exact: true } })).error).toContain(
     'params.exact',
+  );
+  expect((await server.call('POST', query, { query: [0, 0], limit: 10_001 })).error).toContain('--max-results');
+  const between = {
+    recommend: {
+      positive: [1000, 3000],
+      negative: [
+        [1002, 0],
+        [2999, 0],
+      ],
+      strategy: 'best_score',
+    },
+  };
+  expect(idsOf((await server.ok('POST', query, { query: between, limit: 2 })).points)).toEqual([999, 3001]);
+  expect((await server.ok('POST', query, { query: { sample: 'random' }, limit: 420, filter })).points).toHaveLength(
+    420,
   );
 
   await server.ok('PUT', points, { points: line(100).map(({ id }) => ({ id: 5000 + id, vector: [100, 3] })) });

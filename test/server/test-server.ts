@@ -51,6 +51,8 @@ export function send(url: string, method: string, body?: unknown, headers = {}, 
 interface Setup {
   directory?: string;
   key?: Uint8Array;
+  /** Does not wait until the collections are loaded. */
+  isHasty?: boolean;
   /** Stands between the server and the real database, to watch or hold its calls. */
   wrap?: (database: Database) => Database;
 }
@@ -73,7 +75,7 @@ export async function testServer(options: Partial<ServerOptions> = {}, setup: Se
     return stopped;
   };
   onTestFinished(stop);
-  await server.ready;
+  if (!setup.isHasty) await server.ready;
   const call = (method: string, path: string, body?: unknown, headers = {}) =>
     send(server.url + path, method, body, headers);
   /** The result of a request that must succeed. */
@@ -87,11 +89,14 @@ export async function testServer(options: Partial<ServerOptions> = {}, setup: Se
 
 export type TestServer = Awaited<ReturnType<typeof testServer>>;
 
+/** New collections as release 1.0 made them: padded, and with no automatic filters. */
+export const padded = { newCollections: { maxRecordBytes: 16_384 } };
+
 export const points = '/collections/c/points';
 
 /** Makes the collection `c`, of two dimensions, with some indexes and points. */
 export async function fill(
-  { ok }: TestServer,
+  { ok }: Pick<TestServer, 'ok'>,
   rows: object[] = [],
   indexes: Record<string, unknown> = {},
   distance = 'Euclid',

@@ -1,14 +1,14 @@
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { type FieldType, OnyxError } from '../../index.js';
+import { OnyxError } from '../../index.js';
 import { checkOptions, defaultOptions, type ServerOptions } from '../../server/options.js';
 import { addExamples, collect, parseCount, parseSize } from '../arguments.js';
 import { reasonOf, UsageError } from '../failure.js';
 import { addOpenOptions, isInside, type OpenFlags, resolveOpenOptions } from '../open-options.js';
-import { parseFilterField } from '../settings-options.js';
+import { addStorageOptions, parseFilterField, type SettingFlags, settingsOf } from '../settings-options.js';
 
-interface ServeFlags extends OpenFlags {
+interface ServeFlags extends OpenFlags, SettingFlags {
   host: string;
   port: number;
   tlsCert?: string;
@@ -22,18 +22,19 @@ interface ServeFlags extends OpenFlags {
   maxQueue: number;
   maxResults?: number;
   ignoreSparseVectors?: boolean;
-  filterField?: Record<string, FieldType>;
-  maxRecordBytes: number;
-  maxTags: number;
+  maxFilterUpdates: number;
 }
 
+/** A point has no text apart from its payload. These are the keys under which frameworks put it. */
+const usualTextKeys = ['text', 'page_content', 'data', 'document'];
+
 export function addServeCommand(program: Command): void {
-  const { host, port, maxBodyBytes, maxReplyBytes, maxQueue, newCollections } = defaultOptions;
+  const { host, port, maxBodyBytes, maxReplyBytes, maxQueue, maxFilterUpdates } = defaultOptions;
   const command = program
     .command('serve')
     .summary("serve a database over Qdrant's REST API")
     .description(
-      "Serve a database, new or not, over the core of Qdrant's REST API. The API key comes from ONYX_API_KEY, and one " +
+      "Serve a database, new or not, over Qdrant's REST API. The API key comes from ONYX_API_KEY, and one " +
         'that can only read from ONYX_READ_ONLY_API_KEY. Any address but loopback needs a key and TLS.',
     )
     .argument('<dir>', 'the database')
@@ -51,14 +52,22 @@ export function addServeCommand(program: Command): void {
     .option('--max-reply-bytes <size>', "the most that one request's points could take", parseSize, maxReplyBytes)
     .option('--max-queue <n>', 'the most requests waiting or running', parseCount, maxQueue)
     .option('--max-results <n>', 'lower every larger limit to this, since all of a limit is read', parseCount)
-    .optionsGroup('For collections that clients create:')
+    .option(
+      '--max-filter-updates <n>',
+      'the most points that a change by a filter may match; it always costs this many',
+      parseCount,
+      maxFilterUpdates,
+    )
+    .optionsGroup('For collections that clients create (packed, with automatic filters, by default):')
+    .option('--auto-filter', 'filter on any payload key, also in a padded collection')
+    .option('--text-index', 'index the words under text, page_content, data and document, for the library')
     .option('--filter-field <name:type>', 'a field to filter on without a payload index; repeatable', parseFilterField)
-    .option('--max-record-bytes <size>', 'the most for an id and its payload', parseSize, newCollections.maxRecordBytes)
-    .option('--max-tags <n>', 'the most values in one keyword field of a point', parseCount, newCollections.maxTags)
-    .option('--ignore-sparse-vectors', 'accept sparse vectors and drop them, as mem0 needs')
+    .option('--max-record-bytes <size>', 'the most for an id and its payload; alone, it picks padded', parseSize)
+    .option('--max-tags <n>', 'the most values in one keyword field of a point', parseCount)
+    .option('--ignore-sparse-vectors', 'accept sparse vectors and drop them')
     .action(run);
-  addOpenOptions(command);
-  addExamples(command, 'onyx serve ./data', 'onyx serve ./data --ignore-sparse-vectors --max-results 100');
+  addOpenOptions(addStorageOptions(command));
+  addExamples(command, 'onyx serve ./data', 'onyx serve ./data --record-layout padded --auto-filter');
 }
 
 async function run(directory: string, flags: ServeFlags): Promise<void> {
@@ -77,7 +86,7 @@ async function run(directory: string, flags: ServeFlags): Promise<void> {
 }
 
 function serverOptionsOf(flags: ServeFlags): ServerOptions {
-  const { host, port, maxBodyBytes, maxQueue, maxResults, filterField = {}, maxRecordBytes, maxTags } = flags;
+  const { host, port, maxBodyBytes, maxQueue, maxResults, maxFilterUpdates } = flags;
   return {
     host,
     port,
@@ -91,8 +100,9 @@ function serverOptionsOf(flags: ServeFlags): ServerOptions {
     maxReplyBytes: flags.maxReplyBytes,
     maxQueue,
     maxResults,
+    maxFilterUpdates,
     ignoreSparseVectors: flags.ignoreSparseVectors ?? false,
-    newCollections: { filterFields: filterField, maxRecordBytes, maxTags },
+    newCollections: { ...settingsOf(flags), ...(flags.textIndex && { textIndex: { fields: usualTextKeys } }) },
   };
 }
 

@@ -1,14 +1,16 @@
 /**
- * Translates between a collection's settings and Qdrant's view of it: the body that creates it, the types of its payload
- * indexes, and its description.
+ * Translates between a collection's settings and Qdrant's view of it: the body that creates it, and its description.
  */
 
-import { type CollectionSettings, type FieldType, type Metadata, type Metric, OnyxError } from '../../index.js';
+import { type CollectionSettings, limits, type Metadata, OnyxError } from '../../index.js';
 import { isObject } from '../json.js';
-import type { ServerOptions } from '../options.js';
-import { malformed, Refusal, refuseFeatures, unsupported } from '../refusal.js';
+import { type ServerOptions, serverLimits, withDefaults } from '../options.js';
+import { invalidBody, malformed, Refusal, unsupported } from '../refusal.js';
 import type { QdrantState, Served } from '../served-collections.js';
+import { describeIndexes } from './indexes.js';
+import { firstParts, partKey } from './parts.js';
 import { checkPayload } from './payload.js';
+import { type DeclaredVector, type DenseSpace, distances, isLifted, sharedSpace } from './spaces.js';
 
 export interface CreateBody {
   vectors?: Record<string, unknown> | null;
@@ -17,94 +19,82 @@ export interface CreateBody {
   metadata?: Metadata | null;
 }
 
-const distances: Record<Metric, string> = { cosine: 'Cosine', l2: 'Euclid', dot: 'Dot' };
-
-/** Any Qdrant field may hold a list, and frameworks do put lists in keyword fields; hence `tags`. */
-const fieldTypes = new Map<unknown, FieldType>([
-  ['keyword', 'tags'],
-  ['uuid', 'tags'],
-  ['integer', 'number'],
-  ['float', 'number'],
-  ['bool', 'boolean'],
-  ['datetime', 'datetime'],
-]);
-
-const indexTypes: Record<FieldType, string> = {
-  keyword: 'keyword',
-  tags: 'keyword',
-  number: 'float',
-  boolean: 'bool',
-  datetime: 'datetime',
-};
+type Params = Record<string, unknown>;
+type SparseSettings = NonNullable<CollectionSettings['sparseVectors']>;
 
 /** The settings for a client's new collection. Lacking features are refused now, since some clients hide a failed write. */
 export function readCreation(body: CreateBody, options: ServerOptions): CollectionSettings {
   if (body.sharding_method === 'custom') throw unsupported('a custom `sharding_method`');
-  const ignoredVectors = Object.keys(body.sparse_vectors ?? {});
-  if (ignoredVectors.length > 0 && !options.ignoreSparseVectors) {
-    const remedy = 'Start the server with --ignore-sparse-vectors to drop them and keep the dense vector.';
-    throw unsupported('sparse vectors (`sparse_vectors`)', remedy);
-  }
-  const [vectorName, params] = onlyVector(body.vectors ?? {});
   checkPayload(body.metadata);
-  const qdrant: QdrantState = { strictIds: true, ignoredVectors };
-  if (vectorName !== undefined) qdrant.vectorName = vectorName;
-  if (body.metadata) qdrant.metadata = body.metadata;
-  return { ...options.newCollections, ...readVectorParams(params), properties: { qdrant } };
-}
-
-function onlyVector(vectors: Record<string, unknown>): [name: string | undefined, params: Record<string, unknown>] {
-  const entries = Object.entries(vectors);
-  if (!entries.every(([, params]) => isObject(params))) return [undefined, vectors];
-  if (entries.length === 0) throw unsupported('a collection without a dense vector', 'Give `vectors`.');
-  if (entries.length > 1) throw unsupported('several named vectors in one collection', 'Give each its own collection.');
-  return entries[0] as [string, Record<string, unknown>];
-}
-
-function readVectorParams(params: Record<string, unknown>): { dimensions: number; metric: Metric } {
-  refuseFeatures(params, ['multivector_config']);
-  const { size, distance } = params;
-  if (distance === 'Manhattan') throw unsupported('the Manhattan distance', 'Use Cosine, Euclid or Dot.');
-  const metric = (Object.keys(distances) as Metric[]).find((name) => distances[name] === distance);
-  if (metric === undefined) throw malformed("a vector's `distance` must be Cosine, Euclid or Dot.");
-  if (typeof size !== 'number' || !Number.isInteger(size)) throw malformed("a vector's `size` must be an integer.");
-  if (size < 1)
-    throw new Refusal('out_of_range', "Validation error in JSON body: a vector's `size` must be 1 or more.");
-  return { dimensions: size, metric };
-}
-
-/** Qdrant's name for a payload index's type, and the filter field that serves it. */
-export function readIndexSchema(schema: unknown, existing: FieldType | undefined): { name: string; type: FieldType } {
-  const name = isObject(schema) ? schema.type : schema;
-  if (name === 'text' || name === 'geo') throw unsupported(`a \`${name}\` payload index`);
-  const type = name === 'integer' && isObject(schema) && schema.range === false ? 'tags' : fieldTypes.get(name);
-  if (type === undefined) throw malformed(`\`field_schema\` must be one of ${[...fieldTypes.keys()].join(', ')}.`);
-  // An operator who declared the field as `keyword` chose the column that takes less memory.
-  return { name: name as string, type: type === 'tags' && existing === 'keyword' ? existing : type };
-}
-
-function indexTypeOf(field: string, type: FieldType, { indexes = {} }: QdrantState): string {
-  const asked = Object.hasOwn(indexes, field) ? indexes[field] : undefined;
-  const isList = type === 'tags' || type === 'keyword';
-  // The field may have been given another type since, through the library.
-  const stillFits = fieldTypes.get(asked) === (isList ? 'tags' : type) || (isList && asked === 'integer');
-  return asked !== undefined && stillFits ? asked : indexTypes[type];
-}
-
-async function describeContents({ collection, settings, state }: Served): Promise<object> {
-  const points = await collection.count();
-  const schema = [];
-  for (const [field, type] of Object.entries(settings.filterFields)) {
-    // Qdrant counts the points that have a value other than null.
-    const filled = await collection.count({ [field]: { $elemMatch: { $nin: [] } } });
-    schema.push([field, { data_type: indexTypeOf(field, type, state), points: filled }]);
+  const given = body.vectors ?? {};
+  const isNamed = Object.values(given).every(isObject);
+  const entries = (isNamed ? Object.entries(given) : [['', given]]) as [string, Params][];
+  if (entries.length > serverLimits.denseVectors) {
+    throw new Refusal('too_large', `A collection takes at most ${serverLimits.denseVectors} dense vectors.`);
   }
+  const vectors = entries.map(([name, params]) => readVectorParams(name, params));
+  const sparseNames = Object.keys(body.sparse_vectors ?? {});
+  const twice = vectors.find(({ name }) => sparseNames.includes(name));
+  if (twice) throw malformed(`a dense and a sparse vector cannot share the name \`${twice.name}\`.`);
+  const hasSparse = sparseNames.length > 0 && !options.ignoreSparseVectors;
+  if (vectors.length === 0 && !hasSparse)
+    throw unsupported('a collection without vectors', 'Give `vectors` or `sparse_vectors`.');
+
+  const settings: CollectionSettings = { ...withDefaults(options.newCollections), ...sharedSpace(vectors) };
+  if (hasSparse) settings.sparseVectors = readSparseParams(body.sparse_vectors ?? {}, {});
+  if (entries.length > 0 && entries.every(([, { datatype }]) => datatype === 'float16'))
+    settings.vectorType = 'float16';
+  // The extra dimension holds a squared length, which the narrow types would round or refuse.
+  if (vectors.some((vector) => isLifted(vector, settings.metric ?? 'cosine'))) settings.vectorType = 'float32';
+  if (vectors.some(({ multi }) => multi)) settings.maxRecordBytes ??= limits.maxRecordBytes;
+
+  const qdrant: QdrantState = { strictIds: true, ignoredVectors: hasSparse ? [] : sparseNames };
+  if (isNamed && vectors.length === 1) qdrant.vectorName = vectors[0].name;
+  if (body.metadata) qdrant.metadata = body.metadata;
+  if (settings.autoFilter || hasSparse || !isOnePlainVector(vectors)) {
+    qdrant.vectors = vectors;
+    settings.filterFields = { ...settings.filterFields, [partKey]: 'keyword' };
+  }
+  return { ...settings, properties: { qdrant } };
+}
+
+/** Whether the library's own settings say all there is to say about these vectors. */
+function isOnePlainVector([first, ...others]: DeclaredVector[]): boolean {
+  return others.length === 0 && first.distance !== 'Manhattan' && !first.multi && !first.bytes;
+}
+
+function readVectorParams(name: string, params: Params): DeclaredVector {
+  const { size, datatype, multivector_config: multi } = params;
+  const distance = distances.find((known) => known === params.distance);
+  if (distance === undefined) throw malformed(`a vector's \`distance\` must be one of ${distances.join(', ')}.`);
+  if (typeof size !== 'number' || !Number.isInteger(size)) throw malformed("a vector's `size` must be an integer.");
+  if (size < 1 || size > limits.dimensions)
+    throw invalidBody(`a vector's \`size\` must be from 1 to ${limits.dimensions}.`);
+  if (multi != null && !(isObject(multi) && multi.comparator === 'max_sim')) {
+    throw malformed('the `comparator` of a `multivector_config` must be max_sim.');
+  }
+  return { name, size, distance, ...(multi != null && { multi: true }), ...(datatype === 'uint8' && { bytes: true }) };
+}
+
+/** A `modifier` that is left out stays as it was `before`. */
+export function readSparseParams(given: Record<string, unknown>, before: SparseSettings): SparseSettings {
+  const entries = Object.entries(given).map(([name, params]) => {
+    const modifier = isObject(params) ? params.modifier : 'no object';
+    if (modifier == null) return [name, { idf: Object.hasOwn(before, name) && before[name].idf === true }];
+    if (modifier === 'idf' || modifier === 'none') return [name, { idf: modifier === 'idf' }];
+    throw malformed('a sparse vector takes an object, whose `modifier` is idf or none.');
+  });
+  return { ...before, ...Object.fromEntries(entries) };
+}
+
+async function describeContents(served: Served): Promise<object> {
+  const points = await served.collection.count(firstParts(served));
   return {
     status: 'green',
     optimizer_status: 'ok',
     points_count: points,
     indexed_vectors_count: points,
-    payload_schema: Object.fromEntries(schema),
+    payload_schema: await describeIndexes(served),
   };
 }
 
@@ -114,16 +104,32 @@ function describeDamage(error: unknown): object {
   return { status: 'red', optimizer_status: { error: error.message }, payload_schema: {} };
 }
 
+function describeVectors({ spaces: { dense }, settings, state }: Served): object {
+  const describe = ({ size, distance, multi, bytes }: DenseSpace): object => ({
+    size,
+    distance,
+    datatype: bytes ? 'uint8' : settings.vectorType === 'float16' && !multi ? 'float16' : undefined,
+    multivector_config: multi ? { comparator: 'max_sim' } : undefined,
+  });
+  const isPlain = dense.length === 1 && state.vectorName === undefined;
+  const sparse = Object.entries(settings.sparseVectors ?? {}).map(([name, { idf }]) => [
+    name,
+    idf ? { modifier: 'idf' } : {},
+  ]);
+  return {
+    vectors: isPlain ? describe(dense[0]) : Object.fromEntries(dense.map((space) => [space.name, describe(space)])),
+    sparse_vectors: sparse.length > 0 ? Object.fromEntries(sparse) : undefined,
+  };
+}
+
 /** Qdrant's description. Its clients insist on the sections about HNSW, the optimizer and the log; here they are inert. */
 export async function describeCollection(served: Served): Promise<object> {
-  const { settings, state } = served;
-  const vector = { size: settings.dimensions, distance: distances[settings.metric] };
   return {
     ...(await describeContents(served).catch(describeDamage)),
     segments_count: 1,
     config: {
       params: {
-        vectors: state.vectorName === undefined ? vector : { [state.vectorName]: vector },
+        ...describeVectors(served),
         shard_number: 1,
         replication_factor: 1,
         write_consistency_factor: 1,
@@ -138,7 +144,7 @@ export async function describeCollection(served: Served): Promise<object> {
       },
       wal_config: { wal_capacity_mb: 32, wal_segments_ahead: 0 },
       quantization_config: null,
-      metadata: state.metadata,
+      metadata: served.state.metadata,
     },
   };
 }

@@ -55,8 +55,17 @@ export function anyOf(filters: Filter[]): Filter {
 }
 
 function conditionsIn(filter: Filter): number {
-  const inner = (filter.$and ?? filter.$or ?? (isObject(filter.$not) ? [filter.$not] : [])) as Filter[];
+  const inner = (filter.$and ??
+    filter.$or ??
+    (filter.$atLeast as { of: Filter[] } | undefined)?.of ??
+    (isObject(filter.$not) ? [filter.$not] : [])) as Filter[];
   return inner.reduce((sum, part) => sum + conditionsIn(part), 1);
+}
+
+/** A filter that matches where all those that are given do. */
+export function allOf(...filters: (Filter | undefined)[]): Filter | undefined {
+  const given = filters.filter((filter) => filter !== undefined);
+  return given.length > 1 ? checkJoinedSize({ $and: given }) : given[0];
 }
 
 /** The library would refuse the same, but in words of its own filter language, which the client never wrote. */

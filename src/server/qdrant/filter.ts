@@ -1,156 +1,104 @@
 /**
  * Translates Qdrant's filters into the library's. Where a condition could mean two things, it means what it does in the
- * server of Qdrant 1.18.3 on an indexed field. Every filter that is made here has exactly one key.
+ * server of Qdrant 1.18.3. Every filter that is made here has exactly one key, and treats all parts of a point alike.
  */
 
-import type { FieldType, Filter } from '../../index.js';
-import { isObject } from '../json.js';
-import { malformed, Refusal, refuseFeatures, unsupported } from '../refusal.js';
+import type { Filter } from '../../index.js';
+import { invalidBody, malformed } from '../refusal.js';
 import type { Served } from '../served-collections.js';
+import { type Condition, listOf, objectOf, type Reading, refuseOtherKeys } from './conditions.js';
+import { readFieldCondition } from './field-condition.js';
 import { anyOf, checkJoinedSize, FilterBudget } from './filter-size.js';
-import { isUuid, readId } from './ids.js';
-
-type Condition = Record<string, unknown>;
-
-/** The collection whose filter is being read, and what that filter has used of its limits. */
-interface Reading extends Served {
-  budget: FilterBudget;
-}
+import { readId } from './ids.js';
+import { needAutoFilter } from './indexes.js';
+import { havingVector, recordIds } from './parts.js';
+import { exactPath, items, parsePath } from './paths.js';
+import { findSpace } from './spaces.js';
 
 export const everything: Filter = { $id: { $exists: true } };
-const lackedFieldConditions = ['geo_bounding_box', 'geo_radius', 'geo_polygon', 'values_count'];
 
 /** The library's filter for one of Qdrant's, or undefined if there is none. */
-export function readFilter(filter: unknown, served: Served): Filter | undefined {
+export function readFilter(filter: unknown, served: Served, isCertain = false): Filter | undefined {
   if (filter == null) return undefined;
-  const result = readClauses(objectOf(filter, 'a filter'), { ...served, budget: new FilterBudget() });
+  const result = readClauses(objectOf(filter, 'a filter'), {
+    ...served,
+    budget: new FilterBudget(),
+    within: '',
+    isCertain,
+  });
   return result === everything ? undefined : checkJoinedSize(result);
 }
 
-/** A query by a point's id leaves that point out. */
-export function withoutPoint(filter: Filter | undefined, id: string): Filter {
-  const others = { $id: { $ne: id } };
-  return filter ? checkJoinedSize({ $and: [filter, others] }) : others;
+/** A filter whose result decides what a write does. If it failed for what is stored, the missing write would show that. */
+export function readDecidingFilter(filter: unknown, served: Served): Filter {
+  return readFilter(filter, served, true) ?? everything;
+}
+
+export function amongPoints(ids: string[], served: Served): Filter {
+  return { $id: { $in: recordIds(ids, served) } };
+}
+
+function readConditions(clause: unknown, reading: Reading): Filter[] {
+  const conditions = Array.isArray(clause) ? clause : clause == null ? [] : [clause];
+  reading.budget.addConditions(conditions.length);
+  return conditions.map((condition) => readCondition(objectOf(condition, 'a condition'), reading));
 }
 
 function readClauses(filter: Condition, reading: Reading): Filter {
-  refuseFeatures(filter, ['min_should']);
   refuseOtherKeys(filter, ['must', 'should', 'must_not', 'min_should'], 'a filter');
-  const [must, should, mustNot] = [filter.must, filter.should, filter.must_not].map((clause) => {
-    const conditions = Array.isArray(clause) ? clause : clause == null ? [] : [clause];
-    reading.budget.addConditions(conditions.length);
-    return conditions.map((condition) => readCondition(objectOf(condition, 'a condition'), reading));
-  });
+  const [must, should, mustNot] = [filter.must, filter.should, filter.must_not].map((clause) =>
+    readConditions(clause, reading),
+  );
   // An empty `should` asks for nothing in Qdrant's server, and LlamaIndex's delete_nodes relies on that.
   if (should.length > 0) must.push(anyOf(should));
   if (mustNot.length > 0) must.push({ $not: anyOf(mustNot) });
-  return allOf(must);
+  if (filter.min_should != null) must.push(readMinShould(objectOf(filter.min_should, '`min_should`'), reading));
+  return must.length > 1 ? { $and: must } : (must[0] ?? everything);
+}
+
+function readMinShould(clause: Condition, reading: Reading): Filter {
+  refuseOtherKeys(clause, ['conditions', 'min_count'], '`min_should`');
+  const { conditions, min_count: count } = clause;
+  if (!Array.isArray(conditions) || typeof count !== 'number' || !Number.isSafeInteger(count)) {
+    throw malformed('`min_should` takes a list of `conditions` and a whole `min_count`.');
+  }
+  if (count < 1) throw invalidBody('`min_count` must be 1 or larger.');
+  const of = readConditions(conditions, reading);
+  return of.length === 0 ? { $not: everything } : { $atLeast: { count, of } };
 }
 
 function readCondition(condition: Condition, reading: Reading): Filter {
-  refuseFeatures(condition, ['nested', 'has_vector']);
   if ('key' in condition) return readFieldCondition(condition, reading);
-  const kind = ['has_id', 'is_empty', 'is_null'].find((name) => name in condition);
+  const kind = ['has_id', 'has_vector', 'nested', 'is_empty', 'is_null'].find((name) => name in condition);
   if (kind === undefined) return readClauses(condition, reading);
   refuseOtherKeys(condition, [kind], `a condition with \`${kind}\``);
-  if (kind === 'has_id') {
-    return { $id: { $in: listOf(condition.has_id, 'has_id', reading).map((id) => readId(id, reading.state)) } };
+  if (kind === 'nested') return readNested(objectOf(condition.nested, '`nested`'), reading);
+  if (kind === 'is_empty' || kind === 'is_null') {
+    return readFieldCondition({ key: objectOf(condition[kind], `\`${kind}\``).key, [kind]: true }, reading);
   }
-  return readFieldCondition({ key: objectOf(condition[kind], `\`${kind}\``).key, [kind]: true }, reading);
-}
-
-function readFieldCondition(condition: Condition, reading: Reading): Filter {
-  refuseFeatures(condition, lackedFieldConditions);
-  refuseOtherKeys(condition, ['key', 'match', 'range', 'is_empty', 'is_null', ...lackedFieldConditions], 'a condition');
-  const tests = ['match', 'range', 'is_empty', 'is_null'].filter((name) => condition[name] != null);
-  if (tests.length === 0) throw malformed('a condition on a key needs `match`, `range`, `is_empty` or `is_null`.');
-  if (tests.length > 1) throw unsupported(`\`${tests.join('` and `')}\` in one condition`, 'Give each its own.');
-  const [test] = tests;
-  if (isObject(condition.match)) refuseFeatures(condition.match, ['text', 'text_any', 'phrase']);
-  const field = readFieldName(condition.key);
-  const type = typeOf(field, reading, condition.range);
-  if (test === 'match') return readMatch(field, type, objectOf(condition.match, '`match`'), reading);
-  if (test === 'range') return readRange(field, type, objectOf(condition.range, '`range`'));
-  if (typeof condition[test] !== 'boolean') throw malformed(`\`${test}\` beside a key must be true or false.`);
-  if (test === 'is_empty') return { [field]: { $empty: condition.is_empty } };
-  // As in Qdrant's indexes, a null in a list counts too.
-  const isNull = { [field]: { $eq: null, $exists: true } };
-  return condition.is_null ? isNull : { $not: isNull };
-}
-
-export function readFieldName(key: unknown): string {
-  if (typeof key !== 'string' || key === '') throw malformed('a `key` must be the name of a payload field.');
-  if (/["[\]]/.test(key)) throw unsupported(`brackets or quotes in the key \`${key}\``, 'Use names joined by dots.');
-  return key;
-}
-
-function typeOf(field: string, { settings }: Served, range: unknown): FieldType {
-  if (Object.hasOwn(settings.filterFields, field)) return settings.filterFields[field];
-  // Indexing it here and now would show the host that this filter names a new field.
-  const isDate = isObject(range) && Object.values(range).some((bound) => typeof bound === 'string');
-  const type = range == null ? 'tags' : isDate ? 'datetime' : 'number';
-  throw new Refusal(
-    'unindexed_field',
-    `Bad request: Index required but not found for "${field}". Create a payload index for it, or start the server ` +
-      `with --filter-field ${field}:${type} to give one to every new collection.`,
+  if (reading.within !== '') throw malformed(`\`${kind}\` cannot stand inside \`nested\`. Put it beside it.`);
+  if (kind === 'has_vector') return readHasVector(condition.has_vector, reading);
+  const ids = listOf(condition.has_id, 'has_id', reading);
+  reading.budget.addValues(ids.length * (reading.spaces.parts - 1));
+  return amongPoints(
+    ids.map((id) => readId(id, reading.state)),
+    reading,
   );
 }
 
-function readMatch(field: string, type: FieldType, match: Condition, reading: Reading): Filter {
-  const kinds = Object.keys(match).filter((name) => match[name] != null);
-  const [kind] = kinds;
-  if (kinds.length !== 1 || !['value', 'any', 'except'].includes(kind)) {
-    throw malformed('`match` takes one of `value`, `any` and `except`.');
-  }
-  const given = listOf(kind === 'value' ? [match.value] : match[kind], kind, reading).map(scalarOf);
-  const values = given.filter((value) => couldHold(type, value));
-  // Qdrant compares UUIDs by value only if all that are given are UUIDs. Otherwise it compares spellings.
-  const uuids = reading.state.indexes?.[field] === 'uuid' && values.length > 0 && values.every(isUuid);
-  // `except` asks for some value outside the list, so a field with no value fails it, where it would pass a bare $nin.
-  if (kind === 'except') return { [field]: { $elemMatch: { $nin: values, $uuid: uuids } } };
-  return { [field]: uuids ? { $elemMatch: { $in: values, $uuid: true } } : { $in: values } };
+/** As in Qdrant, no point has a vector that the collection lacks. */
+function readHasVector(name: unknown, reading: Reading): Filter {
+  if (typeof name !== 'string') throw malformed("`has_vector` takes a vector's name.");
+  const isKnown = reading.spaces.all.some((space) => space.name === name);
+  return isKnown ? havingVector(findSpace(name, reading), reading) : { $not: everything };
 }
 
-/** In Qdrant, a value of another type than the field's equals nothing. The library would refuse it. */
-function couldHold(type: FieldType, value: unknown): boolean {
-  if (type === 'datetime') return typeof value === 'string' && /^\d{4}-\d\d-\d\d/.test(value);
-  return type === 'number' || type === 'boolean' ? typeof value === type : true;
-}
-
-function readRange(field: string, type: FieldType, range: Condition): Filter {
-  refuseOtherKeys(range, ['gt', 'gte', 'lt', 'lte'], '`range`');
-  if (type !== 'number' && type !== 'datetime') {
-    const remedy = 'Create an integer, float or datetime payload index for it.';
-    throw new Refusal('unindexed_field', `Bad request: the index of "${field}" does not serve a \`range\`. ${remedy}`);
-  }
-  const bounds = Object.entries(range).filter(([, bound]) => bound != null);
-  const operators = bounds.map(([name, bound]) => [`$${name}`, typeof bound === 'bigint' ? Number(bound) : bound]);
-  return { [field]: operators.length === 0 ? { $ne: null } : Object.fromEntries(operators) };
-}
-
-function allOf(filters: Filter[]): Filter {
-  return filters.length > 1 ? { $and: filters } : (filters[0] ?? everything);
-}
-
-/** A misspelt key must not widen a filter, least of all a delete's. */
-function refuseOtherKeys(object: Condition, known: string[], place: string): void {
-  const other = Object.keys(object).find((key) => !known.includes(key));
-  if (other !== undefined) throw malformed(`unknown field \`${other}\` in ${place}.`);
-}
-
-function objectOf(value: unknown, what: string): Condition {
-  if (!isObject(value)) throw malformed(`${what} must be an object.`);
-  return value;
-}
-
-function listOf(value: unknown, name: string, { budget }: Reading): unknown[] {
-  if (!Array.isArray(value)) throw malformed(`\`${name}\` must be a list.`);
-  budget.addValues(value.length);
-  return value;
-}
-
-function scalarOf(value: unknown): unknown {
-  if (typeof value === 'bigint') throw unsupported('matching an integer beyond 2^53', 'Store it as a string.');
-  if (typeof value === 'object') throw malformed('`match` compares strings, numbers and booleans.');
-  return value;
+function readNested(nested: Condition, reading: Reading): Filter {
+  refuseOtherKeys(nested, ['key', 'filter'], '`nested`');
+  needAutoFilter('`nested`', reading);
+  const steps = parsePath(nested.key);
+  if (steps.at(-1) === items) steps.pop();
+  const within = `${reading.within}${(nested.key as string).replace(/\[\]$/, '')}[].`;
+  const inner = readClauses(objectOf(nested.filter, 'the `filter` of `nested`'), { ...reading, within });
+  return { [exactPath(steps)]: { $elemMatch: inner } };
 }

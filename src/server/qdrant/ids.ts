@@ -29,6 +29,10 @@ function hyphenate(digits: string): string {
   return digits.replace(/^(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-');
 }
 
+export function isId(value: string | number, state: QdrantState): boolean {
+  return typeof value === 'number' ? isIntegerId(String(value)) : value !== '' && (!state.strictIds || isUuid(value));
+}
+
 /** The library's id for a point's. Every spelling of a UUID is the same point, as in Qdrant. */
 export function readId(value: unknown, state: QdrantState): string {
   if ((typeof value === 'number' || typeof value === 'bigint') && isIntegerId(String(value))) return String(value);
@@ -51,6 +55,13 @@ export function showId(id: string): string {
   return isIntegerId(id) ? id : JSON.stringify(id);
 }
 
+/** Qdrant's order of ids: integers by their value, and then the others. */
+export function compareIds(one: string, other: string): number {
+  const [oneLength, otherLength] = [one, other].map((id) => (isIntegerId(id) ? id.length : Number.MAX_VALUE));
+  return oneLength - otherLength || (one < other ? -1 : Number(one > other));
+}
+
+/** In a collection without automatic filters, memory holds no ids to sort, so a scroll goes by the library's cursor. */
 export function showCursor(cursor: string | undefined): string | null {
   return cursor === undefined ? null : hyphenate(cursorPrefix + cursor);
 }
@@ -59,5 +70,8 @@ export function readCursor(offset: unknown): string | undefined {
   if (offset == null) return undefined;
   const digits = typeof offset === 'string' ? uuidDigits(offset) : undefined;
   if (digits?.startsWith(cursorPrefix)) return digits.slice(cursorPrefix.length);
-  throw unsupported("a point's id as a scroll `offset`", 'Pass the next_page_offset of the page before.');
+  throw unsupported(
+    "a point's id as a scroll `offset` without automatic filters",
+    'Pass the next_page_offset of the page before.',
+  );
 }

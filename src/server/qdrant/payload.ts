@@ -8,13 +8,11 @@ import { isObject } from '../json.js';
 import { serverLimits } from '../options.js';
 import { malformed, Refusal, unsupported } from '../refusal.js';
 import type { Served } from '../served-collections.js';
+import { isMarked, withoutMarks } from './parts.js';
+import { items, parsePath, type Step } from './paths.js';
 
 /** Makes the payload that a reply shows of a record, or null if none was asked for. */
 export type PayloadView = (record: PartialRecord) => Metadata | null;
-
-/** The step from a list to its items, in a path of keys. */
-const items = Symbol('items');
-type Step = string | typeof items;
 
 /** The paths of a `with_payload`, as a tree, so that each key of a payload takes one look-up however many there are. */
 interface Paths {
@@ -60,8 +58,9 @@ export function checkKeyCount(keys: string[]): void {
 }
 
 /** A record that the library stored may have a text, which Qdrant's clients can only see as a payload key. */
-function payloadOf({ text, metadata = {} }: PartialRecord): Metadata {
-  return text === undefined ? metadata : { text, ...metadata };
+export function payloadOf({ text, metadata = {} }: PartialRecord, served: Served): Metadata {
+  const payload = isMarked(served) ? withoutMarks(metadata) : metadata;
+  return text === undefined ? payload : { text, ...payload };
 }
 
 /** In a collection that the library made, the payload key `text` is the record's text, unless it is a filter field. */
@@ -76,16 +75,16 @@ export function splitPayload(payload: Metadata, served: Served): { text?: string
   return { text, metadata };
 }
 
-export function readWithPayload(selector: unknown, byDefault: boolean): PayloadView {
+export function readWithPayload(selector: unknown, byDefault: boolean, served: Served): PayloadView {
   const choice = selector ?? byDefault;
-  if (typeof choice === 'boolean') return choice ? payloadOf : () => null;
+  if (typeof choice === 'boolean') return choice ? (record) => payloadOf(record, served) : () => null;
   const lists = isObject(choice) ? choice : { include: choice };
   if (lists.include == null && lists.exclude == null) throw badSelector();
   const [included, excluded] = [lists.include, lists.exclude].map((keys) =>
     keys == null ? undefined : readPaths(keys),
   );
   return (record) => {
-    const payload = payloadOf(record);
+    const payload = payloadOf(record, served);
     return exclude(included ? include(payload, included) : payload, excluded) as Metadata;
   };
 }
@@ -101,6 +100,8 @@ function readPaths(keys: unknown): Paths {
   for (const key of keys) {
     let paths = root;
     for (const step of parsePath(key)) {
+      if (typeof step === 'number')
+        throw unsupported('a position in a list, in `with_payload`', 'Use [] for all its items.');
       const next = paths.next.get(step) ?? { endsHere: false, next: new Map() };
       paths.next.set(step, next);
       paths = next;
@@ -108,12 +109,6 @@ function readPaths(keys: unknown): Paths {
     paths.endsHere = true;
   }
   return root;
-}
-
-function parsePath(key: string): Step[] {
-  if (/\[\d+\]/.test(key)) throw unsupported('a position in a list, in `with_payload`', 'Use [] for all its items.');
-  const steps = key.match(/"[^"]*"|\[\]|[^.[]+/g) ?? [key];
-  return steps.map((step) => (step === '[]' ? items : step.replace(/^"(.*)"$/, '$1')));
 }
 
 /** Copies a value with only the children that `keeps` accepts, and passes each through `prune` with the rest of its paths. */

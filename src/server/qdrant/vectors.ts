@@ -1,80 +1,126 @@
 /**
- * A collection has one dense vector, with or without a name. This reads it from requests, and shows it and its scores.
+ * Reads dense, multiple and sparse vectors from requests, and shows them in replies.
  */
 
-import type { Metric } from '../../index.js';
 import { shortFloat } from '../../short-float.js';
 import { isObject } from '../json.js';
-import { malformed, unsupported } from '../refusal.js';
+import { serverLimits } from '../options.js';
+import { invalidBody, malformed, Refusal, unsupported } from '../refusal.js';
 import type { Served } from '../served-collections.js';
+import { type DenseSpace, findSpace, normalized, type Space } from './spaces.js';
 
-/** Refuses any name but that of the collection's one vector. */
-export function checkVectorName(name: unknown, { state }: Served): void {
-  const own = state.vectorName ?? '';
-  if ((name ?? '') === own) return;
-  if (state.ignoredVectors?.includes(name as string)) {
-    throw unsupported('sparse vectors', `Under --ignore-sparse-vectors, \`${name}\` was never stored.`);
-  }
-  const known = own === '' ? 'has no name' : `is named \`${own}\``;
-  throw malformed(
-    `Not existing vector name error: ${typeof name === 'string' ? name : ''}. This collection's vector ${known}.`,
-  );
+export interface Sparse {
+  indices: number[];
+  values: number[];
 }
 
-export function readDenseVector(value: unknown, { settings }: Served): number[] {
-  if (isObject(value)) {
-    throw unsupported(
-      'indices' in value ? 'sparse vectors' : 'inference',
-      'Send a dense vector, as a list of numbers.',
-    );
-  }
+/** The vectors of a multivector lie end to end. */
+export type AnyVector = Float32Array | Sparse;
+
+/** A point's vectors, by their spaces. */
+export type Vectors = Map<Space, AnyVector>;
+
+const largestIndex = 2 ** 32 - 1;
+
+function readNumbers(value: unknown): Float32Array {
   if (!Array.isArray(value)) throw malformed('a vector must be a list of numbers.');
-  if (Array.isArray(value[0])) throw unsupported('multivectors');
-  if (value.length !== settings.dimensions) {
-    throw malformed(`Vector dimension error: expected dim: ${settings.dimensions}, got ${value.length}`);
-  }
+  const numbers = new Float32Array(value.length);
   for (let index = 0; index < value.length; index++) {
-    if (typeof value[index] === 'bigint') value[index] = Number(value[index]);
-    if (typeof value[index] !== 'number') throw malformed('a vector must be a list of numbers.');
+    const number = typeof value[index] === 'bigint' ? Number(value[index]) : value[index];
+    if (typeof number !== 'number') throw malformed('a vector must be a list of numbers.');
+    numbers[index] = number;
+    if (!Number.isFinite(numbers[index])) throw malformed(`${number} in a vector is no finite float32 number.`);
   }
-  return value;
+  return numbers;
 }
 
-/** What a write gives for the collection's one vector, whether it stands bare or under its name. */
-export function pickOwnVector(value: unknown, served: Served): unknown {
-  if (!isObject(value)) {
-    checkVectorName('', served);
-    return value;
+function readRow(value: unknown, { size, bytes }: DenseSpace): Float32Array {
+  if (Array.isArray(value) && value.length !== size) {
+    throw malformed(`Vector dimension error: expected dim: ${size}, got ${value.length}`);
   }
-  const { vectorName = '', ignoredVectors } = served.state;
-  if (typeof value.model === 'string') throw unsupported('inference', 'Send a dense vector, as a list of numbers.');
-  for (const name of Object.keys(value)) if (!ignoredVectors?.includes(name)) checkVectorName(name, served);
-  if (!Object.hasOwn(value, vectorName)) throw unsupported('a point without its dense vector');
-  return value[vectorName];
+  const row = readNumbers(value);
+  return bytes ? row.map((number) => Math.trunc(Math.min(255, Math.max(0, number)))) : row;
 }
 
-export function readWithVector(selector: boolean | string[] | null | undefined, served: Served): boolean {
-  if (!Array.isArray(selector)) return selector ?? false;
-  for (const name of selector) checkVectorName(name, served);
-  return selector.length > 0;
+function readDense(value: unknown, space: DenseSpace): Float32Array {
+  if (isObject(value)) throw malformed('Conversion between sparse and regular vectors failed');
+  if (!Array.isArray(value) || !Array.isArray(value[0])) return readRow(value, space);
+  if (!space.multi) throw malformed('Conversion between multi and regular vectors failed');
+  if (value.length * space.size > serverLimits.multivectorNumbers) {
+    throw new Refusal('too_large', `A multivector takes at most ${serverLimits.multivectorNumbers} numbers in all.`);
+  }
+  const rows = new Float32Array(value.length * space.size);
+  for (const [index, row] of value.entries()) rows.set(readRow(row, space), index * space.size);
+  return rows;
 }
 
-export function normalized(vector: ArrayLike<number>): Float32Array {
-  let squares = 0;
-  for (let index = 0; index < vector.length; index++) squares += vector[index] * vector[index];
-  const length = Math.sqrt(squares) || 1;
-  const result = new Float32Array(vector.length);
-  for (let index = 0; index < vector.length; index++) result[index] = vector[index] / length;
+function readSparse(value: unknown): Sparse {
+  if (!isObject(value)) throw malformed('Conversion between sparse and regular vectors failed');
+  const { indices } = value;
+  if (
+    !Array.isArray(indices) ||
+    indices.some((index) => !Number.isInteger(index) || index < 0 || index > largestIndex)
+  ) {
+    throw malformed(`a sparse vector's \`indices\` must be a list of whole numbers from 0 to ${largestIndex}.`);
+  }
+  if (indices.length > serverLimits.sparseEntries) {
+    throw new Refusal('too_large', `A sparse vector takes at most ${serverLimits.sparseEntries} entries.`);
+  }
+  const values = readNumbers(value.values);
+  if (values.length !== indices.length)
+    throw invalidBody("a sparse vector's `values` must be the same length as `indices`.");
+  if (new Set(indices).size < indices.length) throw invalidBody("a sparse vector's `indices` must be unique.");
+  const order = indices.map((_, position) => position).sort((one, other) => indices[one] - indices[other]);
+  return { indices: order.map((position) => indices[position]), values: order.map((position) => values[position]) };
+}
+
+function refuseInference(value: unknown): void {
+  if (isObject(value) && typeof value.model === 'string') throw unsupported('inference', 'Send the vector itself.');
+}
+
+export function readVector(value: unknown, space: Space): AnyVector {
+  refuseInference(value);
+  return space.sparse ? readSparse(value) : readDense(value, space);
+}
+
+/** What a write gives under each name. The plain vector may stand bare. */
+export function bySpace(given: unknown, served: Served): [Space, unknown][] {
+  refuseInference(given);
+  const named = isObject(given) ? Object.entries(given) : [['', given] as const];
+  const kept = named.filter(([name]) => !served.state.ignoredVectors?.includes(name));
+  return kept.map(([name, value]) => [findSpace(name, served), value]);
+}
+
+export function readVectors(given: unknown, served: Served): Vectors {
+  return new Map(bySpace(given, served).map(([space, value]) => [space, readVector(value, space)]));
+}
+
+export function readWithVector(selector: boolean | string[] | null | undefined, served: Served): Space[] {
+  if (!Array.isArray(selector)) return selector ? served.spaces.all : [];
+  return [...new Set(selector.map((name) => findSpace(name, served)))];
+}
+
+export function rowsOf(vector: Float32Array, { size }: DenseSpace): Float32Array[] {
+  return Array.from({ length: vector.length / size }, (_, row) => vector.subarray(row * size, (row + 1) * size));
+}
+
+/** Qdrant keeps a Cosine vector at length 1, so that is what it returns, and what it averages. */
+export function asQdrantKeeps(vector: AnyVector, space: Space): AnyVector {
+  if (space.sparse || space.distance !== 'Cosine' || space.bytes) return vector;
+  const result = new Float32Array((vector as Float32Array).length);
+  for (const [index, row] of rowsOf(vector as Float32Array, space).entries())
+    result.set(normalized(row), index * space.size);
   return result;
 }
 
-/** Qdrant keeps a cosine collection's vectors at length 1, and its clients expect them back so. */
-export function showVector(vector: Float32Array, { settings, state }: Served): number[] | Record<string, number[]> {
-  const values = Array.from(settings.metric === 'cosine' ? normalized(vector) : vector, shortFloat);
-  return state.vectorName ? { [state.vectorName]: values } : values;
+function showVector(vector: AnyVector, space: Space): unknown {
+  if (space.sparse) return { indices: (vector as Sparse).indices, values: (vector as Sparse).values.map(shortFloat) };
+  const rows = rowsOf(asQdrantKeeps(vector, space) as Float32Array, space).map((row) => Array.from(row, shortFloat));
+  return space.multi ? rows : rows[0];
 }
 
-/** Qdrant's score: a similarity for Cosine and Dot, and the distance itself for Euclid. */
-export function scoreOf(distance: number, metric: Metric): number {
-  return shortFloat({ cosine: 1 - distance, dot: -distance, l2: distance }[metric]);
+/** A point that has the plain vector and no other shows it bare. */
+export function showVectors(vectors: Vectors): unknown {
+  const shown = [...vectors].map(([space, vector]) => [space.name, showVector(vector, space)] as const);
+  return shown.length === 1 && shown[0][0] === '' ? shown[0][1] : Object.fromEntries(shown);
 }

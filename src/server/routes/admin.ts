@@ -2,6 +2,7 @@ import { lstat } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import type { SettingChanges } from '../../index.js';
 import { isObject } from '../json.js';
+import { isMarked, partKey } from '../qdrant/parts.js';
 import { objectOf } from '../qdrant/schemas.js';
 import { malformed, Refusal } from '../refusal.js';
 import { route } from '../route.js';
@@ -30,12 +31,19 @@ function keepingQdrantState(changes: SettingChanges, { settings }: Served): Sett
   return replaces && qdrant !== undefined ? { ...changes, properties: { ...changes.properties, qdrant } } : changes;
 }
 
+/** Likewise the filter field that tells a point's records apart. */
+function keepingPartField(changes: SettingChanges, served: Served): SettingChanges {
+  const replaces = changes.filterFields === null || isObject(changes.filterFields);
+  if (!replaces || !isMarked(served)) return changes;
+  return { ...changes, filterFields: { ...changes.filterFields, [partKey]: 'keyword' } };
+}
+
 export const adminRoutes = [
   route({
     id: 'info',
     method: 'GET',
     path,
-    summary: "A collection's settings, sizes and back end",
+    summary: "A collection's settings, sizes, back end and background work",
     access: 'read',
     handle: async ({ params }, { collections }) => (await collections.get(params.name)).collection.info(),
   }),
@@ -56,12 +64,12 @@ export const adminRoutes = [
     access: 'write',
     body: { type: 'object', description: "What the library's configure takes." },
     slow: true,
-    handle: ({ params: { name }, body }, { collections }) =>
-      collections.change(name, async () => {
-        const served = await collections.get(name);
-        await served.collection.configure(keepingQdrantState(body, served));
-        return true;
-      }),
+    async handle({ params, body }, { collections }) {
+      await collections.configure(params.name, (served) =>
+        served.collection.configure(keepingPartField(keepingQdrantState(body, served), served)),
+      );
+      return true;
+    },
   }),
   route({
     id: 'compact',

@@ -3,6 +3,7 @@ import { describeApi } from '../openapi.js';
 import { Refusal } from '../refusal.js';
 import { type Route, route } from '../route.js';
 import { adminRoutes } from './admin.js';
+import { aliasRoutes } from './aliases.js';
 import { collectionRoutes } from './collections.js';
 import { readRoutes } from './reads.js';
 import { searchRoutes } from './searches.js';
@@ -69,6 +70,7 @@ const serviceRoutes = [
 export const routes: readonly Route[] = [
   ...serviceRoutes,
   ...collectionRoutes,
+  ...aliasRoutes,
   ...writeRoutes,
   ...readRoutes,
   ...searchRoutes,

@@ -1,8 +1,22 @@
 import { readFilter } from '../qdrant/filter.js';
-import { readCursor, readPathId, showCursor } from '../qdrant/ids.js';
-import { capLimit, checkRows, missingPoint, readIds, readSelection, type Selection } from '../qdrant/points.js';
+import { allOf } from '../qdrant/filter-size.js';
+import { readPathId } from '../qdrant/ids.js';
+import { needAutoFilter } from '../qdrant/indexes.js';
+import { firstParts, refuseMarks } from '../qdrant/parts.js';
+import { exactPath, parsePath } from '../qdrant/paths.js';
+import {
+  capLimit,
+  checkRows,
+  getPoints,
+  missingPoint,
+  readIds,
+  readOf,
+  readSelection,
+  type Selection,
+} from '../qdrant/points.js';
 import { checkReplySize, checkResultsSize } from '../qdrant/reply-size.js';
 import { schemas } from '../qdrant/schemas.js';
+import { scroll } from '../query/scroll.js';
 import { refuseFeatures } from '../refusal.js';
 import { route } from '../route.js';
 
@@ -19,12 +33,11 @@ export const readRoutes = [
     async handle({ params, body }, { collections, options }) {
       refuseFeatures(body, ['shard_key']);
       const served = await collections.get(params.name);
-      const { withVector, show } = readSelection(body, served, true);
+      const view = readSelection(body, served, true);
       const ids = readIds(body.ids, served);
-      checkReplySize([{ rows: ids.length, withVector }], served, options);
-      const records = await served.collection.get(ids, { withVector });
-      const distinct = new Map(records.filter((record) => record !== undefined).map((record) => [record.id, record]));
-      return [...distinct.values()].map((record) => show(record));
+      checkReplySize([[readOf(ids.length, view)]], served, options);
+      const points = (await getPoints(ids, view, served)).filter((point) => point !== undefined);
+      return [...new Map(points.map((point) => [point.id, view.show(point)])).values()];
     },
   }),
   route({
@@ -36,33 +49,28 @@ export const readRoutes = [
     async handle({ params }, { collections }) {
       const served = await collections.get(params.name);
       const id = readPathId(params.id, served.state);
-      const [record] = await served.collection.get([id]);
-      if (record === undefined) throw missingPoint(id);
-      return readSelection({ with_vector: true }, served, true).show(record);
+      const view = readSelection({ with_vector: true }, served, true);
+      const [point] = await getPoints([id], view, served);
+      if (point === undefined) throw missingPoint(id);
+      return view.show(point);
     },
   }),
-  route<Selection & { filter?: unknown; limit?: number | null; offset?: unknown }>({
+  route<Selection & { filter?: unknown; limit?: number | null; offset?: unknown; order_by?: unknown }>({
     id: 'scroll_points',
     method: 'POST',
     path: `${path}/scroll`,
-    summary: "Page through points, in an order of the server's own",
+    summary: 'Page through points, by their ids or by a payload key',
     access: 'read',
     body: schemas.scroll,
     async handle({ params, body }, service) {
-      refuseFeatures(body, ['order_by', 'shard_key']);
+      refuseFeatures(body, ['shard_key']);
       const served = await service.collections.get(params.name);
-      const { withVector, show } = readSelection(body, served, true);
-      const limit = capLimit(body.limit ?? 10, service);
-      checkRows(limit);
+      const view = readSelection(body, served, true);
+      const limit = checkRows(capLimit(body.limit ?? 10, service), await served.shared.smallCapacity());
       const filter = readFilter(body.filter, served);
-      await checkResultsSize([{ rows: limit, withVector }], served, service.options);
-      const { records, next } = await served.collection.list({
-        filter,
-        limit,
-        withVector,
-        after: readCursor(body.offset),
-      });
-      return { points: records.map((record) => show(record)), next_page_offset: showCursor(next) };
+      await checkResultsSize([[readOf(limit, view)]], served, service.options);
+      const { points, next } = await scroll(body, { filter, limit, view }, served);
+      return { points: points.map((point) => view.show(point)), next_page_offset: next };
     },
   }),
   route<{ filter?: unknown }>({
@@ -75,7 +83,26 @@ export const readRoutes = [
     async handle({ params, body }, { collections }) {
       refuseFeatures(body, ['shard_key']);
       const served = await collections.get(params.name);
-      return { count: await served.collection.count(readFilter(body.filter, served)) };
+      return { count: await served.collection.count(allOf(readFilter(body.filter, served), firstParts(served))) };
+    },
+  }),
+  route<{ key: string; filter?: unknown; limit?: number | null }>({
+    id: 'facet',
+    method: 'POST',
+    path: '/collections/:name/facet',
+    summary: 'Count the points for each value of a payload key, always exactly',
+    access: 'read',
+    body: schemas.facet,
+    async handle({ params, body }, service) {
+      refuseFeatures(body, ['shard_key']);
+      const served = await service.collections.get(params.name);
+      const steps = parsePath(body.key);
+      needAutoFilter('facets', served);
+      refuseMarks([steps[0] as string], served);
+      const limit = checkRows(capLimit(body.limit ?? 10, service), await served.shared.smallCapacity());
+      const filter = allOf(readFilter(body.filter, served), firstParts(served));
+      await checkResultsSize([[{ rows: limit, withVector: false }]], served, service.options);
+      return { hits: await served.collection.facets(exactPath(steps), { filter, limit }) };
     },
   }),
 ];

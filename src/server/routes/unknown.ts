@@ -6,18 +6,11 @@ const lackedRoutes: [path: RegExp, feature: string, remedy?: string][] = [
   [/^\/(cluster|shards)\b/, 'clusters and shards'],
   [/^\/(telemetry|issues|optimizations)\b/, 'telemetry, issues and optimizations', 'Read /metrics.'],
   [/^\/vectors\//, 'adding or removing named vectors'],
-  [/^\/facet\b/, 'facets', 'Count each value with a filter.'],
-  [/^\/points\/vectors\b/, 'updating or deleting vectors alone', 'Upsert the whole point.'],
-  [/^\/points\/batch\b/, 'batch updates', 'Send each operation by itself.'],
-  [/^\/points\/\w+\/groups\b/, 'groups'],
-  [/^\/points\/recommend\b/, 'recommend'],
-  [/^\/points\/discover\b/, 'discover'],
   [/^\/points\/search\/matrix\b/, 'the distance matrix'],
 ];
 
 export function refuseUnknownRoute(method: string, url: string): never {
   const [path] = url.split('?');
-  if (path === '/collections/aliases') throw unsupported('aliases');
   const rest = path.replace(/^\/collections\/[^/]+/, '');
   const lacked = lackedRoutes.find(([pattern]) => pattern.test(rest));
   if (lacked) throw unsupported(lacked[1], lacked[2]);

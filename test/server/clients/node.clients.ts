@@ -1,11 +1,7 @@
 import { existsSync } from 'node:fs';
 import { beforeEach, expect, onTestFinished, test, vi } from 'vitest';
-import { defaultOptions } from '../../../src/server/options.js';
 import { temporaryDirectory, testServer } from '../test-server.js';
 import { wordVector } from '../word-vectors.js';
-
-const filterFields = { topic: 'tags', year: 'number' } as const;
-const newCollections = { ...defaultOptions.newCollections, filterFields };
 
 beforeEach(({ skip }) => {
   skip(!existsSync(new URL('node_modules', import.meta.url)), 'run npm install in test/server/clients first');
@@ -19,15 +15,21 @@ async function mem0At(url: string) {
   return offlineMem0({ url, dimensions: 64, directory: temporaryDirectory() });
 }
 
-test('mem0ai is refused as it starts, with the option that it needs', async () => {
-  const { remember } = await mem0At((await testServer()).url);
-  await expect(remember('likes tea', 'u1')).rejects.toMatchObject({
-    data: { status: { error: expect.stringContaining('--ignore-sparse-vectors') } },
-  });
+test('mem0ai keeps all 600 memories of one entity', async () => {
+  const server = await testServer();
+  const { memory, remember } = await mem0At(server.url);
+  const ids = new Set<string>();
+  for (let day = 0; day < 600; day++) ids.add(await remember(`climbed "Mount Fuji" on day ${day}`, 'u1'));
+  const filter = { must: { key: 'data', match: { value: 'Mount Fuji' } } };
+  const { points } = await server.ok('POST', '/collections/memories_entities/points/scroll', { filter });
+  expect(new Set(points[0].payload.linkedMemoryIds)).toEqual(ids);
+  const { results } = await memory.getAll({ filters: { user_id: 'u1' }, topK: 1000 });
+  expect(new Set(results.map(({ id }) => id))).toEqual(ids);
+  expect(ids.size).toBe(600);
 });
 
 test('mem0ai adds, searches, filters, updates and deletes', async () => {
-  const server = await testServer({ ignoreSparseVectors: true, maxResults: 100, newCollections });
+  const server = await testServer();
   const { memory, remember } = await mem0At(server.url);
   const tea = await remember('likes green tea from "Mount Fuji"', 'u1', { topic: ['food', 'drink'] });
   const chess = await remember('plays chess and likes puzzles', 'u1', { topic: 'games' });
@@ -61,9 +63,7 @@ test('@llamaindex/qdrant adds, queries, filters and deletes', async () => {
       return wordVector(text);
     }
   }
-  const { url } = await testServer({
-    newCollections: { ...newCollections, filterFields: { ...filterFields, doc_id: 'keyword' } },
-  });
+  const { url } = await testServer();
   const store = new QdrantVectorStore({ url, collectionName: 'nodes', embeddingModel: new WordEmbedding() });
   const texts = ['red apple', 'red car', `blue ${'sea '.repeat(2000)}`];
   const nodes = texts.map((text, index) => {
@@ -88,4 +88,40 @@ test('@llamaindex/qdrant adds, queries, filters and deletes', async () => {
   ).toEqual(['red car']);
   await store.delete('document-0');
   expect(await found()).toEqual(['red car']);
+});
+
+test('@mastra/qdrant upserts, queries, filters, updates and deletes', async () => {
+  const { QdrantVector } = await import('@mastra/qdrant');
+  const store = new QdrantVector({ id: 'onyx', url: (await testServer()).url });
+  const indexName = 'notes';
+  const texts = ['red apple', 'red car', 'blue sea'];
+  const metadata = texts.map((text, row) => ({
+    text,
+    year: 2020 + row,
+    tags: ['all', `t${row}`].slice(0, row + 1),
+    shop: { place: { lat: 50 + row, lon: 0 } },
+    parts: [{ name: text, size: row }],
+  }));
+  await store.createIndex({ indexName, dimension: 64 });
+  const ids = await store.upsert({ indexName, vectors: texts.map((text) => wordVector(text, 64)), metadata });
+  const found = async (filter?: object) =>
+    (await store.query({ indexName, queryVector: wordVector('red apple', 64), filter })).map(
+      (hit) => hit.metadata.text,
+    );
+
+  expect(await found()).toEqual(texts);
+  expect(await found({ year: { $gt: 2020 }, tags: { $in: ['t1', 't9'] } })).toEqual(['red car']);
+  expect(await found({ $or: [{ year: 2020 }, { text: { $regex: 'sea' } }] })).toEqual(['red apple', 'blue sea']);
+  expect(await found({ tags: { $count: { $gt: 1 } } })).toEqual(texts.slice(1));
+  const circle = { type: 'radius', center: { lat: 52, lon: 0 }, radius: 1000 };
+  expect(await found({ 'shop.place': { $geo: circle } })).toEqual(['blue sea']);
+  expect(await found({ 'parts[]': { $nested: { name: 'red car', size: 1 } } })).toEqual(['red car']);
+  await store.updateVector({ indexName, id: ids[2], update: { vector: wordVector('apple red apple', 64) } });
+  expect(await found()).toEqual(['red apple', 'blue sea', 'red car']);
+  await store.updateVector({ indexName, filter: { year: { $lt: 2022 } }, update: { metadata: { old: true } } });
+  expect(await found({ old: true })).toEqual(texts.slice(0, 2));
+  await store.deleteVectors({ indexName, filter: { old: true } });
+  expect(await store.describeIndex({ indexName })).toMatchObject({ dimension: 64, count: 1, metric: 'cosine' });
+  await store.deleteIndex({ indexName });
+  expect(await store.listIndexes()).toEqual([]);
 });

@@ -2,7 +2,6 @@ import { execFile, spawnSync } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { expect, type TestContext, test } from 'vitest';
-import { defaultOptions } from '../../../src/server/options.js';
 import { temporaryDirectory, testServer } from '../test-server.js';
 
 const python = process.env.ONYX_PYTHON ?? 'python3';
@@ -36,17 +35,19 @@ test.for([
   },
 );
 
-test("the calls of LangChain's and LlamaIndex's Python stores work", async ({ skip }) => {
-  need('qdrant_client', skip);
-  const filterFields = { 'metadata.source': 'tags', year: 'number' } as const;
-  const { url } = await testServer({ newCollections: { ...defaultOptions.newCollections, filterFields } });
-  expect(await run('framework_calls.py', url)).toEqual(['langchain', 'llamaindex']);
+test('langchain-qdrant searches by dense vectors, by sparse ones and by both', async ({ skip }) => {
+  need('langchain_qdrant', skip);
+  expect(await run('langchain_session.py', (await testServer()).url)).toEqual(['dense', 'sparse', 'hybrid']);
 });
 
-test("Python's mem0 adds, searches, filters, updates and deletes, with nothing refused", async ({ skip }) => {
+test("Python's LlamaIndex adds, retrieves, filters and deletes, dense and hybrid", async ({ skip }) => {
+  need('llama_index', skip);
+  expect(await run('llamaindex_session.py', (await testServer()).url)).toEqual(['default', 'hybrid']);
+});
+
+test("Python's mem0 has nothing refused, and keeps all 600 memories of one entity", async ({ skip }) => {
   need('mem0', skip);
-  const newCollections = { ...defaultOptions.newCollections, filterFields: { topic: 'tags' } } as const;
-  const { url, logs } = await testServer({ ignoreSparseVectors: true, maxResults: 100, newCollections });
-  expect(await run('mem0_session.py', url)).toEqual(['likes green tea too']);
+  const { url, logs } = await testServer();
+  expect(await run('mem0_session.py', url)).toEqual({ left: ['likes green tea too'], linked: 600 });
   expect(logs.filter((text) => text.includes('refused'))).toEqual([]);
 });

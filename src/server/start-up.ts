@@ -1,0 +1,48 @@
+/**
+ * Loads every collection when the server starts, so that no client's first request waits for that. They load one at a
+ * time. One that a request asks for starts at once, and no other starts until it is ready.
+ */
+
+import { OnyxError } from '../index.js';
+import type { Service } from './route.js';
+
+async function load(name: string, position: number, { database, monitor }: Service): Promise<boolean> {
+  try {
+    await (await database.collection(name)).count();
+    return true;
+  } catch (error) {
+    const code = error instanceof OnyxError ? error.code : undefined;
+    if (code !== 'NOT_FOUND') monitor.log.error({ position, code }, 'cannot load a collection');
+    return code === 'NOT_FOUND';
+  }
+}
+
+/** One that fails does not stop the rest. */
+export async function loadCollections(service: Service): Promise<void> {
+  const { database, collections, monitor } = service;
+  const waiting = new Map((await database.listCollections()).map((name, position) => [name, position]));
+  const loading = new Set<Promise<void>>();
+  let failed = 0;
+  const start = (name: string): void => {
+    const position = waiting.get(name);
+    if (position === undefined) return;
+    waiting.delete(name);
+    const work = load(name, position, service).then((isLoaded) => {
+      failed += Number(!isLoaded);
+      loading.delete(work);
+    });
+    loading.add(work);
+  };
+  collections.onFirstUse = start;
+  // Were the aliases read only when a name is not found, that read would show the host that one was not.
+  await collections.aliases.all().catch(() => undefined);
+  while (loading.size > 0 || (waiting.size > 0 && service.phase !== 'closing')) {
+    if (loading.size === 0) start(waiting.keys().next().value as string);
+    await Promise.all(loading);
+  }
+  collections.onFirstUse = undefined;
+  if (service.phase === 'closing') return;
+  service.phase = 'ready';
+  monitor.watch('onyx_failed_loads', 'Collections that could not be loaded at start-up.', () => failed);
+  monitor.log.info({ failed }, 'ready');
+}
