@@ -11,6 +11,7 @@ import { HintRows, preferLargePages } from './hint-rows.js';
 import { InsertDraft } from './insert-draft.js';
 import { corruptPart, learn } from './lessons.js';
 import { Model, NO_GROUP } from './model.js';
+import { RecentPoints } from './recent-points.js';
 import { Scan } from './scan.js';
 import { type CellShape, HINT_OFFSET, partBytes } from './shape.js';
 
@@ -28,6 +29,8 @@ export class CellsIndex implements Index {
   private readonly finder: CellFinder;
   private readonly rows: HintRows;
   private readonly scan: Scan;
+  private readonly recent = new RecentPoints();
+  private readonly recentInDraft = new RecentPoints();
 
   constructor(private readonly shape: CellShape) {
     this.model = new Uint8Array(Model.bytesFor(shape));
@@ -44,7 +47,8 @@ export class CellsIndex implements Index {
   }
 
   static servingBytes(shape: CellShape): number {
-    return CellsIndex.stateBytes(shape) + CellFinder.bytesFor(shape) + Scan.bytesFor(shape) + 16 * shape.width;
+    const scratchBytes = CellFinder.bytesFor(shape) + Scan.bytesFor(shape) + 16 * shape.width;
+    return CellsIndex.stateBytes(shape) + scratchBytes + 2 * RecentPoints.bytesFor(shape.width);
   }
 
   put(slot: number, parts: Uint8Array, offset: number): void {
@@ -90,7 +94,8 @@ export class CellsIndex implements Index {
     const { view: model, coder, finder, rows } = this;
     const { bytes } = coder.codec;
     const parts = new Uint8Array(slots.length * partBytes(this.shape));
-    const draft = new InsertDraft(model, coder, finder, rows.sizes);
+    this.recentInDraft.copyFrom(this.recent);
+    const draft = new InsertDraft(model, coder, finder, rows.sizes, this.recentInDraft);
     const pacer = new Pacer();
     for (let index = 0; index < slots.length; index++) {
       const vector = vectors.subarray(index * bytes, (index + 1) * bytes);
@@ -102,6 +107,7 @@ export class CellsIndex implements Index {
   }
 
   learn(part: Uint8Array, vector: Uint8Array): void {
-    learn(this.view, this.coder, this.finder, part, vector);
+    const point = learn(this.view, this.coder, this.finder, part, vector);
+    if (point) this.recent.add(point);
   }
 }

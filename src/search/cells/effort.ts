@@ -9,7 +9,11 @@ const LEAST_DEFAULT_SCAN = 16_384;
 const STEADY_K = 100;
 /** Hints with this much noise need so many reads beyond the default `k`. */
 const REFERENCE = { noise: 0.03, extraReads: 30 };
-const LEAST_EXTRA_READS = 6;
+/**
+ * Real data has few directions that matter, and needs no more than that. Data with no structure has far smaller gaps
+ * between its neighbours, so it gets up to this many reads, in proportion to the noise in each dimension.
+ */
+const FOR_PLAIN_NOISE = { extraReads: 90, most: 40 };
 /** The multiples of the default effort that `tune` tries. */
 const LADDER = [0.1, 0.15, 0.22, 0.33, 0.5, 0.7, 1, 1.4, 2, 3, 4.5, 7, 10, 16, 32];
 
@@ -25,7 +29,9 @@ function defaultScan({ records }: CellShape, k: number): number {
 }
 
 function extraReads(shape: CellShape, k: number): number {
-  const forDefaultK = Math.max(LEAST_EXTRA_READS, REFERENCE.extraReads * (hintNoise(shape) / REFERENCE.noise) ** 1.8);
+  const noise = hintNoise(shape);
+  const least = Math.min(FOR_PLAIN_NOISE.most, FOR_PLAIN_NOISE.extraReads * noise * Math.sqrt(shape.width));
+  const forDefaultK = Math.max(least, REFERENCE.extraReads * (noise / REFERENCE.noise) ** 1.8);
   return forDefaultK * (k / DEFAULT_K) ** 0.7;
 }
 

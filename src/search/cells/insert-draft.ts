@@ -1,8 +1,9 @@
 // Chooses the cell of each new record, and decides when the records have drifted so far that one founds a cell.
 //
 // A hint's error grows with the record's distance from its centre. So a new topic needs a centre of its own, soon, and
-// at its middle. Three things found one:
+// at its middle. Four things found one:
 // - A record lies beyond the reach of its nearest cell. It becomes a centre itself.
+// - So does one that is much nearer to other recent records than to its cell, as when many small topics come mixed.
 // - The last records of a cell lie to one side of it. Their mean becomes a centre. The first such mean is of a handful
 //   of records, and the same rule then replaces it with a better one.
 // - A cell is crowded. The mean of its last records, which is a little off its centre, splits it.
@@ -11,6 +12,7 @@ import type { CellFinder } from './cell-finder.js';
 import type { Coder } from './coder.js';
 import { type Cell, cellOf, conclude, fingerprintOf, LESSON_KINDS, Lesson } from './lessons.js';
 import { type Model, NO_GROUP } from './model.js';
+import type { RecentPoints } from './recent-points.js';
 import { partBytes } from './shape.js';
 import { Tally } from './tally.js';
 
@@ -22,10 +24,14 @@ const MOST_TALLY_RECORDS = 96;
 /** The mean cosine between residuals that counts as agreement, with all spares left and with none. */
 const AGREEMENT = { least: 0.07, most: 0.9 };
 /** The shares of the spares that may be gone before far records, and crowds, no longer found cells. */
-const FAR_SHARE = 0.5;
+const FAR_SHARE = 0.2;
 const CROWD_SHARE = 0.75;
-/** A crowded cell has this many times the rows of an average one. */
-const CROWDED = 3;
+/** A crowded cell has this many times the rows of an average one, and no fewer than the least. */
+const CROWDED = { times: 3, leastRows: 512 };
+/** A crowded cell is split by the mean of this many records. */
+const SPLITTING_RECORDS = 40;
+/** A record's companions are nearer to it than this share of the way to its centre. It needs more as the spares go. */
+const COMPANIONS = { nearness: 0.65, least: 2, most: 12 };
 /** The nearest cell may have been moved by this very draft, so a few more are found. */
 const CHOICES = 4;
 
@@ -44,6 +50,8 @@ export class InsertDraft {
     private readonly finder: CellFinder,
     /** The rows of each cell. */
     private readonly sizes: Uint32Array,
+    /** A copy, to which it adds. */
+    private readonly recent: RecentPoints,
   ) {
     for (let cell = 0; cell < sizes.length; cell++) this.emptyCells += Number(sizes[cell] === 0);
   }
@@ -53,6 +61,7 @@ export class InsertDraft {
     const point = this.coder.pointAt(vector, 0);
     const fingerprint = fingerprintOf(vector);
     const { parent, distance } = this.nearest(point);
+    const companions = this.recent.countWithin(this.coder.kernels, point, COMPANIONS.nearness * distance);
     if (isPadding) {
       const { centre, tally } = this.copyOf(parent);
       tally.add(point, centre);
@@ -62,7 +71,8 @@ export class InsertDraft {
     this.addRows(parent, 1);
     // Copies of one vector stay in one cell, where they have the same hint, and so keep the order of their slots.
     const isCopy = this.cell(parent).tally.fingerprint === fingerprint;
-    const kind = isCopy ? Lesson.none : this.judge(parent, point, distance);
+    const kind = isCopy ? Lesson.none : this.judge(parent, point, distance, companions);
+    if (!isCopy) this.recent.add(point);
     const founded = conclude(kind, this.cell(parent), point);
     const cell = founded ? this.found(founded, parent) : parent;
     const { centre, tally } = this.cell(cell);
@@ -70,23 +80,27 @@ export class InsertDraft {
     this.coder.writePart(point, centre, cell, kind + LESSON_KINDS * parent, parts, offset);
   }
 
-  /** Adds the point to its parent's tally, unless it is far, and says what follows. */
-  private judge(parent: number, point: Float32Array, distance: number): number {
+  /** Adds the point to its parent's tally, unless it founds a cell alone, and says what follows. */
+  private judge(parent: number, point: Float32Array, distance: number, companions: number): number {
     const { centre, reach, tally } = this.cell(parent);
     const spent = Math.max(0, 1 - this.emptyCells / this.model.shape.spares);
     if (distance > reach && spent < FAR_SHARE) return Lesson.foundAtRecord;
+    const enough = COMPANIONS.least + Math.floor((COMPANIONS.most - COMPANIONS.least) * spent ** 3);
+    if (companions >= enough && spent < 1) return Lesson.foundAtRecord;
     const evidence = tally.add(point, centre);
     const needed = AGREEMENT.least + (AGREEMENT.most - AGREEMENT.least) * spent ** 2;
     const agree = evidence - 1 >= needed * (tally.count - 1);
     if (agree && evidence >= CONVINCING && spent < 1) return Lesson.foundAtMean;
-    if (tally.count < (agree ? MOST_TALLY_RECORDS : TRIAL_RECORDS)) return Lesson.join;
-    return evidence > 0 && spent < CROWD_SHARE && this.isCrowded(parent) ? Lesson.foundAtMean : Lesson.restart;
+    if (evidence > 0 && spent < CROWD_SHARE && this.isCrowded(parent)) {
+      return tally.count < SPLITTING_RECORDS ? Lesson.join : Lesson.foundAtMean;
+    }
+    return tally.count < (agree ? MOST_TALLY_RECORDS : TRIAL_RECORDS) ? Lesson.join : Lesson.restart;
   }
 
   private isCrowded(cell: number): boolean {
     const { records, cells, spares } = this.model.shape;
-    const average = records / (cells - spares);
-    return this.cell(cell).tally.arrivals >= average && this.rowsOf(cell) >= CROWDED * average;
+    const crowd = Math.max(CROWDED.leastRows, (CROWDED.times * records) / (cells - spares));
+    return this.rowsOf(cell) >= crowd && this.cell(cell).tally.arrivals >= crowd / CROWDED.times;
   }
 
   private nearest(point: Float32Array): { parent: number; distance: number } {

@@ -58,14 +58,23 @@ export function corruptPart(): OnyxError {
   return new OnyxError('CORRUPT', 'A stored hint does not fit the index of its collection.');
 }
 
-/** Applies the lesson of a part. Every insert must be learnt exactly once, in the order of the log. */
-export function learn(model: Model, coder: Coder, finder: CellFinder, part: Uint8Array, vector: Uint8Array): void {
+/**
+ * Applies the lesson of a part. Every insert must be learnt exactly once, in the order of the log. Returns the record's
+ * point, which the coder's next call overwrites, unless there was nothing to learn.
+ */
+export function learn(
+  model: Model,
+  coder: Coder,
+  finder: CellFinder,
+  part: Uint8Array,
+  vector: Uint8Array,
+): Float32Array | undefined {
   const cell = readWord(part, 0);
   const lesson = readWord(part, LESSON_OFFSET);
   const kind = lesson % LESSON_KINDS;
   const parentCell = Math.floor(lesson / LESSON_KINDS);
   if (kind > Lesson.foundAtRecord || Math.max(cell, parentCell) >= model.shape.cells) throw corruptPart();
-  if (kind === Lesson.none) return;
+  if (kind === Lesson.none) return undefined;
   const point = coder.pointAt(vector, 0);
   const parent = cellOf(model, parentCell);
   if (kind !== Lesson.foundAtRecord) parent.tally.add(point, parent.centre);
@@ -78,4 +87,5 @@ export function learn(model: Model, coder: Coder, finder: CellFinder, part: Uint
     finder.forgetGroups();
   }
   model.tally(cell).fingerprint = fingerprintOf(vector);
+  return point;
 }

@@ -35,7 +35,7 @@ export const HINT_OFFSET = 8;
 /** Leaving a few rotated values out of a code costs less than coding all of them more coarsely. */
 const LEAST_CODED_SHARE = 0.97;
 const LEAST_CELL_RECORDS = 48;
-const LEAST_SPARES = 128;
+const LEAST_SPARES = 256;
 const MOST_CENTRE_BYTES = 2 ** 30;
 
 /** The default bytes of a code, up to so many dimensions. They fill whole registers. */
