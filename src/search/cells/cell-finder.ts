@@ -1,4 +1,5 @@
 import { cellKernels } from '../../kernels/cells.js';
+import { lowestOf } from '../heap.js';
 import { membersBy } from './members.js';
 import { type Model, NO_GROUP } from './model.js';
 import type { CellShape } from './shape.js';
@@ -6,6 +7,8 @@ import type { CellShape } from './shape.js';
 /** A record's cell is the nearest among the cells of this many groups, or more if they have few cells. */
 const PLACING_GROUPS = 5;
 const LEAST_PLACING_CELLS = 64;
+/** By how much of a cell's reach its best dot product is expected to beat its centre's. */
+const HOPE = 0.15;
 
 /** Finds the cells near a point without measuring them all: first the nearest groups, and then the cells of those. */
 export class CellFinder {
@@ -63,8 +66,17 @@ export class CellFinder {
           if (sizes[cell] > 0) listed[count++] = cell;
         }
       }
-      if (count > 0) yield this.found.subarray(0, this.rankCells(dot, point, count, count));
+      if (count === 0) continue;
+      const cells = this.found.subarray(0, this.rankCells(dot, point, count, count));
+      yield dot ? this.favouringWide(cells) : cells;
     }
+  }
+
+  /** The best dot product in a cell beats that of its centre by more, the wider the cell is. Queries have length 1. */
+  private favouringWide(cells: Uint32Array): Uint32Array {
+    const { reach } = this.model;
+    const hopes = this.scores.subarray(0, cells.length).map((score, rank) => score - HOPE * reach[cells[rank]]);
+    return lowestOf(hopes, cells.length, cells.length).items.map((rank) => cells[rank]);
   }
 
   private listNear(point: Float32Array, mostGroups: number): number {

@@ -4,7 +4,7 @@ import { type CellShape, hintNoise } from './shape.js';
 
 /** The default scan, for each unit of the square root of the records. */
 const SCAN_FACTOR = 80;
-const LEAST_DEFAULT_SCAN = 16_384;
+const LEAST_DEFAULT_SCAN = 32_768;
 /** Up to this `k` the default scan is the same, so that the pages of one query come from the same hints. */
 const STEADY_K = 100;
 /** Hints with this much noise need so many reads beyond the default `k`. */
