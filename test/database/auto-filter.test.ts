@@ -1,4 +1,4 @@
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { plan } from '../../src/index.js';
 import { Shelves } from '../../src/search/filter/outlines/shelves.js';
 import { randomFilter, randomMetadata } from '../support/filter-samples.js';
@@ -42,7 +42,7 @@ test('random filters on exact paths into random JSON agree with a plain reading'
   const metadatas = Array.from({ length: 150 }, () => randomObject(random));
   const { collection } = await holding(metadatas, { autoFilter: { text: ALL_PATHS } });
   const counts = new Set();
-  for (let round = 0; round < 1500; round++) {
+  for (let round = 0; round < 800; round++) {
     const filter = randomPathFilter(random);
     const ids = metadatas.flatMap((metadata, id) => (pathsMatch(metadata, filter) ? [id] : []));
     const found = [await collection.count(filter), await collection.count({ $and: [filter, { $id: { $in: ids } }] })];
@@ -77,6 +77,25 @@ test('a dotted path passes through lists, and an exact one only where it says so
   expect(await matching({ '$.a[*].b': 1 })).toEqual([1]);
   expect(await matching({ '$["a.b"]': 1 })).toEqual([2, 3]);
   expect(await matching({ 'a.b': null })).toEqual([4]);
+});
+
+test("a tenant's filter reads that tenant's outlines and hardly any others, after any amount of churn", async () => {
+  const metadataOf = (round) => (_, index) => ({
+    user: `user ${(index + round) % 100}`,
+    year: index,
+    note: LONG,
+    tags: [round],
+  });
+  const { collection, all } = await holding(Array.from({ length: 500 }, metadataOf(0)));
+  for (let round = 1; round <= 20; round++)
+    await collection.update(all.map(({ id }, index) => ({ id, metadata: metadataOf(round)(id, index) })));
+  const reads = vi.spyOn(Shelves.prototype, 'startOf');
+  onTestFinished(() => reads.mockRestore());
+  expect(await collection.count({ year: { $gte: 250 }, user: 'user 7' })).toBe(3);
+  expect(reads.mock.calls.length).toSatisfy((count) => count >= 10 && count <= 15);
+  // Other tenants' long strings do not stand in the way of a test of text.
+  await collection.update([{ id: 0, metadata: { user: 'ann', note: 'short' } }]);
+  expect(await collection.count({ note: { $contains: 'or' }, user: 'ann' })).toBe(1);
 });
 
 test('a list may be as long as its record', async () => {

@@ -4,7 +4,7 @@ import { NO_BLOCK } from '../../oram/block-store.js';
 import { Bitset } from '../../slots/bitset.js';
 import { sum } from '../../sum.js';
 import type { FieldColumn } from './column.js';
-import { type Condition, type FieldTest, type FieldType, ID_FIELD } from './condition.js';
+import { type Condition, equalitiesFirst, type FieldTest, type FieldType, ID_FIELD } from './condition.js';
 import { type Fields, fieldReader } from './fields.js';
 import { HashIndex, NOT_FOUND } from './hash-index.js';
 import { KeywordColumn } from './keyword-column.js';
@@ -162,7 +162,7 @@ export class Catalog {
 
   /** The live records that match. The caller leaves the set unchanged, and the catalog too until this settles. */
   async matching(condition: Condition | undefined): Promise<Bitset> {
-    return condition ? (await this.evaluate(condition, new Sweep())).intersect(this.live) : this.live;
+    return condition ? (await this.evaluate(condition, this.live, new Sweep())).intersect(this.live) : this.live;
   }
 
   state(): ArrayBufferView[] {
@@ -202,18 +202,23 @@ export class Catalog {
     return new KeywordColumn(field, size, this.hash, elements);
   }
 
-  private async evaluate(condition: Condition, sweep: Sweep): Promise<Bitset> {
-    if (condition.kind === 'field') return this.evaluateField(condition.field, condition.test, sweep);
+  /** The result is right for the slots `among`, and may say anything of the others. */
+  private async evaluate(condition: Condition, among: Bitset, sweep: Sweep): Promise<Bitset> {
+    if (condition.kind === 'field') return this.evaluateField(condition.field, condition.test, among, sweep);
     if (condition.kind === 'outline') {
       if (condition.field === ID_FIELD) throw badFilter(`${condition.operator} does not apply to ids. Use $eq or $in.`);
       const outlines = this.outlinesFor(`Bad filter: this ${condition.operator} on ${quote(condition.field)}`);
-      return outlines.evaluate(condition.field, condition.test, sweep);
+      return outlines.evaluate(condition.field, condition.test, among, sweep);
     }
-    if (condition.kind === 'atLeast') return this.evaluateAtLeast(condition.count, condition.parts, sweep);
-    if (condition.kind === 'not') return (await this.evaluate(condition.part, sweep)).invert();
-    const matches = await this.evaluate(condition.parts[0], sweep);
-    for (const part of condition.parts.slice(1)) {
-      const others = await this.evaluate(part, sweep);
+    if (condition.kind === 'not') return (await this.evaluate(condition.part, among, sweep)).invert();
+    if (condition.kind === 'atLeast') return this.evaluateAtLeast(condition, among, sweep);
+    // Outlines are slow to read, so each part of an `and` reads only those that the parts before it have left.
+    const isNarrowing = condition.kind === 'and' && condition.parts.length > 1 && this.outlines !== undefined;
+    const [first, ...rest] = isNarrowing ? equalitiesFirst(condition.parts) : condition.parts;
+    const matches = await this.evaluate(first, among, sweep);
+    if (isNarrowing) matches.intersect(among);
+    for (const part of rest) {
+      const others = await this.evaluate(part, isNarrowing ? matches : among, sweep);
       if (condition.kind === 'and') matches.intersect(others);
       else matches.unite(others);
       await sweep.count(matches.size);
@@ -221,24 +226,26 @@ export class Catalog {
     return matches;
   }
 
-  private async evaluateAtLeast(count: number, parts: Condition[], sweep: Sweep): Promise<Bitset> {
-    const { size } = this.live;
-    const passed = columnArray(Uint16Array, size);
-    for (const part of parts) {
-      await sweep.forEachMember(await this.evaluate(part, sweep), (slot) => passed.set(slot, passed.get(slot) + 1));
-    }
-    const matches = new Bitset(size);
-    await sweep.forEachMember(this.live, (slot) => {
+  private async evaluateAtLeast(
+    { count, parts }: { count: number; parts: Condition[] },
+    among: Bitset,
+    sweep: Sweep,
+  ): Promise<Bitset> {
+    const passed = columnArray(Uint16Array, among.size);
+    const countOne = (slot: number): void => passed.set(slot, passed.get(slot) + 1);
+    for (const part of parts) await sweep.forEachMember(await this.evaluate(part, among, sweep), countOne);
+    const matches = new Bitset(among.size);
+    await sweep.forEachMember(among, (slot) => {
       if (passed.get(slot) >= count) matches.add(slot);
     });
     return matches;
   }
 
-  private evaluateField(field: string, test: FieldTest, sweep: Sweep): Promise<Bitset> {
+  private evaluateField(field: string, test: FieldTest, among: Bitset, sweep: Sweep): Promise<Bitset> {
     if (field === ID_FIELD) return this.evaluateId(test, sweep);
     const column = this.columns.get(field);
     if (column) return column.evaluate(test, sweep);
-    if (this.outlines) return this.outlines.evaluate(field, test, sweep);
+    if (this.outlines) return this.outlines.evaluate(field, test, among, sweep);
     const declared = this.hasFields ? `it has ${[...this.columns.keys()].map(quote).join(', ')}` : 'it has none';
     throw badFilter(
       `${quote(field)} is not among the collection's filterFields (${declared}). Add it with configure, or set autoFilter.`,

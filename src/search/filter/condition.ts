@@ -66,3 +66,13 @@ export function isPlainObject(value: unknown): value is Record<string, unknown> 
   // Comparing with Object.prototype would refuse objects from another realm, such as a test runner's.
   return prototype === null || Object.getPrototypeOf(prototype) === null;
 }
+
+function namesValues(condition: Condition): boolean {
+  if (condition.kind === 'and') return condition.parts.some(namesValues);
+  return condition.kind === 'field' && condition.test.kind === 'in';
+}
+
+/** Tests of equality are the quickest, and tend to leave the fewest records. */
+export function equalitiesFirst(parts: Condition[]): Condition[] {
+  return parts.toSorted((left, right) => Number(namesValues(right)) - Number(namesValues(left)));
+}

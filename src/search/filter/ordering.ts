@@ -49,6 +49,8 @@ interface IdPlace {
 
 const VALUE_CURSOR = /^v[0-9a-f]{40}$/;
 const ID_CURSOR = /^i(?:[0-9a-f]{2})+$/;
+/** Placing one slot takes about as long as sweeping this many rows. */
+const SLOT_WEIGHT = 64;
 const RANK_BYTES = 8;
 const [ZERO, NINE] = Buffer.from('09');
 
@@ -76,10 +78,11 @@ function valuePlaceOf(cursor: string): ValuePlace {
   return { slot: 0, rank: bytes.readDoubleBE(), words, at: 0 };
 }
 
-/** Shows `visit` the rank of every slot's first value in the order, from its start on. That is infinite if it has none. */
+/** Shows `visit` the rank of each allowed slot's first value in the order, from its start on. That is infinite if it has none. */
 async function forEachRank(
   catalog: Catalog,
   { field, sign, from }: FieldOrder,
+  allowed: Bitset,
   visit: (slot: number, rank: number) => void,
 ): Promise<void> {
   const least = from ? sign * from.value : -Infinity;
@@ -87,9 +90,11 @@ async function forEachRank(
     type === (from?.type ?? type) && sign * value >= least ? sign * value : Infinity;
   const column = catalog.columnOf(field);
   if (column instanceof NumberColumn && column.type !== 'boolean') {
-    return new Sweep().forEachPage(catalog.live.size, (first, end) => {
-      for (let slot = first; slot < end; slot++) visit(slot, rankOf(column.type, column.get(slot)));
-    });
+    return new Sweep().forEachMember(
+      allowed,
+      (slot) => visit(slot, rankOf(column.type, column.get(slot))),
+      SLOT_WEIGHT,
+    );
   }
   const { outlines } = catalog;
   if (!outlines) {
@@ -104,7 +109,7 @@ async function forEachRank(
       return false;
     }),
   );
-  return outlines.visit((slot, bytes, outline) => {
+  return outlines.visit(allowed, (slot, bytes, outline) => {
     rank = Infinity;
     lowerRank(bytes, metadataOf(bytes, outline));
     visit(slot, rank);
@@ -132,8 +137,8 @@ async function pageByValue(catalog: Catalog, order: FieldOrder, request: PageReq
   const { hashes } = catalog.ids;
   const start = after === undefined ? undefined : valuePlaceOf(after);
   const first = new FirstFew(limit + 1, byValue);
-  await forEachRank(catalog, order, (slot, rank) => {
-    if (!allowed.has(slot) || (order.from && rank === Infinity)) return;
+  await forEachRank(catalog, order, allowed, (slot, rank) => {
+    if (order.from && rank === Infinity) return;
     const place = { slot, rank, words: hashes.pageOf(slot), at: hashes.startOf(slot) };
     if (!start || byValue(place, start) > 0) first.add(place);
   });
@@ -163,8 +168,7 @@ async function pageById(catalog: Catalog, { sign, from }: IdOrder, request: Page
   const least = from === undefined ? undefined : idPlaceOf(0, Buffer.from(from));
   const start = after === undefined ? undefined : idPlaceOf(0, Buffer.from(after.slice(1), 'hex'));
   const first = new FirstFew(limit + 1, inOrder);
-  await catalog.outlinesFor(`Ordering by ${ID_FIELD}`).visit((slot, bytes, outline) => {
-    if (!allowed.has(slot)) return;
+  await catalog.outlinesFor(`Ordering by ${ID_FIELD}`).visit(allowed, (slot, bytes, outline) => {
     const id = idOf(bytes, outline);
     const place = idPlaceOf(slot, bytes, contentOf(bytes, id), endOf(bytes, id));
     if ((!least || inOrder(place, least) >= 0) && (!start || inOrder(place, start) > 0)) first.add(place);

@@ -86,9 +86,9 @@ export class Census {
         return false;
       }),
     );
-    await this.outlines.visit((slot, bytes, outline) => {
+    await this.outlines.visit(allowed, (slot, bytes, outline) => {
       owner = slot;
-      if (allowed.has(slot)) countAll(bytes, metadataOf(bytes, outline));
+      countAll(bytes, metadataOf(bytes, outline));
     });
   }
 

@@ -158,7 +158,7 @@ export class TestCompiler {
     return (bytes, at) => parts.reduce((passed, part) => passed + Number(part(bytes, at)), 0) >= needed;
   }
 
-  private keyNode(key: string): Buffer {
+  keyNode(key: string): Buffer {
     const writer = new NodeWriter(this.hash);
     writer.name(key);
     return writer.bytes;
