@@ -55,7 +55,7 @@ def run(mode):
     assert found("red", ("year", ">", 2020), ("year", "<=", 2021)) == [TEXTS[1]]
     assert found("red", ("tags", "in", ["t0", "t1"]), ("year", "!=", 2021)) == [TEXTS[0]]
     assert found("sea", ("topic", "text_match", "ic 3")) == [TEXTS[3]]
-    assert found("red", ("missing", "is_empty", None), count=1) == [TEXTS[1]]
+    assert found("red car", ("missing", "is_empty", None), count=1) == [TEXTS[1]]
     if mode == "hybrid":
         assert TEXTS[2] in found("car ERR_CONN_RESET", count=2)
     index.delete_ref_doc("document-0")

@@ -47,10 +47,10 @@ test('mem0ai adds, searches, filters, updates and deletes', async () => {
   await memory.deleteAll({ userId: 'u1' });
   expect((await server.ok('GET', '/collections/memories')).points_count).toBe(1);
 
-  // Only its keyword search and its second attempts to create a collection are refused: no write is lost unseen.
+  // Refused are only its second attempts to create a collection, and a write with inference, which it repeats without.
   const refusals = server.logs.map((text) => JSON.parse(text)).filter(({ msg }) => msg === 'refused');
   expect(new Set(refusals.map(({ route, reason }) => `${route} ${reason}`))).toEqual(
-    new Set(['query_points unsupported', 'create_collection already_exists']),
+    new Set(['upsert_points unsupported', 'create_collection already_exists']),
   );
 });
 
@@ -91,6 +91,7 @@ test('@llamaindex/qdrant adds, queries, filters and deletes', async () => {
 });
 
 test('@mastra/qdrant upserts, queries, filters, updates and deletes', async () => {
+  process.env.MASTRA_TELEMETRY_DISABLED = '1';
   const { QdrantVector } = await import('@mastra/qdrant');
   const store = new QdrantVector({ id: 'onyx', url: (await testServer()).url });
   const indexName = 'notes';
