@@ -1,39 +1,54 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
 import { isIP } from 'node:net';
+import { Grant, type Level } from './grant.js';
 import type { ServerOptions } from './options.js';
 import { Refusal } from './refusal.js';
+import type { ServedCollections } from './served-collections.js';
 
-/** What a route asks of its caller: nothing, either key, or the full key. */
-export type Access = 'open' | 'read' | 'write';
+/** What a route asks of its caller: nothing, any key or token, or a level on the collection in its path or on everything. */
+export type Access = 'open' | 'any' | Level;
 
 /** Decides from its headers alone whether a request may go on, before any of its body is read. */
 export class AccessControl {
+  readonly #collections: ServedCollections;
+  readonly #apiKey: string | undefined;
   readonly #fullKey: Buffer | undefined;
   readonly #readOnlyKey: Buffer | undefined;
   readonly #allowedHosts: Set<string>;
 
-  constructor({ apiKey, readOnlyApiKey, allowedHosts }: ServerOptions) {
+  constructor({ apiKey, readOnlyApiKey, allowedHosts }: ServerOptions, collections: ServedCollections) {
+    this.#collections = collections;
+    this.#apiKey = apiKey;
     this.#fullKey = apiKey === undefined ? undefined : digest(apiKey);
     this.#readOnlyKey = readOnlyApiKey === undefined ? undefined : digest(readOnlyApiKey);
     this.#allowedHosts = new Set(['localhost', ...allowedHosts.map((host) => host.toLowerCase())]);
   }
 
-  check(headers: IncomingHttpHeaders, access: Access): void {
-    if (this.#fullKey === undefined) this.#refuseForgeable(headers);
-    else if (access !== 'open') this.#checkKey(headers, access, this.#fullKey);
+  /** `name` is the collection in the request's path, if it has one. */
+  async check(headers: IncomingHttpHeaders, access: Access, name: string | undefined): Promise<Grant> {
+    if (this.#apiKey === undefined) {
+      this.#refuseForgeable(headers);
+      return Grant.full;
+    }
+    if (access === 'open') return Grant.nothing;
+    const grant = await this.#grantOf(headers, this.#apiKey);
+    if (access !== 'any') grant.need(access, name);
+    return grant;
   }
 
-  #checkKey(headers: IncomingHttpHeaders, access: Access, fullKey: Buffer): void {
+  async #grantOf(headers: IncomingHttpHeaders, apiKey: string): Promise<Grant> {
     const key = headers['api-key'] ?? /^bearer +(.+)$/i.exec(headers.authorization ?? '')?.[1];
     if (typeof key !== 'string') {
       throw new Refusal('unauthorized', 'Must provide an API key, as an api-key header or a bearer token.');
     }
     const given = digest(key);
-    const isFull = timingSafeEqual(given, fullKey);
-    const isReadOnly = this.#readOnlyKey !== undefined && timingSafeEqual(given, this.#readOnlyKey);
-    if (!isFull && !isReadOnly) throw new Refusal('unauthorized', 'Invalid API key.');
-    if (!isFull && access === 'write') throw new Refusal('read_only', 'Forbidden: this API key is read-only.');
+    const [isFull, isReadOnly] = [this.#fullKey, this.#readOnlyKey].map(
+      (known) => known && timingSafeEqual(given, known),
+    );
+    if (isFull || isReadOnly) return isFull ? Grant.full : Grant.readOnly;
+    if (key.split('.').length !== 3) throw new Refusal('unauthorized', 'Invalid API key.');
+    return (await import('./token.js')).grantOfToken(key, apiKey, this.#collections);
   }
 
   /**

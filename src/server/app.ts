@@ -14,6 +14,7 @@ import { AccessControl } from './access.js';
 import { warningsFor } from './body/ignored-fields.js';
 import { parseBody } from './body/parse.js';
 import { receiveBody } from './body/receive.js';
+import type { Grant } from './grant.js';
 import { serverLimits } from './options.js';
 import { normalizeBody } from './qdrant/schemas.js';
 import type { RequestQueue } from './queue.js';
@@ -28,6 +29,7 @@ declare module 'fastify' {
   interface FastifyRequest {
     startedAt: number;
     refusal: Refusal | undefined;
+    grant: Grant;
   }
   interface FastifyContextConfig {
     route?: Route;
@@ -42,6 +44,7 @@ export function createApp(service: Service, queue: RequestQueue): FastifyInstanc
   const app = createFastify(service);
   app.decorateRequest('startedAt', 0);
   app.decorateRequest('refusal', undefined);
+  app.decorateRequest('grant');
   addAdmission(app, service, queue);
   addBodyParser(app, service, queue);
   app.setErrorHandler((error, request, reply) => sendRefusal(error, request, reply, service));
@@ -76,11 +79,12 @@ function createFastify(service: Service): FastifyInstance {
 }
 
 function addAdmission(app: FastifyInstance, service: Service, queue: RequestQueue): void {
-  const accessControl = new AccessControl(service.options);
-  app.addHook('onRequest', (request, _reply, done) => {
+  const accessControl = new AccessControl(service.options, service.collections);
+  app.addHook('onRequest', async (request) => {
     request.startedAt = performance.now();
     const { route } = request.routeOptions.config;
-    accessControl.check(request.headers, route?.access ?? 'read');
+    const { name } = request.params as { name?: string };
+    request.grant = await accessControl.check(request.headers, route?.access ?? 'any', name);
     if (!route?.plain) {
       if (service.phase === 'closing') throw new Refusal('closing', 'The server is shutting down.');
       const bodyBytes = Number(request.headers['content-length'] ?? 0);
@@ -88,7 +92,6 @@ function addAdmission(app: FastifyInstance, service: Service, queue: RequestQueu
       if (bodyBytes > service.options.maxBodyBytes) throw bodyTooLarge(service.options.maxBodyBytes);
       queue.enter(request);
     }
-    done();
   });
   app.addHook('preValidation', (request, _reply, done) => {
     // A request with a body was given its place before that was parsed.

@@ -24,6 +24,15 @@ const failure = {
   },
 };
 
+const needs: Record<Route['access'], string> = {
+  open: 'Needs no key.',
+  any: 'Takes either key, or any token.',
+  read: 'Takes either key, or a token that may read.',
+  write: 'Needs the full key, or a token that may write points.',
+  index: 'Needs the full key, or a token with rw.',
+  manage: 'Needs the full key, or a token with m.',
+};
+
 function jsonOf(schema: object): object {
   return { 'application/json': { schema } };
 }
@@ -34,7 +43,7 @@ function describeOperation({ id, summary, path, access, body, plain }: Route): o
   return {
     operationId: id,
     summary,
-    description: { open: 'Needs no key.', read: 'Takes either key.', write: 'Needs the full key.' }[access],
+    description: needs[access],
     security: access === 'open' ? [] : [{ apiKey: [] }, { bearer: [] }],
     parameters: names.map((name) => ({ name, in: 'path', required: true, schema: { type: 'string' } })),
     requestBody: body && { required: true, content: jsonOf(body) },
@@ -54,7 +63,7 @@ export function describeApi(routes: readonly Route[], version: string): object {
   }
   return {
     openapi: '3.1.0',
-    info: { title: 'Onyx', version, description: "The core of Qdrant's REST API, and Onyx's own routes under /onyx." },
+    info: { title: 'Onyx', version, description: "Qdrant's REST API, and Onyx's own routes under /onyx." },
     paths,
     components: {
       schemas: { Envelope: envelope, Failure: failure },

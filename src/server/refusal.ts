@@ -16,6 +16,8 @@ const reasons = {
   too_many_matches: [400, 'TOO_LARGE'],
   long_string: [400, 'INVALID_ARGUMENT'],
   unauthorized: [401, 'INVALID_ARGUMENT'],
+  revoked: [401, 'INVALID_ARGUMENT'],
+  forbidden: [403, 'INVALID_ARGUMENT'],
   read_only: [403, 'INVALID_ARGUMENT'],
   forgeable: [403, 'INVALID_ARGUMENT'],
   backups_off: [403, 'INVALID_ARGUMENT'],

@@ -1,5 +1,6 @@
 import type { Database } from '../index.js';
 import type { Access } from './access.js';
+import type { Grant } from './grant.js';
 import type { Monitor } from './monitor.js';
 import type { ServerOptions } from './options.js';
 import type { ServedCollections } from './served-collections.js';
@@ -18,6 +19,8 @@ export interface Call<Body> {
   /** The parts of the path. Each route has only those that its own path names. */
   params: { name: string; id: string; field: string };
   body: Body;
+  /** It has been checked against the route's `access`. A route that reaches other collections checks those itself. */
+  grant: Grant;
 }
 
 /** One operation. The router, the validator, the metrics and the OpenAPI description are all made from these. */

@@ -9,7 +9,7 @@ import { readOf, withVectorsShown } from '../qdrant/points.js';
 import { checkResultsSize, type Read, ReplyMeter } from '../qdrant/reply-size.js';
 import { Refusal } from '../refusal.js';
 import type { LateJson } from '../reply.js';
-import type { Service } from '../route.js';
+import type { Call, Service } from '../route.js';
 import type { Served } from '../served-collections.js';
 import { inTurns, mapInSteps, nextTurn, type Steps } from '../turns.js';
 import { idsIn } from './examples.js';
@@ -22,8 +22,11 @@ import { readsOf, type Setting, sourcePart, stagesOf } from './stage.js';
 /** The most records that queries which run together may read, unless there is only one of them. */
 const waveRows = 2048;
 
-async function readingFor(name: string, others: string[], service: Service): Promise<QueryReading> {
-  const served = await service.collections.get(name);
+type Caller = Omit<Call<never>, 'body'>;
+
+async function readingFor({ params, grant }: Caller, others: string[], service: Service): Promise<QueryReading> {
+  for (const other of others) grant.need('read', other);
+  const served = await service.collections.get(params.name);
   const lookups = new Map<string, Served>();
   for (const other of new Set(others)) lookups.set(other, await lookedUp(other, service));
   return { served, service, lookups, smallCapacity: await served.shared.smallCapacity() };
@@ -91,8 +94,8 @@ function* readAll(bodies: QueryBody[], reading: QueryReading): Steps<Query[]> {
   return queries;
 }
 
-export async function answerQueries(name: string, bodies: QueryBody[], service: Service): Promise<LateJson[][]> {
-  const reading = await readingFor(name, bodies.flatMap(lookupNames), service);
+export async function answerQueries(caller: Caller, bodies: QueryBody[], service: Service): Promise<LateJson[][]> {
+  const reading = await readingFor(caller, bodies.flatMap(lookupNames), service);
   const queries = await inTurns(readAll(bodies, reading));
   const reads = queries.map((query) => queryReads(query, reading));
   checkTotal(reads.flat());
@@ -112,9 +115,9 @@ export async function answerQueries(name: string, bodies: QueryBody[], service: 
   return answers;
 }
 
-export async function answerGroups(name: string, body: GroupsBody, service: Service): Promise<object[]> {
+export async function answerGroups(caller: Caller, body: GroupsBody, service: Service): Promise<object[]> {
   const others = [...lookupNames(body), lookupName(body)].filter((other) => other !== undefined);
-  const reading = await readingFor(name, others, service);
+  const reading = await readingFor(caller, others, service);
   const grouping = await inTurns(readGrouping(body, reading));
   const reads = Array<Read[]>(groupRounds).fill(queryReads(grouping.query, reading)).flat();
   checkTotal(reads);

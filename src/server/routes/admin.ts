@@ -61,7 +61,7 @@ export const adminRoutes = [
     method: 'PATCH',
     path,
     summary: "Change a collection's settings",
-    access: 'write',
+    access: 'manage',
     body: { type: 'object', description: "What the library's configure takes." },
     slow: true,
     async handle({ params, body }, { collections }) {
@@ -76,7 +76,7 @@ export const adminRoutes = [
     method: 'POST',
     path: `${path}/compact`,
     summary: 'Fold the log into a new snapshot',
-    access: 'write',
+    access: 'manage',
     slow: true,
     async handle({ params }, { collections }) {
       await (await collections.get(params.name)).collection.compact();
@@ -88,7 +88,7 @@ export const adminRoutes = [
     method: 'POST',
     path: `${path}/verify`,
     summary: 'Read and authenticate the whole vault',
-    access: 'write',
+    access: 'manage',
     slow: true,
     handle: async ({ params }, { collections }) => (await collections.get(params.name)).collection.verify(),
   }),
@@ -97,7 +97,7 @@ export const adminRoutes = [
     method: 'POST',
     path: '/onyx/backups',
     summary: 'Back up all collections, under the directory named at start-up',
-    access: 'write',
+    access: 'manage',
     body: objectOf({ name: { type: 'string' } }, 'name'),
     slow: true,
     async handle({ body }, { database, options }) {

@@ -1,4 +1,5 @@
 import type { AliasAction } from '../aliases.js';
+import type { Grant } from '../grant.js';
 import { serverLimits } from '../options.js';
 import { schemas } from '../qdrant/schemas.js';
 import { malformed, Refusal } from '../refusal.js';
@@ -19,9 +20,11 @@ function readAction({ create_alias: create, delete_alias: remove, rename_alias: 
   throw malformed('an action takes one of `create_alias`, `delete_alias` and `rename_alias`.');
 }
 
-async function listAliases({ collections }: Service, names: string[]): Promise<object> {
-  const wanted = new Set(names);
-  const entries = [...(await collections.aliases.all())].filter(([, name]) => wanted.has(name));
+async function listAliases({ collections }: Service, grant: Grant, names: string[]): Promise<object> {
+  const wanted = new Set(names.filter((name) => grant.allows('read', name)));
+  const entries = [...(await collections.aliases.all())].filter(
+    ([alias, name]) => wanted.has(name) && grant.allows('read', alias),
+  );
   return { aliases: entries.map(([alias_name, collection_name]) => ({ alias_name, collection_name })) };
 }
 
@@ -31,7 +34,7 @@ export const aliasRoutes = [
     method: 'POST',
     path: '/collections/aliases',
     summary: 'Create, delete and rename aliases, as one commit',
-    access: 'write',
+    access: 'manage',
     body: schemas.aliases,
     async handle({ body }, { collections }) {
       if (body.actions.length > serverLimits.batchOperations) {
@@ -46,8 +49,8 @@ export const aliasRoutes = [
     method: 'GET',
     path: '/aliases',
     summary: 'List the aliases',
-    access: 'read',
-    handle: async (_call, service) => listAliases(service, await service.collections.names()),
+    access: 'any',
+    handle: async ({ grant }, service) => listAliases(service, grant, await service.collections.names()),
   }),
   route({
     id: 'get_collection_aliases',
@@ -55,7 +58,7 @@ export const aliasRoutes = [
     path: '/collections/:name/aliases',
     summary: "List a collection's aliases",
     access: 'read',
-    handle: async ({ params }, service) =>
-      listAliases(service, [(await service.collections.get(params.name)).collection.name]),
+    handle: async ({ params, grant }, service) =>
+      listAliases(service, grant, [(await service.collections.get(params.name)).collection.name]),
   }),
 ];

@@ -36,9 +36,9 @@ export const collectionRoutes = [
     method: 'GET',
     path: '/collections',
     summary: 'List the collections',
-    access: 'read',
-    handle: async (_call, { collections }) => ({
-      collections: (await collections.names()).map((name) => ({ name })),
+    access: 'any',
+    handle: async ({ grant }, { collections }) => ({
+      collections: (await collections.names()).filter((name) => grant.allows('read', name)).map((name) => ({ name })),
     }),
   }),
   route({
@@ -62,7 +62,7 @@ export const collectionRoutes = [
     method: 'PUT',
     path,
     summary: 'Create a collection',
-    access: 'write',
+    access: 'manage',
     body: schemas.createCollection,
     async handle({ params, body }, { collections, options }) {
       await collections.create(params.name, () => readCreation(body, options));
@@ -74,7 +74,7 @@ export const collectionRoutes = [
     method: 'PATCH',
     path,
     summary: "Change a collection's metadata or a sparse vector's modifier; tuning options are accepted and do nothing",
-    access: 'write',
+    access: 'manage',
     body: schemas.updateCollection,
     async handle({ params, body }, { collections }) {
       await collections.configure(params.name, (served) => updateCollection(served, body));
@@ -86,7 +86,7 @@ export const collectionRoutes = [
     method: 'DELETE',
     path,
     summary: 'Delete a collection, and say whether there was one',
-    access: 'write',
+    access: 'manage',
     handle: ({ params }, { collections }) => collections.drop(params.name),
   }),
   route<{ field_name: string; field_schema: unknown }>({
@@ -94,7 +94,7 @@ export const collectionRoutes = [
     method: 'PUT',
     path: `${path}/index`,
     summary: 'Index a payload field, or say of what type it is',
-    access: 'write',
+    access: 'index',
     body: schemas.createIndex,
     async handle({ params, body }, { collections }) {
       await collections.configure(params.name, (served) => createIndex(served, body.field_name, body.field_schema));
@@ -106,7 +106,7 @@ export const collectionRoutes = [
     method: 'DELETE',
     path: `${path}/index/:field`,
     summary: 'Remove an index; the payloads keep their values',
-    access: 'write',
+    access: 'index',
     async handle({ params }, { collections }) {
       await collections.configure(params.name, (served) => deleteIndex(served, params.field));
       return completed;

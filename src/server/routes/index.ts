@@ -61,7 +61,7 @@ const serviceRoutes = [
     method: 'GET',
     path: '/openapi.json',
     summary: 'This description',
-    access: 'read',
+    access: 'any',
     plain: 'application/json',
     handle: () => describeApi(routes, version),
   }),

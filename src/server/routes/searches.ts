@@ -33,8 +33,7 @@ function routesOf({ name, summary, asQuery, show }: Form): Route[] {
       summary,
       access: 'read',
       body: one,
-      handle: async ({ params, body }, service) =>
-        show((await answerQueries(params.name, [asQuery(body)], service))[0]),
+      handle: async (call, service) => show((await answerQueries(call, [asQuery(call.body)], service))[0]),
     }),
     route<{ searches: OlderBody[] }>({
       id: `${name}_batch_points`,
@@ -43,8 +42,8 @@ function routesOf({ name, summary, asQuery, show }: Form): Route[] {
       summary: `${summary}, several times`,
       access: 'read',
       body: batch,
-      handle: async ({ params, body }, service) =>
-        (await answerQueries(params.name, checkBatch(body.searches).map(asQuery), service)).map(show),
+      handle: async (call, service) =>
+        (await answerQueries(call, checkBatch(call.body.searches).map(asQuery), service)).map(show),
     }),
     route<GroupsBody>({
       id: `${name}_point_groups`,
@@ -53,8 +52,8 @@ function routesOf({ name, summary, asQuery, show }: Form): Route[] {
       summary: `${summary}, in groups by a payload key`,
       access: 'read',
       body: groups,
-      handle: async ({ params, body }, service) => ({
-        groups: await answerGroups(params.name, { ...body, ...asQuery(body) }, service),
+      handle: async (call, service) => ({
+        groups: await answerGroups(call, { ...call.body, ...asQuery(call.body) }, service),
       }),
     }),
   ];
