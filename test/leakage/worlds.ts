@@ -56,7 +56,7 @@ export function unevenRecordsOf(world: number, ids: number[]) {
   const random = seededRandom(`lengths ${world} ${ids.length}`);
   const [least, spread] = world === 0 ? [100, 200] : [220, 120];
   return recordsOf(world, ids, 900).map((record, index) => {
-    const length = index % [40, 25][world] === 7 ? 600 + random.below(100) : least + random.below(spread);
+    const length = index % [40, 25][world] === 7 ? 500 + random.below(60) : least + random.below(spread);
     return { ...record, text: record.text.slice(0, length) };
   });
 }

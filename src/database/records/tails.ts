@@ -55,7 +55,11 @@ export class Tails {
 
   /** Their list, padded to `paddedBytes`. */
   encode(paddedBytes: number): Buffer {
-    return Buffer.concat([...this.items()], paddedBytes);
+    const list = Buffer.alloc(paddedBytes);
+    let filled = 0;
+    for (const item of this.items()) filled += item.copy(list, filled);
+    assert(filled === this.bytes, 'the tails fit their padding');
+    return list;
   }
 
   /** It writes in batches of one size, so that not even its progress shows where the padding begins. */
