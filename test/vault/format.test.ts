@@ -108,11 +108,13 @@ test.each(['l2', 'cosine', 'dot'])('hints under %s decode as docs/format.md says
   );
   const [{ quantizers, column, entry }] = vaultIn(directory);
 
-  const floats = floatsOf(quantizers.subarray(8));
-  const [origin, centres, hintBook, pruningBook] = [1, entry.description.index.cells, 256, 256].map((vectors) =>
+  const { cells, spareCells } = entry.description.index;
+  const floats = floatsOf(quantizers.subarray(8, -4));
+  const [origin, centres, hintBook, pruningBook, neutralBooks] = [1, cells + spareCells, 256, 256, 512].map((vectors) =>
     floats.splice(0, vectors * DIMENSIONS),
   );
-  expect([floats.length, pruningBook.length]).toEqual([0, 256 * DIMENSIONS]);
+  expect([floats.length, neutralBooks.length]).toEqual([0, 512 * DIMENSIONS]);
+  expect(quantizers.readUInt32LE(quantizers.length - 4)).toBe(0);
   const errors = [0, 0, 0];
   for (let slot = 0; slot < records.length; slot++) {
     const [vector, hint] = [floatsOf(column(slot, 'vector')), column(slot, 'hint')];

@@ -1,21 +1,21 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { assert, OnyxError } from '../../errors.js';
+import { assert } from '../../errors.js';
 import type { Bitset } from '../../slots/bitset.js';
 import { decoded, type VectorCodec } from '../codecs/codec.js';
 import { type Effort, type Hits, type Index, type Inserts, type Stores, VECTOR_STORE } from '../index-kind.js';
 import { refine } from '../refine.js';
+import { checkedListOf, learnFrom } from './founding.js';
 import { prune, traverse, Walk } from './greedy-search.js';
-import { cellOf } from './hint-codec.js';
 import { HintScorer } from './hint-scorer.js';
 import { HintTable } from './hint-table.js';
 import { InsertPlanner } from './insert.js';
 import { Quantizers } from './quantizers.js';
 import { scanCells } from './scan.js';
 import {
-  centreCount,
   type GraphShape,
   insertAccesses,
   joinParts,
+  listCount,
   MAX_CELLS,
   pooledQueries,
   quantizerBytes,
@@ -39,7 +39,7 @@ export class GraphIndex implements Index {
   private readonly idleScorers: HintScorer[] = [];
 
   constructor(shape: GraphShape, codec: VectorCodec) {
-    assert(shape.cells <= MAX_CELLS, 'a cell number fits 16 bits');
+    assert(listCount(shape) <= MAX_CELLS, 'a list number fits 16 bits');
     this.shape = shape;
     this.codec = codec;
     this.model = new Uint8Array(quantizerBytes(shape));
@@ -49,10 +49,12 @@ export class GraphIndex implements Index {
 
   put(slot: number, parts: Uint8Array, offset: number): void {
     const hintOffset = offset + traversalBlockBytes(this.shape);
-    if (cellOf(parts, hintOffset) >= centreCount(this.shape)) {
-      throw new OnyxError('CORRUPT', 'A stored hint names no cell. Restore a backup.');
-    }
+    checkedListOf(this.views, parts, hintOffset);
     this.hints.set(slot, parts, hintOffset);
+  }
+
+  learn(part: Uint8Array, vector: Uint8Array): void {
+    learnFrom(this.views, this.codec, part, vector);
   }
 
   /** The hint stays until the next build. No ranking is allowed its slot, and nothing else is put there. */
@@ -76,7 +78,7 @@ export class GraphIndex implements Index {
     } else {
       const walks = [new Walk(scorer, allowed, candidates)];
       const [visited] = await traverse(stores[TRAVERSAL_STORE], walks, candidates, beam);
-      survivors = prune(scorer, visited, rerank);
+      survivors = prune(scorer, visited, effort);
     }
     this.release(scorer);
     return refine(stores[VECTOR_STORE], { codec: this.codec, metric: this.shape.metric }, query, survivors, effort);
@@ -95,7 +97,7 @@ export class GraphIndex implements Index {
     const accesses = insertAccesses(shape);
     const staying = around.live.copy();
     for (const slot of around.leaving) staying.delete(slot);
-    const planner = new InsertPlanner(this.views, this.hints, slots, staying);
+    const planner = new InsertPlanner(this.views, this.hints, { slots, vectors }, staying);
     const spare = this.idleScorers.splice(0);
     for (let first = 0; first < slots.length; first += INSERT_GROUP) {
       if (first > 0) await nextTurn();
@@ -107,7 +109,7 @@ export class GraphIndex implements Index {
       const walks = scorers.map((scorer) => new Walk(scorer, staying, accesses));
       const visits = await traverse(stores[TRAVERSAL_STORE], walks, accesses, INSERT_BEAM);
       spare.push(...scorers);
-      planner.encode(group, first);
+      planner.encode(first, count);
       for (let index = 0; index < count; index++) planner.link(first + index, visits[index]);
     }
     for (const scorer of spare) this.release(scorer);

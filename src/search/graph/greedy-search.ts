@@ -112,9 +112,19 @@ export async function traverse(store: BlockStore, walks: Walk[], candidates: num
   return walks.map((walk, index) => ({ slots: Uint32Array.from(walk.visited), blocks: kept[index] }));
 }
 
-/** Phase 2: the best `rerank` visited nodes by their pruning hints, which came with their edges. No reads. */
-export function prune(scorer: HintScorer, visited: Visited, rerank: number): Uint32Array {
+/**
+ * Phase 2: the best `rerank` visited nodes by their pruning hints, which came with their edges. No reads.
+ *
+ * The first few vectors of a tight topic arrive before it has a cell, so their hints are too coarse to compete with those
+ * of the rest. Such nodes get up to half of the places beyond `k`.
+ */
+export function prune(scorer: HintScorer, visited: Visited, { k, rerank }: { k: number; rerank: number }): Uint32Array {
   const scores = scorer.scoreFinely(visited.slots, visited.blocks);
+  const blurred = new Shortlist(Math.floor((rerank - k) / 2));
+  for (const [index, slot] of visited.slots.entries()) {
+    if (scorer.isBlurred(slot, scores[index])) blurred.offer(index, scores[index]);
+  }
+  for (const index of blurred.drain().items) scores[index] = -Infinity;
   const best = new Shortlist(rerank);
   for (const [index, slot] of visited.slots.entries()) best.offer(slot, scores[index]);
   return best.drain().items;

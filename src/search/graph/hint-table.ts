@@ -1,16 +1,16 @@
 import { assert } from '../../errors.js';
 import { vectorKernels } from '../../kernels/vectors.js';
-import { cellOf } from './hint-codec.js';
-import { centreCount, type GraphShape, hintRowBytes } from './shape.js';
+import { listOf } from './hint-codec.js';
+import { type GraphShape, hintRowBytes, listCount } from './shape.js';
 
-/** The traversal hint of every slot, and the slots of every cell. */
+/** The traversal hint of every slot, and the slots of every list (see `listCount`). */
 export class HintTable {
-  /** All that must be kept: the lists of the cells follow from it. */
+  /** All that must be kept: the lists follow from it. */
   readonly rows: Uint8Array;
-  /** The slots that have a hint, cell after cell. */
+  /** The slots that have a hint, list after list. */
   readonly members: Uint32Array;
-  /** Where each cell starts in `members`, and where the last ends. */
-  readonly cellStarts: Uint32Array;
+  /** Where each list starts in `members`, and where the last ends. */
+  readonly listStarts: Uint32Array;
   /** Whether `fileAll` has made the lists, which `set` then keeps up. */
   filed = false;
   private readonly rowBytes: number;
@@ -21,17 +21,17 @@ export class HintTable {
     // A scan reads rows from all over this array, and with small pages most of them also miss the TLB.
     vectorKernels().preferLargePages(new Int32Array(this.rows.buffer, 0, Math.floor(this.rows.length / 4)));
     this.members = new Uint32Array(shape.slots);
-    this.cellStarts = new Uint32Array(centreCount(shape) + 1);
+    this.listStarts = new Uint32Array(listCount(shape) + 1);
   }
 
   set(slot: number, source: Uint8Array, offset: number): void {
     const { rows, rowBytes } = this;
     const at = slot * rowBytes;
-    const cell = cellOf(source, offset);
-    assert(slot < this.members.length && cellOf(rows, at) < 0, 'a slot of the index gets one hint');
-    assert(offset + rowBytes <= source.length && cell < this.cellStarts.length - 1, 'a hint names one of the cells');
+    const list = listOf(source, offset);
+    assert(slot < this.members.length && listOf(rows, at) < 0, 'a slot of the index gets one hint');
+    assert(offset + rowBytes <= source.length && list < this.listStarts.length - 1, 'a hint names one of the lists');
     for (let byte = 0; byte < rowBytes; byte++) rows[at + byte] = source[offset + byte];
-    if (this.filed && cell >= 0) this.fileOne(slot, cell);
+    if (this.filed && list >= 0) this.fileOne(slot, list);
   }
 
   /** The rows of some slots, one after another. */
@@ -44,27 +44,31 @@ export class HintTable {
     return gathered;
   }
 
-  /** Makes the lists of the cells from the rows, by a counting sort. */
+  membersOf(list: number): Uint32Array {
+    return this.members.subarray(this.listStarts[list], this.listStarts[list + 1]);
+  }
+
+  /** Makes the lists from the rows, by a counting sort. */
   fileAll(): void {
-    const { rows, rowBytes, members, cellStarts } = this;
-    cellStarts.fill(0);
-    for (let slot = 0; slot < members.length; slot++) cellStarts[cellOf(rows, slot * rowBytes) + 1]++;
-    cellStarts[0] = 0;
-    for (let cell = 1; cell < cellStarts.length; cell++) cellStarts[cell] += cellStarts[cell - 1];
-    const next = cellStarts.slice();
+    const { rows, rowBytes, members, listStarts } = this;
+    listStarts.fill(0);
+    for (let slot = 0; slot < members.length; slot++) listStarts[listOf(rows, slot * rowBytes) + 1]++;
+    listStarts[0] = 0;
+    for (let list = 1; list < listStarts.length; list++) listStarts[list] += listStarts[list - 1];
+    const next = listStarts.slice();
     for (let slot = 0; slot < members.length; slot++) {
-      const cell = cellOf(rows, slot * rowBytes);
-      if (cell >= 0) members[next[cell]++] = slot;
+      const list = listOf(rows, slot * rowBytes);
+      if (list >= 0) members[next[list]++] = slot;
     }
     this.filed = true;
   }
 
-  /** Order within a cell is free, so each later cell makes room by moving only its first member to its end. */
-  private fileOne(slot: number, cell: number): void {
-    const { members, cellStarts } = this;
-    for (let later = cellStarts.length - 2; later > cell; later--) {
-      members[cellStarts[later + 1]++] = members[cellStarts[later]];
+  /** Order within a list is free, so each later list makes room by moving only its first member to its end. */
+  private fileOne(slot: number, list: number): void {
+    const { members, listStarts } = this;
+    for (let later = listStarts.length - 2; later > list; later--) {
+      members[listStarts[later + 1]++] = members[listStarts[later]];
     }
-    members[cellStarts[cell + 1]++] = slot;
+    members[listStarts[list + 1]++] = slot;
   }
 }

@@ -2,8 +2,9 @@ import { NO_BLOCK } from '../../oram/block-store.js';
 import type { Bitset } from '../../slots/bitset.js';
 import { lowestOf } from '../heap.js';
 import type { Visited } from './greedy-search.js';
-import { decodeHints, encodeHints } from './hint-codec.js';
+import { decodeHints } from './hint-codec.js';
 import type { HintTable } from './hint-table.js';
+import { type InsertBatch, InsertEncoder } from './insert-encoder.js';
 import { PackedVectors } from './packed-vectors.js';
 import type { Quantizers } from './quantizers.js';
 import { RobustPrune } from './robust-prune.js';
@@ -31,6 +32,7 @@ export class InsertPlanner {
   private readonly shape: GraphShape;
   private readonly quantizers: Quantizers;
   private readonly hints: HintTable;
+  private readonly encoder: InsertEncoder;
   private readonly live: Bitset;
   private readonly slots: Uint32Array;
   /** A row for each vector of the batch, then rows for older nodes as their hints describe them. */
@@ -45,13 +47,15 @@ export class InsertPlanner {
   private readonly planned = new Map<number, DataView>();
   private changedCount = 0;
 
-  constructor(quantizers: Quantizers, hints: HintTable, slots: Uint32Array, live: Bitset) {
+  constructor(quantizers: Quantizers, hints: HintTable, batch: InsertBatch, live: Bitset) {
+    const { slots } = batch;
     const { shape } = quantizers;
     const accesses = insertAccesses(shape);
     const count = slots.length;
     this.shape = shape;
     this.quantizers = quantizers;
     this.hints = hints;
+    this.encoder = new InsertEncoder(quantizers, hints, batch);
     this.live = live;
     this.slots = slots;
     const rows = count + Math.max(accesses, Math.min(1024, Math.floor(DECODED_BYTES / PackedVectors.bytes(shape, 1))));
@@ -69,21 +73,18 @@ export class InsertPlanner {
     };
   }
 
-  /** Gives the vectors of the batch from `first` on their hints. It comes before they are linked. */
-  encode(vectors: Float32Array, first: number): void {
+  /** Gives `count` vectors of the batch from `first` on their hints. It comes before they are linked. */
+  encode(first: number, count: number): void {
     const { shape, plan } = this;
-    const count = vectors.length / shape.dimensions;
     const [rowBytes, pruningBytes] = [hintRowBytes(shape), shape.pruningHintBytes];
-    const { hintRows, pruningRows } = encodeHints(this.quantizers, vectors, count);
+    const { hintRows, pruningRows } = this.encoder.encode(first, count);
     for (let index = 0; index < count; index++) {
       if (this.slots[first + index] === NO_BLOCK) continue;
       plan.hintRows.set(hintRows.subarray(index * rowBytes, (index + 1) * rowBytes), (first + index) * rowBytes);
       const pruningRow = pruningRows.subarray(index * pruningBytes, (index + 1) * pruningBytes);
       plan.blocks.set(pruningRow, (first + index) * traversalBlockBytes(shape) + 4 * shape.degree);
     }
-    const placed = new Float32Array(vectors.length);
-    this.quantizers.place(vectors, count, placed);
-    this.packed.pack(placed, count, first);
+    this.packed.pack(this.encoder.placed.subarray(first * shape.dimensions), count, first);
   }
 
   /** Links the vector at `index` of the batch, given what its walk read. */

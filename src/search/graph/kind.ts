@@ -15,13 +15,18 @@ import { buildMemoryBytes } from './build/builder.js';
 import { draftFitsItsArrays } from './build/draft-graph.js';
 import { GraphBuild } from './build/graph-build.js';
 import { effortFor, effortLadder } from './effort.js';
+import { learnFrom } from './founding.js';
 import { GraphIndex } from './graph-index.js';
+import { Quantizers } from './quantizers.js';
 import * as sizes from './shape.js';
 
 /** A tight budget shrinks the traversal hints to these shares of their default, in turn. */
 const HINT_SHARES = [1, 3 / 4, 1 / 2, 3 / 8, 1 / 4];
 
-type Description = Pick<sizes.GraphShape, 'cells' | 'hintBytes' | 'pruningHintBytes'>;
+interface Description extends Pick<sizes.GraphShape, 'cells' | 'spareCells' | 'hintBytes' | 'pruningHintBytes'> {
+  /** The count of records written that the model is trained on. Any build after further writes trains afresh. */
+  written?: number;
+}
 
 export class GraphPlan implements IndexPlan {
   readonly shape: sizes.GraphShape;
@@ -38,12 +43,13 @@ export class GraphPlan implements IndexPlan {
   readonly refusal: string | undefined;
   private readonly codec: VectorCodec;
 
-  constructor(settings: IndexSettings, slots: number, { cells, hintBytes, pruningHintBytes }: Description) {
+  constructor(settings: IndexSettings, slots: number, description: Description) {
     const { dimensions, metric, degree } = settings;
-    const shape = { dimensions, metric, degree, slots, cells, hintBytes, pruningHintBytes };
+    const { cells, spareCells, hintBytes, pruningHintBytes, written } = description;
+    const shape = { dimensions, metric, degree, slots, cells, spareCells, hintBytes, pruningHintBytes };
     this.shape = shape;
     this.codec = codecFor(settings);
-    this.description = { cells, hintBytes, pruningHintBytes };
+    this.description = { cells, hintBytes, pruningHintBytes, spareCells, written };
     this.modelBytes = sizes.quantizerBytes(shape);
     this.columns = [
       { name: 'edges', type: 'u32', length: degree },
@@ -88,6 +94,10 @@ export class GraphPlan implements IndexPlan {
     return written > trainedAt && written >= 2 * trainedAt;
   }
 
+  learn(model: Uint8Array, part: Uint8Array, vector: Uint8Array): void {
+    learnFrom(new Quantizers(this.shape, model), this.codec, part, vector);
+  }
+
   open(): Index {
     return new GraphIndex(this.shape, this.codec);
   }
@@ -100,23 +110,26 @@ export class GraphPlan implements IndexPlan {
 }
 
 export const graphKind: IndexKind = {
-  *plansFor({ settings, slots, written, kept }) {
+  *plansFor({ settings, slots, written }) {
     const { dimensions } = settings;
     // Room for twice the records that there are: the count at which the quantizers are trained again.
     const expected = Math.min(slots, Math.max(1, 2 * written));
-    const cells = kept instanceof GraphPlan ? kept.shape.cells : sizes.defaultCells(expected);
+    const cells = sizes.defaultCells(expected);
     const pruningHintBytes = settings.pruningHintBytes ?? sizes.defaultPruningHintBytes(dimensions);
     for (const share of HINT_SHARES) {
       const hintBytes = settings.hintBytes ?? Math.ceil(share * sizes.defaultHintBytes(dimensions));
-      yield new GraphPlan(settings, slots, { cells, hintBytes, pruningHintBytes });
+      for (const spareCells of [sizes.defaultSpareCells(cells), 0]) {
+        yield new GraphPlan(settings, slots, { cells, spareCells, hintBytes, pruningHintBytes, written });
+      }
     }
   },
 
   restore(settings, slots, description) {
-    const { cells, hintBytes, pruningHintBytes } = description as Description;
+    const { cells, spareCells = 0, hintBytes, pruningHintBytes } = description as Description;
     const within = (value: number, most: number): boolean => Number.isInteger(value) && value >= 1 && value <= most;
     const sound =
       within(cells, sizes.MAX_CELLS) &&
+      (spareCells === 0 || within(spareCells, sizes.MAX_CELLS / 2 - cells)) &&
       [hintBytes, pruningHintBytes].every((bytes) => within(bytes, settings.dimensions));
     return sound ? new GraphPlan(settings, slots, description as Description) : undefined;
   },

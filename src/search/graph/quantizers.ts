@@ -1,9 +1,15 @@
 import { assert } from '../../errors.js';
 import { type VectorKernels, vectorKernels } from '../../kernels/vectors.js';
-import { CODEWORDS, centreCount, type GraphShape, QUANTIZER_HEADER_BYTES, quantizerBytes } from './shape.js';
+import { bookCount, CODEWORDS, centreCount, type GraphShape, QUANTIZER_HEADER_BYTES, quantizerBytes } from './shape.js';
 
 /** No coordinate of the hint space is larger, so that sums of squares stay finite in float32. */
 const COORDINATE_LIMIT = 2 ** 40;
+
+/** The codewords of the two hints. */
+export interface Codebooks {
+  traversal: Float32Array;
+  pruning: Float32Array;
+}
 
 /**
  * A view of the quantizers' bytes, whose layout is part of the vault's format.
@@ -16,9 +22,13 @@ export class Quantizers {
   readonly kernels: VectorKernels = vectorKernels();
   /** Zero under the dot product, which a move would change. */
   readonly origin: Float32Array;
+  /** Those of all cells: the trained ones, then the spare ones. */
   readonly centres: Float32Array;
-  readonly traversalCodebook: Float32Array;
-  readonly pruningCodebook: Float32Array;
+  readonly trainedCentres: Float32Array;
+  readonly spareCentres: Float32Array;
+  /** The trained pair, then the neutral one if there are spare cells. */
+  readonly books: Codebooks[];
+  private readonly trailer: DataView;
   private readonly header: DataView;
 
   constructor(shape: GraphShape, bytes: Uint8Array) {
@@ -33,8 +43,26 @@ export class Quantizers {
     };
     this.origin = take(1);
     this.centres = take(centreCount(shape));
-    this.traversalCodebook = take(CODEWORDS);
-    this.pruningCodebook = take(CODEWORDS);
+    this.trainedCentres = this.centres.subarray(0, Math.max(1, shape.cells) * shape.dimensions);
+    this.spareCentres = this.centres.subarray(this.trainedCentres.length);
+    this.books = Array.from({ length: bookCount(shape) }, () => ({
+      traversal: take(CODEWORDS),
+      pruning: take(CODEWORDS),
+    }));
+    this.trailer = new DataView(bytes.buffer, offset, bytes.byteOffset + bytes.length - offset);
+  }
+
+  /** How many of the spare cells have a centre. They are used in order. */
+  get founded(): number {
+    return this.shape.spareCells ? this.trailer.getUint32(0, true) : 0;
+  }
+
+  set founded(count: number) {
+    this.trailer.setUint32(0, count, true);
+  }
+
+  centreOf(cell: number): Float32Array {
+    return this.centres.subarray(cell * this.shape.dimensions, (cell + 1) * this.shape.dimensions);
   }
 
   /** Where a walk begins when there are no cells to scan. */

@@ -10,7 +10,7 @@ const CHUNK_GROWTH = 3;
 const SAMPLE = { stride: 16, rank: 6 };
 
 // A scan never waits, so one set of arrays serves them all.
-const chunkSlots = new Uint32Array(SCAN_CHUNK);
+const chunkSlots = [0, 1].map(() => new Uint32Array(SCAN_CHUNK));
 const chunkScores = new Float64Array(SCAN_CHUNK);
 const cells = new Heap(1);
 
@@ -23,35 +23,74 @@ const cells = new Heap(1);
  * it. So no cell uses up more than a quarter of the budget; what it holds beyond that is scored on top.
  */
 export function scanCells(scorer: HintScorer, allowed: Bitset, candidates: number): Ranking {
-  const { members, cellStarts } = scorer.hints;
-  const { kernels, shape } = scorer.quantizers;
+  const { shape, books } = scorer.quantizers;
+  const { cellScores } = scorer;
   const best = new Shortlist(candidates);
+  const queues = books.map((_, book) => new HintQueue(scorer, book, allowed, best));
   let left = scannedHints(shape, candidates);
   const share = Math.ceil(left / 4);
-  let [chunk, waiting] = [FIRST_CHUNK, 0];
-  for (const cell of nearestFirst(scorer.cellScores)) {
-    const end = cellStarts[cell + 1];
-    const most = left < share ? left : members.length;
+  for (const cell of nearestFirst(cellScores)) {
+    const most = left < share ? left : shape.slots;
     let taken = 0;
-    for (let at = cellStarts[cell]; at < end && taken < most; ) {
-      const count = Math.min(chunk - waiting, end - at);
-      const found = Math.min(
-        most - taken,
-        kernels.appendAllowed(members, at, count, allowed.words, chunkSlots, waiting),
-      );
-      at += count;
-      waiting += found;
-      taken += found;
-      // A chunk that is nearly full would take ever shorter runs of members.
-      if (waiting < chunk - FIRST_CHUNK / 2) continue;
-      offerChunk(scorer, waiting, best);
-      [chunk, waiting] = [Math.min(SCAN_CHUNK, CHUNK_GROWTH * chunk), 0];
+    for (let book = 0; book < queues.length; book++) {
+      taken += queues[book].take(book * cellScores.length + cell, most - taken);
     }
     left -= Math.min(taken, share);
     if (left <= 0) break;
   }
-  offerChunk(scorer, waiting, best);
+  for (const queue of queues) queue.flush();
   return best.drain();
+}
+
+/** Gathers allowed slots whose hints use one pair of codebooks, and offers them to `best` a chunk at a time. */
+class HintQueue {
+  private chunk = FIRST_CHUNK;
+  private waiting = 0;
+
+  constructor(
+    private readonly scorer: HintScorer,
+    private readonly book: number,
+    private readonly allowed: Bitset,
+    private readonly best: Shortlist,
+  ) {}
+
+  /** Takes up to `most` slots of a list, and returns how many. */
+  take(list: number, most: number): number {
+    const { members, listStarts } = this.scorer.hints;
+    const { kernels } = this.scorer.quantizers;
+    const end = listStarts[list + 1];
+    let taken = 0;
+    for (let at = listStarts[list]; at < end && taken < most; ) {
+      const count = Math.min(this.chunk - this.waiting, end - at);
+      const appended = kernels.appendAllowed(
+        members,
+        at,
+        count,
+        this.allowed.words,
+        chunkSlots[this.book],
+        this.waiting,
+      );
+      const found = Math.min(most - taken, appended);
+      at += count;
+      this.waiting += found;
+      taken += found;
+      // A chunk that is nearly full would take ever shorter runs of members.
+      if (this.waiting >= this.chunk - FIRST_CHUNK / 2) this.flush();
+    }
+    return taken;
+  }
+
+  flush(): void {
+    const { scorer, book, best, waiting } = this;
+    const slots = chunkSlots[book];
+    const count = best.bound < Infinity ? scorer.sieve(book, slots, waiting, best.bound) : waiting;
+    scorer.scoreInBook(book, slots, count, chunkScores);
+    for (let index = 0; index < count; index++) {
+      if (chunkScores[index] <= best.bound) best.offer(slots[index], chunkScores[index]);
+    }
+    this.chunk = Math.min(SCAN_CHUNK, CHUNK_GROWTH * this.chunk);
+    this.waiting = 0;
+  }
 }
 
 /** The far cells are sorted only if the scan gets to them. */
@@ -67,12 +106,4 @@ function* nearestFirst(scores: Float64Array): Generator<number, void> {
 function queueCells(scores: Float64Array, border: number, near: boolean): void {
   cells.size = 0;
   for (let cell = 0; cell < scores.length; cell++) if (scores[cell] < border === near) cells.push(cell, scores[cell]);
-}
-
-function offerChunk(scorer: HintScorer, waiting: number, best: Shortlist): void {
-  const count = best.bound < Infinity ? scorer.sieve(chunkSlots, waiting, best.bound) : waiting;
-  scorer.score(chunkSlots, count, chunkScores);
-  for (let index = 0; index < count; index++) {
-    if (chunkScores[index] <= best.bound) best.offer(chunkSlots[index], chunkScores[index]);
-  }
 }

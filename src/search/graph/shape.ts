@@ -11,6 +11,8 @@ export interface GraphShape {
   degree: number;
   /** At most `MAX_CELLS`. 0 gives the paper's search: plain hints, one start node and no scan. */
   cells: number;
+  /** Further cells, which inserts found. With none, there are no neutral codebooks either. */
+  spareCells?: number;
   /** The code in a traversal hint, from 1 to `dimensions`. */
   hintBytes: number;
   /** The code in a pruning hint, from 1 to `dimensions`. */
@@ -26,6 +28,8 @@ export const MAX_CELLS = 0xffff;
 export const HINT_HEADER_BYTES = 8;
 /** The start node and the exponent of the scale, which come before the quantizers' floats. */
 export const QUANTIZER_HEADER_BYTES = 8;
+/** The number of spare cells founded, which comes after them. */
+const FOUNDED_BYTES = 4;
 /** The most hints that a scan hands to a kernel at once. */
 export const SCAN_CHUNK = 4096;
 
@@ -33,6 +37,11 @@ export const SCAN_CHUNK = 4096;
 export function defaultCells(slots: number): number {
   const perRoot = Math.max(2, Math.min(4, slots / 100_000));
   return Math.max(1, Math.min(MAX_CELLS, Math.round(perRoot * Math.sqrt(slots))));
+}
+
+/** None where a hint's 16 bits could not number the lists. */
+export function defaultSpareCells(cells: number): number {
+  return Math.max(0, Math.min(Math.max(128, Math.ceil(cells / 4)), Math.floor(MAX_CELLS / 2) - cells));
 }
 
 /** A quarter of a byte a dimension up to 128 dimensions, falling towards an eighth: long vectors are more redundant. */
@@ -49,11 +58,22 @@ export function defaultPruningHintBytes(dimensions: number): number {
 
 /** With no cells, every vector is coded against one centre, the origin. */
 export function centreCount(shape: GraphShape): number {
-  return Math.max(1, shape.cells);
+  return Math.max(1, shape.cells) + (shape.spareCells ?? 0);
+}
+
+/** The pairs of codebooks: the trained one, and a neutral one for later vectors that it describes badly. */
+export function bookCount(shape: GraphShape): number {
+  return shape.spareCells ? 2 : 1;
+}
+
+/** A cell has a list of hints for each pair of codebooks. List `book * centreCount + cell` is what a hint names. */
+export function listCount(shape: GraphShape): number {
+  return bookCount(shape) * centreCount(shape);
 }
 
 export function quantizerBytes(shape: GraphShape): number {
-  return QUANTIZER_HEADER_BYTES + 4 * shape.dimensions * (1 + centreCount(shape) + 2 * CODEWORDS);
+  const vectors = 1 + centreCount(shape) + 2 * CODEWORDS * bookCount(shape);
+  return QUANTIZER_HEADER_BYTES + 4 * shape.dimensions * vectors + (shape.spareCells ? FOUNDED_BYTES : 0);
 }
 
 export function hintRowBytes(shape: GraphShape): number {
@@ -90,9 +110,9 @@ export function indexStateBytes(shape: GraphShape): number {
 
 /** The arrays that an index keeps while it serves. Each search in flight beyond the pooled ones adds one table. */
 export function indexMemoryBytes(shape: GraphShape): number {
-  const cellLists = 4 * shape.slots + 4 * (centreCount(shape) + 1);
-  const query = 4 * CODEWORDS * shape.hintBytes + 8 * centreCount(shape) + 4 * shape.dimensions;
-  const scan = 12 * SCAN_CHUNK + 24 * centreCount(shape);
+  const cellLists = 4 * shape.slots + 4 * (listCount(shape) + 1);
+  const query = 4 * CODEWORDS * shape.hintBytes * bookCount(shape) + 8 * listCount(shape) + 4 * shape.dimensions;
+  const scan = (8 + 4 * bookCount(shape)) * SCAN_CHUNK + 24 * centreCount(shape);
   return indexStateBytes(shape) + cellLists + pooledQueries(shape) * query + scan;
 }
 

@@ -1,6 +1,7 @@
 import { bytesOf } from '../../../src/crypto/byte-stream.js';
 import { MemoryStore, NO_BLOCK } from '../../../src/oram/block-store.js';
-import { float32Codec } from '../../../src/search/codecs/float32.js';
+import { decoded } from '../../../src/search/codecs/codec.js';
+import { codecFor } from '../../../src/search/codecs/vector-types.js';
 import { nearestExactly } from '../../../src/search/exact/nearest.js';
 import { GraphBuilder } from '../../../src/search/graph/build/builder.js';
 import { GraphIndex } from '../../../src/search/graph/graph-index.js';
@@ -23,7 +24,9 @@ export function randomVectors(count, dimensions, seed) {
 }
 
 export function flatten(vectors) {
-  return Float32Array.from(vectors.flatMap((vector) => [...vector]));
+  return new Float32Array(
+    new Uint8Array(Buffer.concat(vectors.map((vector) => bytesOf(Float32Array.from(vector))))).buffer,
+  );
 }
 
 /** Records the size of every round. */
@@ -38,23 +41,25 @@ class CountingStore extends MemoryStore {
 
 /** An index with its stores, kept as a collection keeps them. */
 export class Fixture {
-  static async build(shape, vectors, options = {}) {
-    const fixture = new Fixture(shape);
+  static async build(shape, vectors, options = {}, vectorType = 'float32') {
+    const fixture = new Fixture(shape, vectorType);
     for (const [slot, vector] of vectors.entries()) fixture.put(slot, vector);
-    return fixture.rebuild((builder) => vectors.map((vector, slot) => builder.add(slot, vector, undefined)), options);
+    return fixture.rebuild(
+      (builder) => vectors.map((_, slot) => builder.add(slot, fixture.vectorOf(slot), undefined)),
+      options,
+    );
   }
 
-  constructor(shape) {
+  constructor(shape, vectorType = 'float32') {
+    this.codec = codecFor({ dimensions: shape.dimensions, vectorType });
     this.shape = shape;
     this.traversal = new CountingStore(shape.slots, sizes.traversalBlockBytes(shape));
-    this.refinement = new CountingStore(shape.slots, 4 * shape.dimensions);
-    this.vectors = new Float32Array(this.refinement.bytes.buffer);
+    this.refinement = new CountingStore(shape.slots, this.codec.bytes);
     this.live = new Bitset(shape.slots);
-    this.codec = float32Codec(shape.dimensions);
   }
 
   put(slot, vector) {
-    this.vectors.set(vector, slot * this.shape.dimensions);
+    this.codec.encode(vector, this.storedOf(slot));
     this.live.add(slot);
   }
 
@@ -62,8 +67,12 @@ export class Fixture {
     for (let slot = 0; slot < count; slot++) this.live.delete(slot);
   }
 
+  storedOf(slot) {
+    return this.refinement.bytes.subarray(slot * this.codec.bytes, (slot + 1) * this.codec.bytes);
+  }
+
   vectorOf(slot) {
-    return this.vectors.slice(slot * this.shape.dimensions, (slot + 1) * this.shape.dimensions);
+    return decoded(this.codec, this.storedOf(slot));
   }
 
   edgesOf(slot) {
@@ -102,6 +111,7 @@ export class Fixture {
     for (const [at, slot] of slots.entries()) {
       if (slot === NO_BLOCK) continue;
       const start = (at * parts.length) / slots.length;
+      this.index.learn(parts.subarray(start, start + parts.length / slots.length), this.storedOf(slot));
       this.index.put(slot, parts, start);
       bytes.set(parts.subarray(start, start + blockBytes), slot * blockBytes);
     }
@@ -109,14 +119,16 @@ export class Fixture {
 
   plan(slots, vectors) {
     const around = { live: this.live, leaving: [] };
-    return this.index.planInserts(this, bytesOf(flatten(vectors)), Uint32Array.from(slots), around);
+    const stored = new Uint8Array(vectors.length * this.codec.bytes);
+    for (const [at, vector] of vectors.entries()) this.codec.encode(vector, stored.subarray(at * this.codec.bytes));
+    return this.index.planInserts(this, stored, Uint32Array.from(slots), around);
   }
 
   async insert(slots, vectors) {
     const { parts, others } = await this.plan(slots, vectors);
+    for (const [at, slot] of slots.entries()) if (slot !== NO_BLOCK) this.put(slot, vectors[at]);
     this.takeParts(slots, parts);
     await this.traversal.write(others.slots, others.blocks);
-    for (const [at, slot] of slots.entries()) if (slot !== NO_BLOCK) this.put(slot, vectors[at]);
     return others;
   }
 

@@ -9,10 +9,10 @@ const range = (first, count) => Array.from({ length: count }, (_, index) => firs
 
 describe.each([
   { backend: 'native', metric: 'l2' },
-  { backend: 'native', metric: 'cosine' },
+  { backend: 'native', metric: 'cosine', spareCells: 16 },
   { backend: 'native', metric: 'dot' },
   { backend: 'native', metric: 'l2', cells: 0 },
-  { backend: 'portable', metric: 'cosine' },
+  { backend: 'portable', metric: 'cosine', spareCells: 16 },
 ])('an index on the $backend back end, under $metric, with cells $cells', ({ backend, ...settings }) => {
   const queries = randomVectors(30, 19, 2);
   const shape = shapeOf(19, settings.metric, 1300, settings);

@@ -5,6 +5,7 @@ import { type Random, seededRandom } from '../../training/seeded-random.js';
 import { quantize, takeResiduals } from '../hint-codec.js';
 import type { Quantizers } from '../quantizers.js';
 import { CODEWORDS, type GraphShape } from '../shape.js';
+import { fillNeutralCodebooks } from './neutral-codebooks.js';
 
 const CELL_ROUNDS = 8;
 const CODEBOOK_ROUNDS = 8;
@@ -51,14 +52,15 @@ export function train(quantizers: Quantizers, sample: Float32Array, count: numbe
   quantizers.place(sample, count, sample);
   if (shape.cells > 0) {
     const options = { rounds: CELL_ROUNDS, random, onRound: onStep };
-    kMeans(kernels, { values: sample, count, width }, quantizers.centres, options);
+    kMeans(kernels, { values: sample, count, width }, quantizers.trainedCentres, options);
   }
 
   // The end of the sample seeded no centre, so its residuals are the more typical.
   const taken = Math.min(count, CODEBOOK_POINTS);
   const directions = { values: sample.subarray((count - taken) * width, count * width), count: taken, width };
-  takeResiduals(quantizers, directions.values, taken);
-  const book = { codebook: quantizers.traversalCodebook, parts: shape.hintBytes };
+  takeResiduals(quantizers, directions.values);
+  const [trained, neutral] = quantizers.books;
+  const book = { codebook: trained.traversal, parts: shape.hintBytes };
   trainCodebook(kernels, directions, book, 1, random);
   onStep();
 
@@ -70,8 +72,9 @@ export function train(quantizers: Quantizers, sample: Float32Array, count: numbe
   }
   // By rate and distortion, each bit a dimension halves what a code misses.
   const missed = quantizers.layered ? 2 ** ((-8 * shape.hintBytes) / width) : 1;
-  const pruningBook = { codebook: quantizers.pruningCodebook, parts: shape.pruningHintBytes };
+  const pruningBook = { codebook: trained.pruning, parts: shape.pruningHintBytes };
   trainCodebook(kernels, directions, pruningBook, missed, random);
+  if (neutral) fillNeutralCodebooks(quantizers, neutral, random);
   onStep();
 }
 
