@@ -14,8 +14,8 @@ const REFERENCE = { noise: 0.03, extraReads: 30 };
  * between its neighbours, so it gets up to this many reads, in proportion to the noise in each dimension.
  */
 const FOR_PLAIN_NOISE = { extraReads: 90, most: 40 };
-/** The multiples of the default effort that `tune` tries. */
-const LADDER = [0.1, 0.15, 0.22, 0.33, 0.5, 0.7, 1, 1.4, 2, 3, 4.5, 7, 10, 16, 32];
+/** The multiples of the default's extra reads that `tune` tries. */
+const LADDER = [0.03, 0.07, 0.11, 0.16, 0.22, 0.3, 0.4, 0.55, 0.75, 1, 1.4, 2, 3, 4.5, 7, 10, 16, 32];
 
 type CellEffort = Required<Effort>;
 
@@ -56,8 +56,14 @@ export function effortFor(
 }
 
 export function effortLadder(shape: CellShape, k: number): Effort[] {
+  // A read costs as much as thousands of hints, so the lower rungs give up reads much faster than hints.
   const rungs = LADDER.map((multiple) =>
-    effortOf(shape, k, multiple * defaultScan(shape, k), k + multiple * extraReads(shape, k)),
+    effortOf(
+      shape,
+      k,
+      Math.max(multiple, Math.cbrt(multiple)) * defaultScan(shape, k),
+      k + multiple * extraReads(shape, k),
+    ),
   );
   return rungs.filter((rung, at) => at === 0 || rung.rerank > rungs[at - 1].rerank || rung.scan > rungs[at - 1].scan);
 }

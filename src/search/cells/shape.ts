@@ -41,11 +41,11 @@ const MOST_CENTRE_BYTES = 2 ** 30;
 /** The default bytes of a code, up to so many dimensions. They fill whole registers. */
 const DEFAULT_HINT_BYTES = [
   { dimensions: 16, bytes: 16 },
-  { dimensions: 131, bytes: 32 },
-  { dimensions: 263, bytes: 64 },
-  { dimensions: 791, bytes: 96 },
-  { dimensions: 1583, bytes: 128 },
-  { dimensions: 3166, bytes: 192 },
+  { dimensions: 128, bytes: 32 },
+  { dimensions: 256, bytes: 64 },
+  { dimensions: 784, bytes: 96 },
+  { dimensions: 1576, bytes: 128 },
+  { dimensions: 3160, bytes: 192 },
 ];
 const LONGEST_DEFAULT_HINT_BYTES = 256;
 
@@ -55,7 +55,8 @@ export function defaultHintBytes(dimensions: number): number {
 
 /** A code with room for more values than the vector has is not wasted: the rotation spreads the vector over them all. */
 function codeFor(dimensions: number, hintBytes: number): { span: number; width: number } {
-  const span = Math.min(WORDS.length, Math.ceil((LEAST_CODED_SHARE * dimensions) / (2 * hintBytes)));
+  const padded = 8 * Math.ceil(dimensions / 8);
+  const span = Math.min(WORDS.length, Math.ceil((LEAST_CODED_SHARE * padded) / (2 * hintBytes)));
   return { span, width: 8 * Math.ceil(Math.max(dimensions, 2 * span * hintBytes) / 8) };
 }
 

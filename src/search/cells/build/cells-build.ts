@@ -4,6 +4,7 @@
 // 2. Each group gets cells in proportion to its share of the sample, and a k-means of its own finds them.
 // 3. Every vector of the sample goes to its nearest cell, in whichever group, and the cells move to their means.
 import { availableParallelism } from 'node:os';
+import { ioKernels } from '../../../kernels/ring.js';
 import { codecFor } from '../../codecs/vector-types.js';
 import type { BuildOptions, IndexBuild } from '../../index-kind.js';
 import { seededRandom } from '../../training/seeded-random.js';
@@ -27,7 +28,7 @@ const TASKS_PER_THREAD = 4;
 
 function sampleSize(shape: CellShape, perCell: number): number {
   const most = Math.floor(MOST_SAMPLE_BYTES / codecFor(shape).bytes);
-  return Math.min(shape.slots, most, Math.max(256, perCell * (shape.cells - shape.spares)));
+  return Math.min(shape.records, most, Math.max(256, perCell * (shape.cells - shape.spares)));
 }
 
 /** A vector of the sample, its label, and its place in two lists of members. */
@@ -100,9 +101,9 @@ export class CellsBuild implements IndexBuild {
 
   async finish(): Promise<void> {
     const { pool, shape } = this;
-    // With no records at all, the sample's first vector, which is zero, makes one cell.
-    const labels = this.setup.labels.subarray(0, Math.max(1, this.seen));
+    const { sample, labels } = this.setup;
     const steps = [
+      () => pool.run('fillSample', this.seen),
       () => pool.run('trainGroups', Math.min(labels.length, POINTS_PER_GROUP * shape.groups)),
       () => this.share(labels.length, (first, end) => pool.run('labelByGroup', first, end)),
       () => this.trainCells(labels),
@@ -114,6 +115,8 @@ export class CellsBuild implements IndexBuild {
       await step();
     }
     this.options.onProgress?.('training', steps.length, steps.length);
+    // The threads keep the sample from the collector until the last slot is coded.
+    ioKernels()?.discardPages(sample);
   }
 
   async encode(_firstSlot: number, count: number, vectors: Uint8Array): Promise<Uint8Array> {

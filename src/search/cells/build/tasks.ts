@@ -37,6 +37,13 @@ export class CellTasks {
     this.finder = new CellFinder(this.model);
   }
 
+  /** Repeats the first `count` vectors until the sample is full, so that the work of training does not show the count. */
+  fillSample(count: number): void {
+    const { sample } = this.setup;
+    for (let end = count * this.coder.codec.bytes; end > 0 && end < sample.length; end *= 2)
+      sample.copyWithin(end, 0, end);
+  }
+
   /** Chooses the rotation and the scale, and finds the groups among the first `count` vectors. */
   trainGroups(count: number): void {
     const { model } = this;
