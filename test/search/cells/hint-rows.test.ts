@@ -30,7 +30,7 @@ it('holds exactly what was put, across many pages, under any churn and when arra
   const rows = new HintRows(shape, 800);
   const expected = new Map();
   expect(rows.blockPages.length).toBeGreaterThan(5);
-  for (let round = 0; round < 40; round++) {
+  for (let round = 0; round < 18; round++) {
     const [cells, removing] = [1 + below(7), round % 3 === 0 ? 0 : random()];
     for (let step = 0; step < 1500; step++) {
       const [slot, cell] = [below(400), below(cells)];

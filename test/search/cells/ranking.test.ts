@@ -37,6 +37,16 @@ describe('recall at the default effort', () => {
   });
 });
 
+it('scans the cells that hold the largest dot products first, however wide they are', async () => {
+  const { any, topics } = vectorMaker(32);
+  const narrow = topics(100, 0.05);
+  // These have the best products, but their cells' centres are no better than the others.
+  const wide = topics(10, 1.2);
+  const vectors = many(6000, (_, slot) => (slot % 5 === 0 ? wide() : narrow()));
+  const harness = await Harness.build({ metric: 'dot', dimensions: 32 }, vectors);
+  expect(await harness.recall(many(40, any), { scan: 1500 })).toBeGreaterThanOrEqual(0.95);
+});
+
 describe('a ranking', () => {
   const { topics, random } = vectorMaker(32);
   const next = topics(200, 0.6);

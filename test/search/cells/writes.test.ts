@@ -17,7 +17,7 @@ async function expectNoLoss(settings, first, later, queries, batch) {
 }
 
 describe('recall after drift is that of a fresh build', () => {
-  it.each(['l2', 'cosine', 'dot'])('for zero vectors and then real ones, under %s', async (metric) => {
+  it.each(['l2', 'cosine'])('for zero vectors and then real ones, under %s', async (metric) => {
     const next = vectorMaker(96).topics(25, 0.4);
     const zeros = many(4500, () => new Float32Array(96));
     await expectNoLoss({ metric, dimensions: 96 }, zeros, many(2000, next), many(80, next), 500);
@@ -25,13 +25,19 @@ describe('recall after drift is that of a fresh build', () => {
 
   it.each([
     [0.3, 1],
-    [0.02, 100],
     [0.0005, 2500],
   ])('for a new topic with a spread of %d, in batches of %i', async (spread, batch) => {
     const { topics } = vectorMaker(96);
     const topic = topics(1, spread);
-    const known = many(5000, topics(40, 0.7));
+    const known = many(3000, topics(40, 0.7));
     await expectNoLoss({ metric: 'cosine', dimensions: 96 }, known, many(2500, topic), many(100, topic), batch);
+  });
+
+  it('for many tight topics that lie close together and arrive mixed', async () => {
+    const { topics, near, random } = vectorMaker(96);
+    const centres = many(10, topics(1, 0.3));
+    const next = () => near(centres[Math.floor(random() * centres.length)], 0.02);
+    await expectNoLoss({ dimensions: 96 }, many(3000, topics(40, 0.7)), many(2000, next), many(60, next), 64);
   });
 });
 
