@@ -17,7 +17,7 @@ const EMBEDDED: Record<string, string[]> = {
   [REAL_WIDE]: ['--model', 'all-mpnet-base-v2', '--count', '20000'],
 };
 
-/** Each is about the least at which 20,000 generated rows need as long a scan as the real ones. */
+/** With these, generated rows need a somewhat longer scan than as many real ones. */
 const BLENDS = { wide: ['--blend', '0.4'], large: ['--blend', '0.1'] };
 
 export const TEXT_SETS = [...Object.keys(EMBEDDED), GENERATED_WIDE];

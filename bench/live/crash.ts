@@ -6,8 +6,8 @@ import { loadQuestions } from '../data/prepared-set.js';
 import { dieWith } from '../jobs/die.js';
 import { type Profile, profileOf } from '../measure/profile.js';
 import { secondsFor } from '../measure/timing.js';
-import { COLLECTION, filesUnder } from '../ours/database.js';
-import { databaseOf, openDatabase } from '../systems/collection.js';
+import { COLLECTION, directoryOf, filesUnder } from '../ours/database.js';
+import { openDatabase } from '../systems/collection.js';
 import type { Place } from '../systems/system.js';
 
 export interface Recovery {
@@ -34,7 +34,7 @@ async function openAndSearch(place: Place): Promise<{ database: onyx.Database; h
 /** Opens a database whose process was killed, from a cold page cache. */
 export async function recover(place: Place): Promise<{ database: onyx.Database; loadSeconds: number }> {
   execFileSync('sync', ['--file-system', place.directory]);
-  for (const { path } of filesUnder(databaseOf(place))) dd(`if=${path}`, 'iflag=nocache', 'count=0');
+  for (const { path } of filesUnder(directoryOf(place.directory))) dd(`if=${path}`, 'iflag=nocache', 'count=0');
   const start = performance.now();
   const { database, hasLoaded } = await openAndSearch(place);
   if (!hasLoaded) throw new Error('The database did not load its trees again, so this timed no recovery.');
@@ -48,7 +48,9 @@ export async function searchAndDie(place: Place): Promise<null> {
 
 /** Times a copy of the vault and the trees by `dd` with `O_DIRECT`, and then a recovery. It dies, ready for another. */
 export async function timeRecovery(place: Place): Promise<Recovery> {
-  const files = filesUnder(databaseOf(place)).filter(({ path, bytes }) => bytes > 0 && !path.endsWith('.seal'));
+  const files = filesUnder(directoryOf(place.directory)).filter(
+    ({ path, bytes }) => bytes > 0 && !path.endsWith('.seal'),
+  );
   const copy = join(place.directory, 'copy');
   let [copySeconds, copiedBytes] = [0, 0];
   for (const { path, bytes } of files) {

@@ -16,7 +16,7 @@ import { PAPER_SETS } from './paper-sets.js';
 import { IN_BATCHES, WRITE_LOADS } from './write-loads.js';
 
 /** `mergeInsert` leaves the vector index as it was, so one kind of index stands for them all. */
-const WRITERS: SystemName[] = ['onyx', 'release-1.0', 'lancedb-rq'];
+const WRITERS: SystemName[] = ['onyx', 'release-1.0', 'lancedb-rq-coarse'];
 const WARMING_TURNS = 0.1;
 const PROFILE_TURNS = 0.3;
 

@@ -1,7 +1,7 @@
-import type { CollectionInfo } from '../../dist/index.js';
 import { Passes, rowInPass } from '../data/passes.js';
 import { TrafficCounter } from '../measure/traffic.js';
 import { bytesUnder, COLLECTION } from '../ours/database.js';
+import { vectorAndPageBytes } from '../ours/vault.js';
 import { openDatabase, untilIdle, upserter } from '../systems/collection.js';
 import { libraryOf, type OnyxName } from '../systems/library.js';
 import type { Place } from '../systems/system.js';
@@ -20,10 +20,6 @@ export interface Turnover {
 
 const TURNOVERS = 2;
 
-function entryBytesOf({ settings }: CollectionInfo): number {
-  return 4 * settings.dimensions + settings.maxRecordBytes;
-}
-
 /** Replaces every record twice, and counts the bytes written until all the work that this starts has ended. */
 export async function measureTurnover({ name, place }: { name: OnyxName; place: Place }): Promise<Turnover> {
   const { set } = place;
@@ -38,7 +34,8 @@ export async function measureTurnover({ name, place }: { name: OnyxName; place: 
   await untilIdle(collection);
   const writtenBytes = traffic.per(upserts).writeBytes;
   const recallAfter = await recallWith(collection, set, (id) => rowInPass(set.count, TURNOVERS, id));
-  const entryBytes = entryBytesOf(await collection.info());
+  const { dimensions, maxRecordBytes } = (await collection.info()).settings;
   await database.close();
+  const entryBytes = name === 'onyx' ? await vectorAndPageBytes(place.directory) : 4 * dimensions + maxRecordBytes;
   return { writtenBytes, entryBytes, recallBefore, recallAfter, diskBytesAfter: bytesUnder(place.directory) };
 }

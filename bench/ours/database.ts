@@ -9,9 +9,9 @@ export const COLLECTION = 'vectors';
 export const ID_ONLY_BYTES = 32;
 const LEAST_WORK_BYTES = 512e6;
 
-/** The paper's experiments run on its graph, which a `degree` asks for. */
+/** The paper's experiments run on its graph. */
 export function settingsOf({ dimensions, metric }: PreparedSet): CollectionSettings {
-  return { dimensions, metric, maxRecordBytes: ID_ONLY_BYTES, degree: 32 };
+  return { dimensions, metric, maxRecordBytes: ID_ONLY_BYTES, index: 'graph', degree: 32 };
 }
 
 /** The `workMemory` of an import. */
@@ -19,21 +19,21 @@ export function workBytesFor({ memory }: Plan): number {
   return Math.max(LEAST_WORK_BYTES, Math.ceil(1.25 * memory.buildBytes));
 }
 
-/** The database, its key and its anchor. */
+/** A home holds a database, its key and its anchor. This is that of the paper's experiments. */
 export function homeOf(set: PreparedSet): string {
   return fileOf(set, 'onyx');
 }
 
-export function directoryOf(set: PreparedSet): string {
-  return join(homeOf(set), 'database');
+export function directoryOf(home: string): string {
+  return join(home, 'database');
 }
 
-export function keyPathOf(set: PreparedSet): string {
-  return join(homeOf(set), 'onyx.key');
+export function keyPathOf(home: string): string {
+  return join(home, 'onyx.key');
 }
 
-export function optionsOf(set: PreparedSet): OpenOptions {
-  return { key: readFileSync(keyPathOf(set)), anchor: fileAnchor(`${keyPathOf(set)}.anchor`) };
+export function optionsOf(home: string): OpenOptions {
+  return { key: readFileSync(keyPathOf(home)), anchor: fileAnchor(`${keyPathOf(home)}.anchor`) };
 }
 
 export function filesUnder(directory: string): { path: string; bytes: number }[] {

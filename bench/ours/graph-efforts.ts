@@ -10,6 +10,7 @@ import {
   type Reads,
   TARGET_RECALL,
 } from '../measure/least-effort.js';
+import { homeOf } from './database.js';
 import { type PlainIndex, plainIndex, plannedTrees } from './vault.js';
 
 const BEAMS = [8, 16, 32];
@@ -78,7 +79,9 @@ class EffortFinder {
 
 /** The settings that reach the target recall, from the cheapest; and then one for each recall of the curve. */
 export async function findOurEfforts(job: { set: PreparedSet; withCurve: boolean }): Promise<Setting<Effort>[]> {
-  const [traversal, refinement] = (await plannedTrees(job.set)).map(({ perAccess }) => accessCost(perAccess));
+  const [traversal, refinement] = Object.values(await plannedTrees(homeOf(job.set))).map(({ perAccess }) =>
+    accessCost(perAccess),
+  );
   const finder = new EffortFinder(await plainIndex(job.set), loadQuestions(job.set), { traversal, refinement });
   const settings = await finder.settingsFor(TARGET_RECALL, BEAMS);
   for (const target of job.withCurve ? CURVE_RECALLS : []) {

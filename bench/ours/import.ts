@@ -39,13 +39,13 @@ function* keptEdges(set: PreparedSet): Generator<Uint32Array> {
 export async function importSet({ set, keepGraph }: { set: PreparedSet; keepGraph: boolean }): Promise<ImportResult> {
   rmSync(homeOf(set), { recursive: true, force: true });
   mkdirSync(homeOf(set));
-  writeFileSync(keyPathOf(set), generateKey());
+  writeFileSync(keyPathOf(homeOf(set)), generateKey());
   const planned = plan({ ...settingsOf(set), count: set.count });
   const workBytes = workBytesFor(planned);
   const [query] = loadQuestions(set).queries;
   const clock = phaseClock();
-  const database = await open(directoryOf(set), {
-    ...optionsOf(set),
+  const database = await open(directoryOf(homeOf(set)), {
+    ...optionsOf(homeOf(set)),
     workMemory: workBytes,
     onProgress: clock.onProgress,
   });

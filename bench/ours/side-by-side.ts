@@ -2,7 +2,7 @@ import { type Effort, open } from '../../dist/index.js';
 import { loadQuestions, type PreparedSet } from '../data/prepared-set.js';
 import { timeCallers, type Workload } from '../measure/timing.js';
 import { loadSystem, type Variant } from '../searches/time-system.js';
-import { COLLECTION, directoryOf, optionsOf } from './database.js';
+import { COLLECTION, directoryOf, homeOf, optionsOf } from './database.js';
 
 /** How a system was at its fastest. */
 export interface Pace {
@@ -29,7 +29,7 @@ export async function timeSideBySide(job: {
 }): Promise<Turns> {
   const { set, ours, theirs, seconds } = job;
   const { queries } = loadQuestions(set);
-  const database = await open(directoryOf(set), optionsOf(set));
+  const database = await open(directoryOf(homeOf(set)), optionsOf(homeOf(set)));
   const collection = await database.collection(COLLECTION);
   const workload: Workload = {
     operate: (index) => collection.search(queries[index % queries.length], ours.effort as Effort),

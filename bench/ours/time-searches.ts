@@ -4,7 +4,7 @@ import { loadQuestions, type PreparedSet, recallOf } from '../data/prepared-set.
 import { type Setting, timeSettings } from '../measure/curve.js';
 import { MeteredDisk, type Workload } from '../measure/timing.js';
 import type { SystemResult } from '../searches/time-system.js';
-import { bytesUnder, COLLECTION, directoryOf, optionsOf } from './database.js';
+import { bytesUnder, COLLECTION, directoryOf, homeOf, optionsOf } from './database.js';
 
 export interface OurResult extends SystemResult {
   backend: Backend;
@@ -20,7 +20,7 @@ export async function timeOurSearches(job: {
   const questions = loadQuestions(set);
   const { queries } = questions;
   const meter = new MeteredDisk();
-  const database = await openWith(directoryOf(set), optionsOf(set), { disk: meter.disk });
+  const database = await openWith(directoryOf(homeOf(set)), optionsOf(homeOf(set)), { disk: meter.disk });
   const collection = await database.collection(COLLECTION);
   const { hints, memory, backend, effort: standard } = await collection.info();
   const workloadOf = (effort: Effort): Workload => ({
@@ -39,7 +39,7 @@ export async function timeOurSearches(job: {
   return {
     settings: `${hints.hintBytes} B hints, ${hints.pruningHintBytes} B pruning hints`,
     memoryBytes: memory.usedBytes,
-    diskBytes: bytesUnder(directoryOf(set)),
+    diskBytes: bytesUnder(directoryOf(homeOf(set))),
     backend,
     points,
   };

@@ -1,4 +1,4 @@
-// What the benchmark takes straight from an imported vault: the graph for the baselines, and the index without its ORAMs.
+// What the benchmark takes straight from an imported vault: the baselines' graph, the index without its ORAMs, and sizes.
 import { Random } from '../../dist/crypto/random.js';
 import { DEFAULT_PARAMETERS } from '../../dist/database/planning/capacity.js';
 import { memoryBudgetOf } from '../../dist/database/planning/memory-budget.js';
@@ -20,14 +20,13 @@ import { DirectoryStore } from '../../dist/vault/directory-store.js';
 import { openVault } from '../../dist/vault/open-vault.js';
 import { saveArrays } from '../data/array-file.js';
 import { fileOf, K, type PreparedSet } from '../data/prepared-set.js';
-import { directoryOf, optionsOf } from './database.js';
+import { directoryOf, homeOf, optionsOf } from './database.js';
 
 interface Unpacked {
   shape: GraphShape;
   index: Index;
   stores: Stores;
   live: Bitset;
-  /** The row of the data set that each slot holds. */
   rows: Uint32Array;
 }
 
@@ -39,15 +38,15 @@ export interface PlainIndex {
 
 const WORK_BYTES = 2 ** 30;
 
-async function scanning<Result>(set: PreparedSet, use: (scanner: Scanner) => Promise<Result>): Promise<Result> {
-  const { key, anchor } = optionsOf(set);
+async function scanning<Result>(home: string, use: (scanner: Scanner) => Promise<Result>): Promise<Result> {
+  const { key, anchor } = optionsOf(home);
   const custody = { anchor: anchor as Anchor, acceptRollback: false, notify: () => undefined, brake: new WriteBrake() };
-  const place = { store: new DirectoryStore(nodeDisk, directoryOf(set)), random: new Random() };
+  const place = { store: new DirectoryStore(nodeDisk, directoryOf(home)), random: new Random() };
   const { vault, unlock } = await openVault({ ...place, key, custody, create: false, checkEntry: storedLayout });
   try {
     const [entry] = vault.entries();
     const version = { entry, layout: storedLayout(entry), head: entry.logs[0].head };
-    return await withScanner(Scanner.open(vault.site, version, WORK_BYTES), use);
+    return await withScanner(Scanner.open(vault.site, version, { workBytes: WORK_BYTES }), use);
   } finally {
     await unlock();
   }
@@ -58,18 +57,26 @@ function shapeOf({ index }: Layout): GraphShape {
   throw new Error('The set has no graph. Give it more than 4,096 vectors.');
 }
 
+/** The row of the data set that each slot holds. */
+async function rowsOf(scanner: Scanner): Promise<Uint32Array> {
+  const rows = new Uint32Array(scanner.layout.slots);
+  await scanner.forEachBody((slot, body) => {
+    rows[slot] = Number(body.id());
+  });
+  return rows;
+}
+
 async function unpack(scanner: Scanner): Promise<Unpacked> {
   const { layout } = scanner;
   const index = layout.index.open();
   const { stores, take } = memoryStores(layout);
-  const [live, rows] = [new Bitset(layout.slots), new Uint32Array(layout.slots)];
+  const [live, rows] = [new Bitset(layout.slots), await rowsOf(scanner)];
   index.model.set(scanner.model);
-  for await (const { entries, body } of scanner.wholeEntries()) {
+  for await (const entries of scanner.entries()) {
     await take(entries);
     for (const row of entries.liveRows()) {
       const slot = entries.slots[row];
       live.add(slot);
-      rows[slot] = Number(body(row).id());
       index.put(slot, entries.cell(row, layout.part), 0);
     }
   }
@@ -79,15 +86,14 @@ async function unpack(scanner: Scanner): Promise<Unpacked> {
 
 /** Saves the Vamana graph, numbered by the rows of the data set. */
 export function keepGraph(set: PreparedSet): Promise<void> {
-  return scanning(set, async (scanner) => {
+  return scanning(homeOf(set), async (scanner) => {
     const shape = shapeOf(scanner.layout);
-    const [rows, slotEdges] = [new Uint32Array(shape.slots), new Uint32Array(set.count * shape.degree)];
+    const [rows, slotEdges] = [await rowsOf(scanner), new Uint32Array(set.count * shape.degree)];
     const start = new Quantizers(shape, new Uint8Array(scanner.model)).startSlot;
     const edgesRange = { offset: scanner.layout.part.offset, bytes: 4 * shape.degree };
-    for await (const { entries, body } of scanner.wholeEntries()) {
+    for await (const entries of scanner.entries()) {
       for (const row of entries.liveRows()) {
         const slot = entries.slots[row];
-        rows[slot] = Number(body(row).id());
         slotEdges.set(new Uint32Array(entries.cell(row, edgesRange).slice().buffer), rows[slot] * shape.degree);
       }
     }
@@ -96,14 +102,19 @@ export function keepGraph(set: PreparedSet): Promise<void> {
   });
 }
 
-/** The traversal, refinement and record trees, as the planner shapes them. */
-export function plannedTrees(set: PreparedSet): Promise<TreeShape[]> {
-  return scanning(set, async ({ layout }) => Object.values(memoryBudgetOf(layout, DEFAULT_PARAMETERS).trees));
+/** By the name of their store, as the planner shapes them. */
+export function plannedTrees(home: string): Promise<Record<string, TreeShape>> {
+  return scanning(home, async ({ layout }) => memoryBudgetOf(layout, DEFAULT_PARAMETERS).trees);
+}
+
+/** A stored vector and the page, or the padded record, beside it. */
+export function vectorAndPageBytes(home: string): Promise<number> {
+  return scanning(home, async ({ layout }) => layout.vector.bytes + (layout.pages ?? layout.record).bytes);
 }
 
 /** The graph index of an imported set, in plain memory, where a search takes no requests. */
 export async function plainIndex(set: PreparedSet): Promise<PlainIndex> {
-  const { shape, index, stores, live, rows } = await scanning(set, unpack);
+  const { shape, index, stores, live, rows } = await scanning(homeOf(set), unpack);
   return {
     traversalReads: (effort) => traversalReads(shape, effort),
     search: async (query, effort) =>

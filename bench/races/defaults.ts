@@ -19,7 +19,7 @@ export interface Defaults extends Traffic {
   planned: onyx.Plan;
 }
 
-async function recordSizes({ text, count }: PreparedSet): Promise<object> {
+async function recordSizes({ text, count }: PreparedSet): Promise<Partial<onyx.PlanRequest>> {
   if (!text) return {};
   let [id, total, largestRecordBytes] = [0, 0, 0];
   for await (const each of streamTexts(text.path, count)) {

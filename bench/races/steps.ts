@@ -1,5 +1,5 @@
 // What each step does with one set. A step skips what is already in the results.
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { GENERATED_WIDE, REAL_WIDE } from '../data/make-text-sets.js';
 import type { PreparedSet } from '../data/prepared-set.js';
 import { run, runPinned } from '../jobs/run.js';
@@ -85,7 +85,7 @@ export const measureServing: RaceStep = async (track, set) => {
 export const compareHardness: RaceStep = async (track, real) => {
   if (real.name !== REAL_WIDE) throw new Error(`The step "hardness" is for ${REAL_WIDE} alone.`);
   const generated = await setNamed(track, `${GENERATED_WIDE}@${real.count}`);
-  for (const name of track.systems.filter((system) => ['onyx', 'lancedb-rq', 'lancedb-hnsw'].includes(system))) {
+  for (const name of track.systems.filter((system) => ['onyx', 'lancedb-rq-coarse', 'zvec-hnsw'].includes(system))) {
     if (`${real.name}/${name}` in track.results.read().hardness) continue;
     const choices = await choicesOf(track, real, name, { recall: TEXT_RECALL });
     await withRunner({ name, place: await builtPlace(track, generated, name) }, false, async (runner) => {
@@ -102,9 +102,7 @@ export const compareHardness: RaceStep = async (track, real) => {
 /** The tree that holds the vectors and the one that holds the records, each beside a replay of its own requests. */
 export const timeReplays: RaceStep = async (track, set) => {
   const place = await builtPlace(track, set, 'onyx');
-  for (const [tree, shape] of Object.entries(
-    await run('plannedTrees', { ...set, directory: dirname(place.directory) }),
-  )) {
+  for (const [tree, shape] of Object.entries(await run('plannedTrees', place.directory))) {
     const key = `${set.name}/${tree}`;
     if (key in track.results.read().replays) continue;
     const { blocks, blockBytes } = shape;

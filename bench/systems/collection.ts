@@ -1,6 +1,5 @@
 // Imports and searches a set through Onyx's public API, which is the same for this checkout and for release 1.0.
 import { readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import type * as Onyx from '../../dist/index.js';
 import { row } from '../data/matrix.js';
@@ -8,20 +7,16 @@ import type { Upsert } from '../data/passes.js';
 import { loadQuestions, type PreparedSet } from '../data/prepared-set.js';
 import { streamBatches } from '../data/records.js';
 import { tenantOf } from '../data/tenants.js';
-import { COLLECTION, phaseClock, workBytesFor } from '../ours/database.js';
+import { COLLECTION, directoryOf, keyPathOf, phaseClock, workBytesFor } from '../ours/database.js';
 import type { Library } from './library.js';
 import type { Found, Place, Searcher } from './system.js';
 
 const POLL_MS = 50;
 
-export function databaseOf({ directory }: Place): string {
-  return join(directory, 'database');
-}
-
 export function openDatabase(onyx: Library, place: Place, options?: Partial<Onyx.OpenOptions>): Promise<Onyx.Database> {
-  const keyPath = join(place.directory, 'onyx.key');
+  const keyPath = keyPathOf(place.directory);
   const custody = { key: readFileSync(keyPath), anchor: onyx.fileAnchor(`${keyPath}.anchor`) };
-  return onyx.open(databaseOf(place), { ...custody, ...options });
+  return onyx.open(directoryOf(place.directory), { ...custody, ...options });
 }
 
 export function createDatabase(
@@ -29,7 +24,7 @@ export function createDatabase(
   place: Place,
   options?: Partial<Onyx.OpenOptions>,
 ): Promise<Onyx.Database> {
-  writeFileSync(join(place.directory, 'onyx.key'), onyx.generateKey());
+  writeFileSync(keyPathOf(place.directory), onyx.generateKey());
   return openDatabase(onyx, place, options);
 }
 
@@ -70,9 +65,8 @@ export async function upserter(collection: Onyx.Collection): Promise<(batch: Ups
     collection.upsert(hasTenants ? batch.map((each) => ({ ...each, metadata: { tenant: tenantOf(each.id) } })) : batch);
 }
 
-export async function backgroundTask(collection: Onyx.Collection): Promise<string | undefined> {
-  const info: Onyx.CollectionInfo & { background?: { task: string } } = await collection.info();
-  return info.background?.task;
+export async function backgroundTask(collection: Onyx.Collection): Promise<Onyx.BackgroundTask | undefined> {
+  return (await collection.info()).background?.task;
 }
 
 export async function untilIdle(collection: Onyx.Collection): Promise<void> {

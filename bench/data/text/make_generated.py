@@ -16,7 +16,7 @@ from set_files import read_vectors, write_set
 CLUSTER_SIZE = 50
 CLUSTER_ROUNDS = 8
 LEADING_AXES = 64
-MOST_REAL_ROWS = 20_000
+MOST_REAL_ROWS = 12_000
 PIECE = 20_000
 QUERIES = 1000
 
