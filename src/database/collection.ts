@@ -64,6 +64,8 @@ export class OpenCollection implements Collection {
   readonly #ignored = new IgnoredArguments();
   readonly #batches: Together<Batch> = (writer, calls) => write(writer, this.#shared.allowance, calls);
   readonly #updates: Together<CheckedUpdate[]> = (writer, calls) => update(writer, this.#shared.allowance, calls);
+  /** Updates with vectors cost more, so the others do not share their frames. */
+  readonly #vectorUpdates: Together<CheckedUpdate[]> = (writer, calls) => this.#updates(writer, calls);
   #queued = 0;
 
   constructor(name: string, engine: Engine, shared: Shared) {
@@ -132,7 +134,8 @@ export class OpenCollection implements Collection {
   async update(updates: readonly Public.RecordUpdate[], ...extra: unknown[]): Promise<number> {
     this.#ignored.warn('update', extra);
     const checked = checkUpdates(updates, this.#dimensions);
-    return this.#call(() => this.#engine.writeTogether(this.#updates, checked, checked.length));
+    const task = checked.some(({ vector }) => vector) ? this.#vectorUpdates : this.#updates;
+    return this.#call(() => this.#engine.writeTogether(task, checked, checked.length));
   }
 
   async updateWhere(

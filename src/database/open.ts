@@ -71,6 +71,12 @@ function storeAt(location: string, disk: Disk): VaultStore {
   return new DirectoryStore(disk, resolve(location));
 }
 
+function cachePlace({ local, location }: VaultStore, cacheRoot: string | undefined): (databaseId: string) => string {
+  if (cacheRoot) return (databaseId) => join(cacheRoot, databaseId);
+  if (local) return () => join(local.directory, 'cache');
+  throw invalid(`${location} is not on a local disk, so the trees need a cacheDir.`);
+}
+
 function defaultWorkBytes(): number {
   // In a container the machine's memory is not ours to use.
   return Math.floor(Math.min(totalmem(), process.constrainedMemory() || Number.POSITIVE_INFINITY) / 2);
@@ -86,7 +92,7 @@ async function acceptInEveryLog(vault: Vault): Promise<void> {
 }
 
 export async function openWith(path: string, options: OpenOptions, internals: Internals): Promise<Database> {
-  const directory = resolve(pathOf(path, "The database's directory"));
+  const location = pathOf(path, "The database's directory");
   optionsOf(options, OPTION_KEYS, "open's options");
   const key = masterKeyOf(options.key);
   const create = flag(options.create, 'create', true);
@@ -102,17 +108,18 @@ export async function openWith(path: string, options: OpenOptions, internals: In
     report: reportTo(observerOf(options.onProgress, 'onProgress')),
     notify: observerOf(options.onNotice, 'onNotice') ?? ((): void => undefined),
   };
-  const custody = custodyOf(directory, options, shared.notify);
   // A missing addon is reported here, before anything is touched.
   nativeAddon();
   const { disk: plainDisk = nodeDisk, random = new Random() } = internals;
   const disk = onIo ? tracedDisk(plainDisk, onIo) : plainDisk;
-  const store = storeAt(directory, disk);
+  const store = storeAt(location, disk);
+  const custody = custodyOf(store.location, options, shared.notify);
+  const cacheDirectoryOf = cachePlace(store, cacheRoot);
   const { vault, unlock } = await openVault({ store, key, random, custody, create, checkEntry: storedLayout });
   try {
     if (acceptRollback) await acceptInEveryLog(vault);
-    const cacheDirectory = cacheRoot ? join(cacheRoot, vault.site.databaseId) : join(directory, 'cache');
-    const places = { disk, cacheDirectory, storeAt: (location: string) => storeAt(location, disk) };
+    const cacheDirectory = cacheDirectoryOf(vault.site.databaseId);
+    const places = { disk, cacheDirectory, storeAt: (other: string) => storeAt(other, disk) };
     return new OpenDatabase({ ...shared, ...places, vault, unlock });
   } catch (error) {
     await bestEffort(unlock());

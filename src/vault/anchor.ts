@@ -62,6 +62,10 @@ async function askAnchor<Result>(request: () => Promise<Result> | Result): Promi
   }
 }
 
+function movedByAnother(): OnyxError {
+  return new OnyxError('ROLLED_BACK', 'Another copy of this database has moved the anchor. Use one copy at a time.');
+}
+
 /** One name in the anchor: a commit, and whether a clean close sealed the trees at it. */
 export class AnchorMark {
   private readonly anchor: Anchor;
@@ -115,6 +119,11 @@ export class AnchorMark {
     return rolledBack(`${subject} ${standing}.`);
   }
 
+  /** Fails if the anchor no longer holds what this process last saw there. */
+  async confirm(): Promise<void> {
+    if (!sameValue((await AnchorMark.read(this.anchor, this.name)).value, this.value)) throw movedByAnother();
+  }
+
   async moveTo({ commit, hash }: CommitId, sealed = false): Promise<void> {
     const next = Buffer.alloc(MARK_BYTES);
     next.writeBigUInt64LE(BigInt(commit));
@@ -122,7 +131,7 @@ export class AnchorMark {
     next[MARK_BYTES - 1] = sealed ? 1 : 0;
     // An anchor that reports a lost race by throwing returns nothing, so only a plain false means refusal.
     if ((await askAnchor(() => this.anchor.compareAndSwap(this.name, this.value, next))) === false) {
-      throw new OnyxError('ROLLED_BACK', 'Another copy of this database has moved the anchor. Use one copy at a time.');
+      throw movedByAnother();
     }
     this.value = next;
   }

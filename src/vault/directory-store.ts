@@ -17,7 +17,7 @@ import { LOCK_FILE, type StoredFile, type VaultStore } from './store.js';
  * The manifest holds the only collection keys, so there are two copies. They are rewritten in place, one after the
  * other: one is always whole, and a switch that does not grow the manifest works on a full disk.
  */
-export const SYNC_STEP_BYTES = 16 * 2 ** 20;
+const SYNC_STEP_BYTES = 16 * 2 ** 20;
 const MANIFEST_COPIES = ['manifest-a', 'manifest-b'] as const;
 
 async function truncateDurably(file: DiskFile, bytes: number): Promise<void> {
@@ -44,6 +44,10 @@ export class DirectoryStore implements VaultStore {
     private readonly disk: Disk,
     readonly location: string,
   ) {}
+
+  get local(): VaultStore['local'] {
+    return { directory: this.location, manifestPath: this.pathOf(MANIFEST_COPIES[0]) };
+  }
 
   pathOf(name: string): string {
     return join(this.location, name);

@@ -33,11 +33,19 @@ export class Log {
     return log;
   }
 
-  /** The log of a snapshot that the manifest has just committed. */
-  static async start(site: Site, custody: Custody, entry: ManifestEntry): Promise<Log> {
-    const log = await Log.asRecorded(site, custody, entry);
+  /**
+   * The log of a snapshot that the manifest has just committed. It moves the anchor on from where the log that it
+   * replaces left it, so that it cannot undo what another copy of the database has committed.
+   */
+  static async start(site: Site, custody: Custody, entry: ManifestEntry, replaced: Log | undefined): Promise<Log> {
+    const log = replaced ? new Log(site, custody, entry, replaced.mark) : await Log.asRecorded(site, custody, entry);
     await log.mark.moveTo(log.head);
     return log;
+  }
+
+  /** Fails if another copy of the database has committed to this collection. */
+  confirmHead(): Promise<void> {
+    return this.mark.confirm();
   }
 
   /** Whether the anchor vouches that a clean close sealed the trees at this very head. */

@@ -127,7 +127,8 @@ export async function openVault(options: VaultOptions): Promise<{ vault: Vault; 
   const names = (await unlessMissing(store.list())) ?? [];
   if (!create && !(await holdsVaultFiles(store, names))) throw noDatabase(store);
   // A vault that is refused, as one of a later version is, does not even gain a lock file.
-  if (!names.includes(LOCK_FILE)) await findManifest(store, options.key);
+  if (!names.includes(LOCK_FILE))
+    (await findManifest(store, options.key))?.manifest.collections.forEach(options.checkEntry);
   const lock = await store.lock();
   try {
     return { vault: await openLocked(options), unlock: () => lock.release() };

@@ -33,8 +33,9 @@ export class Vault {
   private version: number;
   private commitNumber: number;
   private collections: Map<string, ManifestEntry>;
-  private pins = 0;
-  private readonly outdated: ManifestEntry[] = [];
+  /** Each is the snapshots that someone is still reading. */
+  private readonly pins = new Set<Set<string>>();
+  private outdated: ManifestEntry[] = [];
 
   constructor(site: Site, custody: Custody, mark: AnchorMark, key: Uint8Array, manifest: Manifest) {
     this.site = site;
@@ -85,12 +86,13 @@ export class Vault {
       const commit = change.number ?? this.commitNumber + 1;
       const version = change.upgrade || change.put ? FORMAT_VERSION : this.version;
       const file = sealManifest({ version, commit, collections: [...collections.values()] }, master, this.site.random);
+      for (const { id } of fresh) await this.logs.get(id)?.confirmHead();
       await this.site.store.reserveManifest(file.length);
       const logs: Log[] = [];
       await brake.guard(async () => {
         await this.site.store.writeManifest(file);
         await this.mark.moveTo({ commit, hash: manifestHash(file) });
-        for (const entry of fresh) logs.push(await Log.start(this.site, this.custody, entry));
+        for (const entry of fresh) logs.push(await Log.start(this.site, this.custody, entry, this.logs.get(entry.id)));
       });
       this.outdated.push(...this.entries().filter((old) => !sameSnapshot(old, collections.get(old.id))));
       for (const [index, { id }] of fresh.entries()) this.logs.set(id, logs[index]);
@@ -135,24 +137,25 @@ export class Vault {
     if (grown && !this.stopped) await this.commit({});
   }
 
-  /** Keeps the files that commits replace from now on, until the function that it returns is called. */
-  keepFiles(): () => Promise<void> {
-    this.pins++;
+  /** Keeps the files of these collections as they are now, until the function that it returns is called. */
+  keepFiles(entries: ManifestEntry[]): () => Promise<void> {
+    const pin = new Set(entries.map(({ snapshots }) => snapshots[0].file));
+    this.pins.add(pin);
     return () => {
-      this.pins--;
+      this.pins.delete(pin);
       return this.removeOutdated();
     };
   }
 
   /** Gives `use` the whole database as of one moment, and keeps that moment's files until it is done. */
   async atOneMoment(use: (manifest: Manifest, master: Secret) => Promise<void>): Promise<void> {
-    const release = this.keepFiles();
+    const { manifest, master, release } = await this.switches.run(async () => {
+      for (const { id } of this.entries()) await this.openLog(id);
+      const collections = this.entries().map((entry) => this.withHead(entry));
+      const manifest = { version: this.version, commit: this.commitNumber, collections };
+      return { manifest, master: this.master, release: this.keepFiles(collections) };
+    });
     try {
-      const { manifest, master } = await this.switches.run(async () => {
-        for (const { id } of this.entries()) await this.openLog(id);
-        const collections = this.entries().map((entry) => this.withHead(entry));
-        return { manifest: { version: this.version, commit: this.commitNumber, collections }, master: this.master };
-      });
       await use(manifest, master);
     } finally {
       await release();
@@ -189,8 +192,10 @@ export class Vault {
   }
 
   private async removeOutdated(): Promise<void> {
-    if (this.pins > 0) return;
-    for (const entry of this.outdated.splice(0)) await removeFiles(this.site, entry);
+    const isKept = ({ snapshots }: ManifestEntry): boolean => [...this.pins].some((pin) => pin.has(snapshots[0].file));
+    const unused = this.outdated.filter((entry) => !isKept(entry));
+    this.outdated = this.outdated.filter(isKept);
+    for (const entry of unused) await removeFiles(this.site, entry);
   }
 }
 

@@ -169,3 +169,21 @@ test.each([
 ])('plan refuses a graph of %d records of %d dimensions, which no build could hold', async (count, dimensions) => {
   await expectRefusal((async () => plan({ count, dimensions, degree: 32 }))(), 'TOO_LARGE', /4 GiB/);
 });
+
+test('a rotation waits for an import whose source writes to another collection', async () => {
+  const database = await openForTest();
+  const [log, notes] = [
+    await database.createCollection('log', { dimensions: 1 }),
+    await database.createCollection('notes', { dimensions: 1 }),
+  ];
+  let rotating: Promise<void>;
+  async function* source() {
+    rotating = database.rotateKey(new Uint8Array(32));
+    await new Promise((resume) => setTimeout(resume, 10));
+    await log.upsert([{ id: 'started', vector: [1] }]);
+    yield { vector: [1] };
+  }
+  await notes.import(source());
+  await rotating;
+  expect([await log.count(), await notes.count()]).toEqual([1, 1]);
+});

@@ -126,3 +126,14 @@ test('of two copies that share an anchor, only the first to commit goes on', asy
   await expectRefusal(upsert(second), 'ROLLED_BACK', /Another copy/);
   await expectRefusal(upsert(second), 'IO', /Reopen/);
 });
+
+test("a rewrite by a second copy is refused, and does not undo the first copy's writes", async () => {
+  const [first, second] = [furnished.afterKill(), furnished.afterKill()];
+  const [one, other] = [await openOn(first), await openOn(second, { anchor: first.anchor })];
+  await (await other.collection('small')).count();
+  await upsert(one);
+  await expectRefusal(compact(other), 'ROLLED_BACK', /Another copy/);
+  await upsert(one, 201);
+  const expected = await contentOf(one);
+  expect(await withDatabase(first.afterKill(), {}, contentOf)).toEqual(expected);
+});

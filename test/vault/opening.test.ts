@@ -50,6 +50,7 @@ describe('a vault from a newer release is UNSUPPORTED_VERSION and is left untouc
     ['an upgrade that reached one copy', COPIES.slice(0, 1), (file) => withChecksum(asNextVersion(file))],
     ['a required feature', COPIES, resealed((manifest) => manifest.requires.push('object-store'))],
     ['a new column type', COPIES, resealed((_, entry) => Object.assign(entry.columns[0], { type: 'f64' }))],
+    ['a new index', COPIES, resealed((_, entry) => Object.assign(entry.description.settings, { index: 'forest' }))],
     ['a second log', COPIES, resealed((_, entry) => entry.logs.push(entry.logs[0]))],
   ])('%s', async (_, paths, change) => {
     const disk = furnished.afterKill();

@@ -52,7 +52,7 @@ export class Writer {
       for (const [writer, next] of turns) await writer.adopt(next);
     };
     // Readers go on with the old files until the new ones are visible, however long the anchor takes.
-    for (const [writer] of turns) writer.chores.push(vault.keepFiles());
+    for (const [writer] of turns) writer.chores.push(vault.keepFiles([vault.entry(writer.current.id)]));
     const lockFrom = (index: number): Promise<void> =>
       index === turns.length ? switchAll() : turns[index][0].current.switching(() => lockFrom(index + 1));
     await lockFrom(0);
@@ -173,7 +173,7 @@ export class Writer {
     const { current } = this;
     const { vault, cache } = this.parts;
     const dropped = { entry: vault.entry(current.id), layout: current.layout };
-    this.chores.push(vault.keepFiles());
+    this.chores.push(vault.keepFiles([dropped.entry]));
     await current.switching(async () => {
       await vault.commit({ drop: current.id });
       await current.publish((visible) => {

@@ -16,11 +16,10 @@ export async function info(
     layout,
     await reader.outlineRung(),
   );
-  const [manifest] = await store.manifestCopies();
   return {
     settings: structuredClone(layout.settings),
     ...cost,
     disk: { ...cost.disk, vaultBytes: cost.disk.vaultBytes + head.bytes },
-    backend: { kernels: nativeAddon() ? 'native' : 'portable', ...(await cache.access(store.pathOf(manifest))) },
+    backend: { kernels: nativeAddon() ? 'native' : 'portable', ...(await cache.access(store.local?.manifestPath)) },
   };
 }

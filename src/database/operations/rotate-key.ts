@@ -4,12 +4,32 @@ import type { Engine } from '../engine/engine.js';
 import { Writer } from '../engine/writer.js';
 import type { Rewritten } from '../rewrite/next-version.js';
 
-function writingAll(engines: Engine[], task: (writers: Writer[]) => Promise<void>, held: Writer[] = []): Promise<void> {
-  if (held.length === engines.length) return task(held);
-  return engines[held.length].write((writer) => {
-    held.push(writer);
-    return writingAll(engines, task, held);
-  });
+/** How long to wait for one collection while holding up others. */
+const PATIENCE_MS = 1000;
+
+/**
+ * Runs `task` as the writer of every collection. An import's source may be waiting to write to one that is held here. So
+ * a collection that stays busy makes this let go of all, and wait for that one first.
+ */
+async function writingAll(engines: Engine[], task: (writers: Writer[]) => Promise<void>): Promise<void> {
+  const writers = new Map<Engine, Writer>();
+  const hold = async (order: Engine[], position: number): Promise<Engine | undefined> => {
+    if (position === order.length) return void (await task(engines.flatMap((engine) => writers.get(engine) ?? [])));
+    const patience = new AbortController();
+    const { signal } = patience;
+    const timer = position === 0 ? undefined : setTimeout(() => patience.abort(), PATIENCE_MS);
+    const holdRest = (writer: Writer): Promise<Engine | undefined> => {
+      clearTimeout(timer);
+      writers.set(order[position], writer);
+      return hold(order, position + 1);
+    };
+    return order[position].write(holdRest, signal).catch((error) => {
+      if (signal.aborted && error === signal.reason) return order[position];
+      throw error;
+    });
+  };
+  let busy = await hold(engines, 0);
+  while (busy) busy = await hold([busy, ...engines.filter((engine) => engine !== busy)], 0);
 }
 
 /**

@@ -1,12 +1,13 @@
 // How the manifest holds a layout. docs/format.md lists the fields.
 import { OnyxError } from '../../errors.js';
+import { VECTOR_TYPES } from '../../search/codecs/vector-types.js';
 import { exactPlan } from '../../search/exact/kind.js';
-import { INDEXES } from '../../search/indexes.js';
-import { isCount, type ManifestEntry } from '../../vault/manifest.js';
+import { INDEX_NAMES, INDEXES } from '../../search/indexes.js';
+import { isCount, type ManifestEntry, newerVersion } from '../../vault/manifest.js';
 import type { EntryDraft, Geometry } from '../../vault/snapshot.js';
 import { limits } from '../api/limits.js';
 import { type Layout, type LayoutChoice, layoutOf, PAGE_SIZES, type Pages } from './layout.js';
-import { checkSettings, type Settings } from './settings.js';
+import { checkSettings, RECORD_LAYOUTS, type Settings } from './settings.js';
 
 interface Description
   extends Pick<
@@ -80,7 +81,17 @@ function parseLayout(entry: ManifestEntry): Layout | undefined {
   return shapeOf(layout.geometry) === shapeOf(entry) ? layout : undefined;
 }
 
+/** So a new index or vector type needs no new version of the format. */
+function namesLaterChoice({ description }: ManifestEntry): boolean {
+  const { index, vectorType, recordLayout } = (description as Description | undefined)?.settings ?? {};
+  const isUnknown = (name: unknown, known: string[]): boolean => typeof name === 'string' && !known.includes(name);
+  return (
+    isUnknown(index, INDEX_NAMES) || isUnknown(vectorType, VECTOR_TYPES) || isUnknown(recordLayout, RECORD_LAYOUTS)
+  );
+}
+
 export function storedLayout(entry: ManifestEntry): Layout {
+  if (namesLaterChoice(entry)) throw newerVersion('uses an index, a vector type or a record layout of a later release');
   let cause: unknown;
   try {
     const layout = parseLayout(entry);

@@ -26,7 +26,7 @@ const FIELD_TYPES: readonly FieldType[] = ['keyword', 'tags', 'number', 'boolean
 const FIELD_NAME_LENGTH = 255;
 const LEAST_DEGREE = 2;
 export const DEFAULT_RECORD_BYTES: Record<RecordLayout, number> = { padded: 4096, packed: 65_536 };
-const RECORD_LAYOUTS = Object.keys(DEFAULT_RECORD_BYTES) as RecordLayout[];
+export const RECORD_LAYOUTS = Object.keys(DEFAULT_RECORD_BYTES) as RecordLayout[];
 
 /** Settings with every fixed default filled in. */
 export interface Settings extends PublicSettings {

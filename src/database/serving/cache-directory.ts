@@ -62,7 +62,7 @@ export class CacheDirectory {
    * How a tree in this directory reaches the device. Where no file can be made there, as on a full disk, the answer for
    * the existing file `standIn` must do: asking must not fail what needs no trees.
    */
-  async access(standIn: string): Promise<BlockAccess> {
+  async access(standIn: string | undefined): Promise<BlockAccess> {
     try {
       if (this.probed) return this.probed;
       await this.prepare();
@@ -72,7 +72,7 @@ export class CacheDirectory {
       );
       return this.probed;
     } catch (error) {
-      if (!hasCode(error, 'IO')) throw error;
+      if (!hasCode(error, 'IO') || standIn === undefined) throw error;
       return this.accessOf(standIn, 'write');
     }
   }
