@@ -3,7 +3,7 @@ import type { Description, Graph, Survey } from '../formats/index.js';
 import { type CollectionSettings, limits, OnyxError, type Settings } from '../index.js';
 import { UsageError } from './failure.js';
 import { say, warn } from './output.js';
-import { flagNameOf, type GivenSettings } from './settings-options.js';
+import { flagNameOf, type GivenSettings, keptPathsOf } from './settings-options.js';
 import { formatCount } from './units.js';
 
 /** Room for a row number and nothing else. */
@@ -91,7 +91,7 @@ export function checkAgreement(name: string, settings: Settings, given: GivenSet
     const sizes = `${description.dimensions} dimensions, but "${name}" has ${settings.dimensions}`;
     refuse(`The vectors in ${description.files[0]} have ${sizes}. Import them into another collection.`);
   }
-  const { metric = settings.metric, filterFields = {}, textIndex, sparseVectors, ...others } = given;
+  const { metric = settings.metric, filterFields = {}, textIndex, sparseVectors, autoFilter, ...others } = given;
   if (metric !== settings.metric) {
     refuse(`"${name}" uses the metric ${settings.metric}, which cannot change. Import into another collection.`);
   }
@@ -101,6 +101,8 @@ export function checkAgreement(name: string, settings: Settings, given: GivenSet
   if (Object.entries(filterFields).some(([field, type]) => settings.filterFields[field] !== type)) {
     differing.push('filterFields');
   }
+  const isKept = (path: string): boolean => keptPathsOf(settings.autoFilter).includes(path);
+  if (autoFilter && !(settings.autoFilter && keptPathsOf(autoFilter).every(isKept))) differing.push('autoFilter');
   if (!isPartOf(textIndex, settings.textIndex)) differing.push('textIndex');
   if (!isPartOf(sparseVectors, settings.sparseVectors)) differing.push('sparseVectors');
   if (differing.length > 0) {

@@ -128,6 +128,11 @@ export function settingsOf(flags: SettingFlags): GivenSettings {
   });
 }
 
+/** The paths whose long strings an `autoFilter` keeps. */
+export function keptPathsOf(autoFilter: GivenSettings['autoFilter'] | null): readonly string[] {
+  return typeof autoFilter === 'object' && autoFilter !== null ? autoFilter.text : [];
+}
+
 /** Only the parts of the effort that were given. */
 export function effortOf({ candidates, rerank, beam, scan }: Partial<Effort>): Partial<Effort> {
   return withoutUndefined({ candidates, rerank, beam, scan });

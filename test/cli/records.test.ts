@@ -61,6 +61,16 @@ test('configure changes only what it is told to', async () => {
   expect([added.memory, changed.memory]).toEqual([50e6, undefined]);
 });
 
+test('--auto-filter lets a filter name any field, and keeps the paths that were named before', async () => {
+  const { ok, json, storeNotes } = workspace();
+  await storeNotes();
+  ok('configure data notes --auto-filter-text body --drop-filter-field user');
+  expect(json('configure data notes --auto-filter')[0].autoFilter).toEqual({ text: ['body'] });
+  expect(json('count data notes --filter {"user":{"$size":1}}')).toEqual(json('count data notes'));
+  const [{ memory }] = json('plan --count 1M --dimensions 8 --auto-filter --mean-metadata-bytes 500');
+  expect(memory.autoFilterBytes).toBeGreaterThan(500e6);
+});
+
 test('drop needs a yes', async () => {
   const { ok, fails, json, storeNotes } = workspace();
   await storeNotes();

@@ -1,4 +1,5 @@
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { Scanner } from '../../src/database/stored/scanner.js';
 import { plan } from '../../src/index.js';
 import { Shelves } from '../../src/search/filter/outlines/shelves.js';
 import { randomFilter, randomMetadata } from '../support/filter-samples.js';
@@ -335,6 +336,29 @@ describe('changing the filter fields', () => {
     await (await state.reopen()).configure({ autoFilter: null, filterFields: { a: 'number' } });
     expect(await state.collection.count({ a: { $gt: 0 } })).toBe(45);
     expect([...written()].filter((file) => /refinement$|record$|snapshot/.test(file))).toEqual([]);
+  });
+
+  test('lets searches go on during its pass', async () => {
+    const { collection, vector } = await holding(metadatas, {}, LARGE);
+    const { forEachBody } = Scanner.prototype;
+    const pass = vi.spyOn(Scanner.prototype, 'forEachBody').mockImplementation(async function (...visitors) {
+      expect(await collection.search(vector(), { filter: { a: 1 } })).toHaveLength(10);
+      return forEachBody.apply(this, visitors);
+    });
+    onTestFinished(() => pass.mockRestore());
+    await collection.configure({ filterFields: { a: 'number' } });
+    expect(pass).toHaveBeenCalledTimes(1);
+  });
+
+  test('keeps within a memory that was set', async () => {
+    const { collection } = await holding(
+      metadatas,
+      { autoFilter: false, recordLayout: 'padded', maxRecordBytes: 64 },
+      LARGE,
+    );
+    await collection.configure({ memory: (await collection.info()).memory.usedBytes });
+    const filterFields = { a: 'tags' };
+    await expectRefusal(collection.configure({ filterFields, maxTags: 1024 }), 'INVALID_ARGUMENT', /memory/);
   });
 
   test('is refused whole if a record does not fit', async () => {

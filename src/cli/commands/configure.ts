@@ -9,6 +9,7 @@ import {
   addSettingOptions,
   effortOf,
   flagNameOf,
+  keptPathsOf,
   type SettingFlags,
   settingsOf,
 } from '../settings-options.js';
@@ -93,6 +94,8 @@ function changesOf(flags: Flags, current: Settings): SettingChanges {
   const effort = effortOf(flags);
   if (Object.keys(effort).length > 0)
     changes.effort = { ...(changes.effort === null ? {} : current.effort), ...effort };
+  if (changes.autoFilter && !flags.reset?.includes('autoFilter'))
+    changes.autoFilter = { text: [...keptPathsOf(current.autoFilter), ...keptPathsOf(changes.autoFilter)] };
   if (flags.filterField || flags.dropFilterField) {
     const kept = { ...current.filterFields };
     for (const field of flags.dropFilterField ?? []) {
