@@ -63,16 +63,19 @@ export interface IndexKind {
 }
 
 export interface IndexPlan {
-  /** JSON from which `restore` makes this plan again. */
+  /** A JSON object from which `restore` makes this plan again. Null stands for a small collection. */
   readonly description: unknown;
   /** Whether the stores are ORAM trees on disk. If not, they are plain memory. */
   readonly usesTrees: boolean;
-  /** Whether a slot can take a new record as soon as its old one is deleted. If not, only a build frees it. */
+  /**
+   * Whether a slot can take a new record as soon as its old one is deleted. If not, only a build frees it. If so, upkeep
+   * leaves the trees alone, and then `planInserts` must read nothing unless the index has stores of its own.
+   */
   readonly reusesSlots: boolean;
   readonly modelBytes: number;
   /** The columns of a slot's part, which lie side by side in its entry. */
   readonly columns: { name: string; type: 'u8' | 'u32'; length: number }[];
-  /** The index's own stores, and which bytes of a part make a block of each. */
+  /** The index's own stores, named in lower-case letters, and which bytes of a part make a block of each. */
   readonly stores: Readonly<Record<string, { offset: number; bytes: number }>>;
   readonly hints: { hintBytes: number; pruningHintBytes: number };
   readonly memory: {
