@@ -21,7 +21,7 @@ const QUERY_KEYS = [
   'withVector',
   ...EFFORT_KEYS,
 ] as const;
-/** Each place of a dense ranking is a read, so the default goes no deeper than it pays to. */
+/** A search reads about this many vectors for each hit anyway, so a dense ranking this deep costs next to nothing more. */
 const DEPTH_PER_HIT = 2;
 const RANK_CONSTANT = 60;
 
@@ -33,7 +33,8 @@ export type Signal =
 export interface Ranking {
   signal: Signal;
   condition?: Condition;
-  k: number;
+  /** Undefined for the default depth. */
+  k: number | undefined;
   minScore: number;
 }
 
@@ -41,6 +42,7 @@ export interface QueryRequest {
   rankings: Ranking[];
   condition: Condition | undefined;
   k: number;
+  defaultDepth: number;
   effort: Partial<Effort>;
   /** Undefined if the one ranking is the answer. */
   fusing: Fusing | undefined;
@@ -66,7 +68,11 @@ function signalsOf(given: Signals, dimensions: number): Signal[] {
   return [...signals, ...vectors.map(([name, sparse]): Signal => ({ kind: 'sparse', name, sparse }))];
 }
 
-function checkRanking(given: RankingOptions, depth: number, dimensions: number): Ranking {
+function depthOf(given: number | undefined, name: string): number | undefined {
+  return given === undefined || given === null ? undefined : wholeNumber(given, name, limits.k);
+}
+
+function checkRanking(given: RankingOptions, depth: number | undefined, dimensions: number): Ranking {
   const {
     filter,
     k,
@@ -79,7 +85,7 @@ function checkRanking(given: RankingOptions, depth: number, dimensions: number):
   if (typeof minScore !== 'number' || Number.isNaN(minScore)) {
     throw invalid(`minScore must be a number, but is ${quote(minScore)}.`);
   }
-  return { signal: signals[0], condition: readingFilter(filter), k: wholeNumber(k ?? depth, 'k', limits.k), minScore };
+  return { signal: signals[0], condition: readingFilter(filter), k: depthOf(k, 'k') ?? depth, minScore };
 }
 
 function notNegative(value: unknown, name: string): number {
@@ -117,7 +123,7 @@ export function checkQuery(options: QueryOptions, dimensions: number): QueryRequ
   const count = wholeNumber(signals.length + further.length, 'The number of rankings', limits.rankings, 0);
   if (count === 0) throw invalid('A query needs a vector, a text or a sparse vector to rank by.');
   const fusion = options.fusion ?? (count > 1 ? 'rrf' : undefined);
-  const depth = wholeNumber(options.depth ?? Math.min(limits.k, count > 1 ? DEPTH_PER_HIT * k : k), 'depth', limits.k);
+  const depth = depthOf(options.depth, 'depth');
   const rankings = [
     ...signals.map((signal) => ({ signal, k: depth, minScore: Number.NEGATIVE_INFINITY })),
     ...Array.from(further, (ranking) => checkRanking(ranking, depth, dimensions)),
@@ -126,6 +132,7 @@ export function checkQuery(options: QueryOptions, dimensions: number): QueryRequ
     rankings,
     condition: readingFilter(options.filter),
     k,
+    defaultDepth: count > 1 ? Math.min(limits.k, DEPTH_PER_HIT * k) : k,
     effort: checkEffort(options),
     fusing: fusion === undefined ? undefined : checkFusion(fusion, rankings),
     withVector: flag(options.withVector, 'withVector', false),

@@ -20,22 +20,21 @@ function checkIndexed(signal: Signal, { textIndex, sparseVectors }: Settings): v
   }
 }
 
-async function rankBy(
-  serving: Serving,
-  request: QueryRequest,
-  { signal, k }: Ranking,
-  allowed: Bitset,
-): Promise<Scored> {
+async function rankBy(serving: Serving, request: QueryRequest, ranking: Ranking, allowed: Bitset): Promise<Scored> {
+  const { signal, k = request.defaultDepth } = ranking;
   const { terms } = serving.resident;
   if (signal.kind === 'text') return terms.rankText(signal.text, allowed, k);
   if (signal.kind === 'sparse') return terms.rankSparse(signal.name, signal.sparse, allowed, k);
-  const { slots, distances } = await serving.rank({ vector: signal.vector, k, effort: request.effort }, allowed);
-  const best = serving.layout.settings.metric === 'cosine' ? 1 : 0;
+  const { index, settings } = serving.layout;
+  // At the default depth it works as hard as a search for the query's `k`, and keeps more of the vectors that it reads.
+  const effort = ranking.k === undefined ? index.effort(request.k, settings.effort, request.effort) : request.effort;
+  const { slots, distances } = await serving.rank({ vector: signal.vector, k, effort }, allowed);
+  const best = settings.metric === 'cosine' ? 1 : 0;
   return { slots, scores: distances.map((distance) => best - distance) };
 }
 
-/** The first `k` that score at least `minScore`. */
-function front({ slots, scores }: Scored, k: number, minScore: number): Scored {
+/** Those that score at least `minScore`, and no more than `k`. */
+function front({ slots, scores }: Scored, minScore: number, k: number = slots.length): Scored {
   let count = 0;
   while (count < Math.min(k, slots.length) && scores[count] >= minScore) count++;
   return { slots: slots.subarray(0, count), scores: scores.subarray(0, count) };
@@ -57,7 +56,7 @@ async function rankAll(serving: Serving, request: QueryRequest): Promise<Scored[
   const run = async (isDense: boolean): Promise<void> => {
     for (const [place, ranking] of rankings.entries()) {
       if ((ranking.signal.kind === 'vector') !== isDense) continue;
-      results[place] = front(await rankBy(serving, request, ranking, allowed[place]), ranking.k, ranking.minScore);
+      results[place] = front(await rankBy(serving, request, ranking, allowed[place]), ranking.minScore);
     }
   };
   // Words are ranked while the disk works. The dense rankings go one by one, so that nothing secret orders their reads.
@@ -71,7 +70,7 @@ export async function query(serving: Serving, request: QueryRequest): Promise<Qu
   const { k, fusing, withVector } = request;
   for (const { signal } of request.rankings) checkIndexed(signal, serving.layout.settings);
   const rankings = await rankAll(serving, request);
-  const { slots, scores } = fusing ? fuse(rankings, fusing, k) : front(rankings[0], k, Number.NEGATIVE_INFINITY);
+  const { slots, scores } = fusing ? fuse(rankings, fusing, k) : front(rankings[0], Number.NEGATIVE_INFINITY, k);
   const records = await serving.fetchWhole(serving.padded(slots, k), withVector);
   return records.flatMap((record, rank) => {
     if (!record) return [];
