@@ -25,7 +25,8 @@ test('a budget that nothing fits gets the least that works', () => {
 });
 
 test('the plan counts no walk where a search makes none', () => {
-  const queryAt = (rerank) => plan({ count: 1e5, dimensions: 64, effort: { candidates: 16, rerank, beam: 16 } }).query;
+  const queryAt = (rerank) =>
+    plan({ count: 1e5, dimensions: 64, index: 'graph', effort: { candidates: 16, rerank, beam: 16 } }).query;
   expect([queryAt(15).rounds, queryAt(16).rounds]).toEqual([3, 2]);
   expect(queryAt(16).requests).toBeLessThan(queryAt(15).requests - 10);
 });
