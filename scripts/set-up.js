@@ -4,6 +4,7 @@ import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, statSync } fr
 import { join } from 'node:path';
 import { builtAddon, compileAddon, reportNoAddon, root } from './addon.js';
 import { copyH5wasm } from './copy-h5wasm.js';
+import { copyStemmers } from './copy-stemmers.js';
 
 function readJson(...path) {
   const file = join(root, ...path);
@@ -45,7 +46,7 @@ function buildTypeScript() {
   chmodSync(join(root, 'dist', 'cli', 'main.js'), 0o755);
   // The compiler leaves the output of deleted sources behind, where it would end up in the package.
   for (const output of readdirSync(join(root, 'dist'), { recursive: true })) {
-    if (output.startsWith('h5wasm')) continue;
+    if (output.startsWith('h5wasm') || output.startsWith('stemmers')) continue;
     const source = output.replace(/\.(js|d\.ts)$/, '.ts');
     if (source !== output && !existsSync(join(root, 'src', source))) rmSync(join(root, 'dist', output));
   }
@@ -55,3 +56,4 @@ installDependencies();
 buildAddon();
 buildTypeScript();
 copyH5wasm();
+await copyStemmers();

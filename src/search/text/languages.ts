@@ -32,8 +32,8 @@ const ENGLISH_STOP_WORDS =
 /** A stemmer is loaded only when a collection uses it. */
 export async function loadLanguage(name: LanguageName): Promise<Language> {
   if (name === 'none') return { stem: (word) => word, stopWords: new Set() };
-  // Orama's English stemmer cuts "connection" to "connec", which then misses "connected".
-  const library = name === 'english' ? 'stemmer' : `@orama/stemmers/${name}`;
+  // The others are Orama's, whose English one cuts "connection" to "connec", which then misses "connected".
+  const library = name === 'english' ? 'stemmer' : `#stemmers/${name}`;
   const { stemmer } = (await import(library)) as { stemmer: Language['stem'] };
   return { stem: stemmer, stopWords: new Set(name === 'english' ? ENGLISH_STOP_WORDS.split(' ') : []) };
 }
