@@ -30,7 +30,11 @@ export async function measureCheckpoint({ place, seconds }: { place: Place; seco
 
   const [upsert, passes] = [await upserter(collection), new Passes(set, 1)];
   while ((await backgroundTask(collection)) !== 'checkpoint') {
-    if (passes.taken > MOST_TURNOVERS * set.count) throw new Error(`No checkpoint began in ${passes.taken} upserts.`);
+    if (passes.taken > MOST_TURNOVERS * set.count) {
+      throw new Error(
+        'No checkpoint ran in the background. A small collection makes them within a write: use more records.',
+      );
+    }
     await upsert(await passes.take(BATCH));
   }
 

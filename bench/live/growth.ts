@@ -22,7 +22,7 @@ export interface Growth {
   peakResidentBytes: number;
 }
 
-/** Enough to start a checkpoint, which comes when the log is about half the size of the collection. */
+/** Enough to start a checkpoint, which comes by the time that the log has this share of the snapshot's size. */
 const CHURNED_SHARE = 0.75;
 
 /** One caller upserts batches into an empty collection, and then replaces its records, while another searches. */
