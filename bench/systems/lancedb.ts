@@ -118,12 +118,13 @@ async function mergeInsert(table: Table, { dimensions, text }: PreparedSet, batc
   if (numUpdatedRows !== batch.length) throw new Error(`LanceDB replaced ${numUpdatedRows} of ${batch.length} rows.`);
 }
 
-/** The first call indexes the ids, as LanceDB advises. Calls wait in line, since commits made at once conflict and retry. */
+/** The first call indexes the ids, without which each call would scan them all. */
 function upserter(table: Table, set: PreparedSet): (batch: Upsert[]) => Promise<void> {
-  let last: Promise<void> | undefined;
-  return (batch) => {
-    last = (last ?? table.createIndex('id', { config: Index.btree() })).then(() => mergeInsert(table, set, batch));
-    return last;
+  let indexing: Promise<void> | undefined;
+  return async (batch) => {
+    indexing ??= table.createIndex('id', { config: Index.btree() });
+    await indexing;
+    await mergeInsert(table, set, batch);
   };
 }
 
