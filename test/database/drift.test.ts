@@ -3,7 +3,7 @@ import { DEFAULT_PARAMETERS } from '../../src/database/planning/capacity.js';
 import { DIMENSIONS, ordinary, topic, zeros } from '../search/graph/drifting-vectors.js';
 import { openForTest, scratchDirectory } from '../support/fixtures.js';
 
-/** Each of these stays short of twice the first count, at which the graph would be trained afresh in any case. */
+/** Each of these stays short of twice the first count, at which the index would be trained afresh in any case. */
 const ORDERS = {
   'zero vectors': () => [zeros(4500), ordinary(2000, 1)],
   'another topic': () => [ordinary(4500, 1), topic(2000, 2)],
@@ -18,15 +18,16 @@ async function selfFinders(collection, records) {
 }
 
 it.each([
-  ['zero vectors', 'import'],
-  ['another topic', 'import'],
-  ['another topic', 'upsert'],
-])('records that follow %s by %s find themselves in a graph, after a load too', async (order, way) => {
+  ['zero vectors', 'import', 'graph'],
+  ['another topic', 'upsert', 'graph'],
+  ['zero vectors', 'upsert', 'cells'],
+  ['another topic', 'upsert', 'cells'],
+])('records that follow %s by %s find themselves under %s, after a load too', async (order, way, index) => {
   const [first, later] = ORDERS[order]();
   const directory = scratchDirectory();
   const open = () => openForTest(directory, {}, { parameters: DEFAULT_PARAMETERS });
   const database = await open();
-  const settings = { dimensions: DIMENSIONS, maxRecordBytes: 64, capacity: 6500, index: 'graph' };
+  const settings = { dimensions: DIMENSIONS, maxRecordBytes: 64, capacity: 6500, index };
   const collection = await database.createCollection('notes', settings);
   await collection.import(recordsOf(first, 'first'));
   const records = recordsOf(later, 'later').slice(0, way === 'import' ? 2000 : 400);
