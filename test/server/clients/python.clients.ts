@@ -35,6 +35,12 @@ test.for([
   },
 );
 
+test('so do its queries over several vectors', async ({ skip }) => {
+  need('qdrant_client', skip);
+  const { withResults } = await run('compare_queries.py', (await testServer()).url, '4', '500');
+  expect(withResults).toBeGreaterThan(400);
+});
+
 test('langchain-qdrant searches by dense vectors, by sparse ones and by both', async ({ skip }) => {
   need('langchain_qdrant', skip);
   expect(await run('langchain_session.py', (await testServer()).url)).toEqual(['dense', 'sparse', 'hybrid']);
