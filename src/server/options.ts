@@ -73,6 +73,8 @@ export const serverLimits = Object.freeze({
   filterValues: 50_000,
   /** Points or ids in one request. */
   batchPoints: 10_000,
+  /** The numbers of the dense vectors that one request writes, those that its points lack included. */
+  writtenNumbers: 2 ** 26,
   /** Keys in `with_payload`, or keys that a change removes, and the characters of all of them. */
   payloadKeys: 1024,
   payloadKeyCharacters: 65_536,

@@ -206,3 +206,12 @@ test.each([
   expect((await ok('GET', '/onyx/collections/c')).settings.vectorType).toBe(vectorType);
   expect((await ok('GET', '/collections/c')).config.params.vectors.datatype).toBe(datatype);
 });
+
+test('a short body cannot stand for a huge write', async () => {
+  const { ok, call } = await testServer();
+  await ok('PUT', '/collections/c', { vectors: { long: { size: 16_384, distance: 'Dot' }, short: vectors.dot } });
+  const bare = (count: number) => ({ points: Array.from({ length: count }, (_, id) => ({ id, vector: {} })) });
+  expect((await call('PUT', points, bare(2049))).error).toContain('at most 2048 points');
+  const operations = Array(3).fill({ upsert: bare(1000) });
+  expect((await call('POST', `${points}/batch`, { operations })).error).toContain('at most 2048 points');
+});

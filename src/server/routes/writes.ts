@@ -1,3 +1,4 @@
+import { sum } from '../../sum.js';
 import { Failures } from '../failures.js';
 import { type ServerOptions, serverLimits } from '../options.js';
 import { recordIds } from '../qdrant/parts.js';
@@ -7,8 +8,8 @@ import { type Route, route } from '../route.js';
 import type { Served } from '../served-collections.js';
 import { inTurns, nextTurn } from '../turns.js';
 import { readPayloadChange } from '../writes/payloads.js';
-import { readSelector, type Selector, type Write } from '../writes/selector.js';
-import { readUpsert } from '../writes/upsert.js';
+import { checkWriteSize, readSelector, type Selector, type Write } from '../writes/selector.js';
+import { readUpsert, type UpsertBody } from '../writes/upsert.js';
 import { readVectorDeletion, readVectorUpdate } from '../writes/vectors.js';
 
 /** Every write is durable before its reply, whatever `wait` says. */
@@ -103,10 +104,17 @@ function operationRoute(name: keyof typeof operations): Route {
   });
 }
 
+/** All the operations of a batch are held in memory together. */
+function vectorsWrittenBy({ upsert, update_vectors }: { upsert?: UpsertBody; update_vectors?: UpsertBody }): number {
+  const body = upsert ?? update_vectors;
+  return (body?.points ?? body?.batch?.ids ?? []).length;
+}
+
 async function readBatch(given: Record<string, never>[], served: Served, options: ServerOptions): Promise<Write[]> {
   if (given.length > serverLimits.batchOperations) {
     throw new Refusal('too_large', `A batch takes at most ${serverLimits.batchOperations} operations. Split it.`);
   }
+  checkWriteSize(sum(given.map(vectorsWrittenBy)), served);
   const writes: Write[] = [];
   for (const operation of given) {
     const [name, ...others] = names.filter((known) => operation[known] != null);

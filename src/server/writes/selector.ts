@@ -4,7 +4,7 @@
 
 import { randomUUID } from 'node:crypto';
 import { type Filter, limits, type Metadata, OnyxError, type RecordUpdate } from '../../index.js';
-import type { ServerOptions } from '../options.js';
+import { type ServerOptions, serverLimits } from '../options.js';
 import { everything, readFilter } from '../qdrant/filter.js';
 import { recordId } from '../qdrant/parts.js';
 import { missingPoint, readIds } from '../qdrant/points.js';
@@ -29,6 +29,16 @@ export interface PointChange {
 
 /** No record has this id. */
 const nobody = randomUUID().replaceAll('-', ' ');
+
+/** A point takes room for every vector of its collection, so a short body can stand for a large write. */
+export function checkWriteSize(points: number, { spaces, settings }: Served): void {
+  const most = Math.floor(serverLimits.writtenNumbers / (spaces.parts * settings.dimensions));
+  if (points <= most) return;
+  throw new Refusal(
+    'too_large',
+    `A request writes the vectors of at most ${most} points of this collection. Split it.`,
+  );
+}
 
 export function readSelector(
   body: Selector,

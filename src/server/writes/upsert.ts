@@ -14,7 +14,7 @@ import { listPoints } from '../query/order.js';
 import { malformed, refuseFeatures } from '../refusal.js';
 import type { Served } from '../served-collections.js';
 import { mapInSteps, type Steps } from '../turns.js';
-import { updatePoints, type Write } from './selector.js';
+import { checkWriteSize, updatePoints, type Write } from './selector.js';
 
 interface GivenPoint {
   id: unknown;
@@ -49,11 +49,13 @@ function readPoint({ id, vector, vectors, payload }: GivenPoint, served: Served)
 function readPoints({ points, batch }: UpsertBody, served: Served): Steps<Records[]> {
   if (points && !batch) {
     checkBatchSize(points.length);
+    checkWriteSize(points.length, served);
     return mapInSteps(points, (point) => readPoint(point, served));
   }
   if (points || !batch) throw malformed('an upsert takes either `points` or `batch`.');
   const { ids, payloads } = batch;
   checkBatchSize(ids.length);
+  checkWriteSize(ids.length, served);
   const columns = bySpace(batch.vectors, served);
   const lists = [payloads ?? ids, ...columns.map(([, column]) => column)];
   if (lists.some((list) => !Array.isArray(list) || list.length !== ids.length)) {

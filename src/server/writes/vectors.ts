@@ -15,6 +15,7 @@ import type { Served } from '../served-collections.js';
 import { mapInSteps, type Steps } from '../turns.js';
 import {
   type Change,
+  checkWriteSize,
   mostMatches,
   readSelector,
   type Selector,
@@ -43,6 +44,7 @@ function changesOf(given: Vectors, removed: Space[], served: Served): Change[] {
 export function* readVectorUpdate(body: UpdateVectorsBody, served: Served): Steps<Write> {
   refuseFeatures(body, ['shard_key']);
   checkBatchSize(body.points.length);
+  checkWriteSize(body.points.length, served);
   const changes = yield* mapInSteps(body.points, ({ id, vector, vectors }, position) => {
     const given = vector ?? vectors ?? {};
     if (Object.keys(given).length === 0)
@@ -70,6 +72,7 @@ export function readVectorDeletion(body: DeleteVectorsBody, served: Served, opti
   if (names.length === 0) throw invalidBody('`vector` must name the vectors to delete.');
   const parts = changesOf(new Map(), [...new Set(names.map((name) => findSpace(name, served)))], served);
   const changes = readSelector(body, served).ids?.map((id) => ({ id, parts }));
+  checkWriteSize(changes?.length ?? mostMatches(served, options), served);
   if (changes) return () => served.shared.write(() => updateExisting(changes, served));
   const filter = readDecidingFilter(body.filter, served);
   // The records of a point change in different ways, which the library's own change by a filter cannot do.
