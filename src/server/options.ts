@@ -88,8 +88,6 @@ export const serverLimits = Object.freeze({
   denseVectors: 8,
   /** The numbers of one multivector, which then fills most of the largest record. */
   multivectorNumbers: 180_000,
-  /** The vectors of a multivector in a query. Comparing it with one point cannot be paused. */
-  queryRows: 256,
   sparseEntries: 100_000,
   /** Prefetches of one query, at all levels together. */
   prefetches: 64,

@@ -215,3 +215,13 @@ test('a short body cannot stand for a huge write', async () => {
   const operations = Array(3).fill({ upsert: bare(1000) });
   expect((await call('POST', `${points}/batch`, { operations })).error).toContain('at most 2048 points');
 });
+
+test('by Euclid, a multivector scores the root of its summed squares', async () => {
+  const server = await testServer();
+  await server.ok('PUT', '/collections/c', {
+    vectors: { size: 1, distance: 'Euclid', multivector_config: { comparator: 'max_sim' } },
+  });
+  await server.ok('PUT', points, { points: [{ id: 1, vector: [[0], [10]] }] });
+  expect(await scores(server, { query: [[3], [14]] })).toEqual([[1, 5]]);
+  expect(await scores(server, { query: { recommend: { positive: [[[3]]], negative: [[[4]]] } } })).toEqual([[1, 5]]);
+});

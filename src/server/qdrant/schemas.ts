@@ -117,14 +117,8 @@ const columns = {
   payloads: optional(listOf(optional(anyObject))),
 };
 
-const tuning = inert(
-  'hnsw_config',
-  'optimizers_config',
-  'optimizer_config',
-  'quantization_config',
-  'quantization',
-  'strict_mode_config',
-);
+/** `strict_mode_config` is left out, so that whoever relies on its limits is warned that it is ignored. */
+const tuning = inert('hnsw_config', 'optimizers_config', 'optimizer_config', 'quantization_config', 'quantization');
 
 const writes = {
   upsert: objectOf({

@@ -74,7 +74,7 @@ export function findSpace(name: unknown, { spaces, state }: Served): Space {
 
 /** Whether a lower score is a better one. */
 export function isDistance(space: Space): boolean {
-  return !space.sparse && !space.multi && metrics[space.distance] === 'l2';
+  return !space.sparse && metrics[space.distance] === 'l2';
 }
 
 /** Whether a distance is stored in a collection of dot products, which takes one more dimension. */

@@ -3,6 +3,7 @@
  * of points, and has a rule that scores a point by its likeness to them. The rules are those of Qdrant 1.18.3.
  */
 
+import { sum } from '../../sum.js';
 import type { Failures } from '../failures.js';
 import { pointOf, recordId, vectorOf } from '../qdrant/parts.js';
 import { missingPoint } from '../qdrant/points.js';
@@ -57,7 +58,8 @@ export async function lookUp(examples: Examples, failures: Failures): Promise<Ex
     list.map((example) => (typeof example === 'string' ? vectors[ids.indexOf(example)] : example)),
   );
   if (examples.rule !== 'average_vector') return { ...examples, target, positive, negative };
-  return { ...examples, target: [await inTurns(averaged(positive, negative))], positive: [], negative: [] };
+  const mean = !space.sparse && space.multi ? joined(positive, negative) : averaged(positive, negative);
+  return { ...examples, target: [await inTurns(mean)], positive: [], negative: [] };
 }
 
 function missingVector(id: string, { name }: Space): Refusal {
@@ -72,11 +74,11 @@ function* averaged(positive: AnyVector[], negative: AnyVector[]): Steps<AnyVecto
     weight: position < positive.length ? positiveWeight : -1 / negative.length,
   }));
   if (positive[0] instanceof Float32Array) {
-    const sum = new Float64Array(positive[0].length);
+    const totals = new Float64Array(positive[0].length);
     yield* mapInSteps(weighted, ({ vector, weight }) => {
-      for (let index = 0; index < sum.length; index++) sum[index] += weight * (vector as Float32Array)[index];
+      for (let index = 0; index < totals.length; index++) totals[index] += weight * (vector as Float32Array)[index];
     });
-    return Float32Array.from(sum);
+    return Float32Array.from(totals);
   }
   const sums = new Map<number, number>();
   yield* mapInSteps(weighted, ({ vector, weight }) => {
@@ -87,15 +89,30 @@ function* averaged(positive: AnyVector[], negative: AnyVector[]): Steps<AnyVecto
   return { indices: [...sums.keys()], values: [...sums.values()] };
 }
 
+/** Qdrant's average of multivectors: all the vectors of the positives, and the opposites of those of the negatives. */
+function* joined(positive: AnyVector[], negative: AnyVector[]): Steps<AnyVector> {
+  const all = [...positive, ...(yield* mapInSteps(negative, oppositeOf))] as Float32Array[];
+  const result = new Float32Array(sum(all.map(({ length }) => length)));
+  let start = 0;
+  for (const vector of all) {
+    result.set(vector, start);
+    start += vector.length;
+    yield;
+  }
+  return result;
+}
+
+function oppositeOf(vector: AnyVector): Float32Array {
+  return (vector as Float32Array).map((number) => -number);
+}
+
 export function probeCount(examples: Examples): number {
   return isOneVector(examples) ? 1 : examples.target.length + (examples.positive.length || examples.negative.length);
 }
 
 /** The vectors near which the best points are sought. With only negatives to go by, those are their opposites. */
 export function probesOf({ target, positive, negative }: Examples<AnyVector>): Float32Array[] {
-  const opposites =
-    positive.length > 0 ? [] : negative.map((vector) => (vector as Float32Array).map((number) => -number));
-  return [...target, ...positive, ...opposites] as Float32Array[];
+  return [...target, ...(positive.length > 0 ? positive : negative.map(oppositeOf))] as Float32Array[];
 }
 
 function squashed(value: number): number {
@@ -106,25 +123,25 @@ function betweenZeroAndOne(value: number): number {
   return (squashed(value) + 1) / 2;
 }
 
-function total(values: number[]): number {
-  return values.reduce((sum, value) => sum + value, 0);
+function* likenesses(stored: AnyVector, examples: AnyVector[], space: Space): Steps<number[]> {
+  const values: number[] = [];
+  for (const example of examples) values.push(yield* similarity(space, example, stored));
+  return values;
 }
 
 /** Higher is better, so a distance comes out as its negative. */
 export function* scoreOf(stored: AnyVector, examples: Examples<AnyVector>): Steps<number> {
   const { rule, space } = examples;
-  const likeness = (example: AnyVector): number => similarity(space, example, stored);
-  const [target] = yield* mapInSteps(examples.target, likeness);
-  if (isOneVector(examples))
-    return !space.sparse && !space.multi && space.distance === 'Euclid' ? -Math.sqrt(-target) : target;
-  const positive = yield* mapInSteps(examples.positive, likeness);
-  const negative = yield* mapInSteps(examples.negative, likeness);
-  if (rule === 'sum_scores') return total(positive) - total(negative);
+  const [target] = yield* likenesses(stored, examples.target, space);
+  if (isOneVector(examples)) return !space.sparse && space.distance === 'Euclid' ? -Math.sqrt(-target) : target;
+  const positive = yield* likenesses(stored, examples.positive, space);
+  const negative = yield* likenesses(stored, examples.negative, space);
+  if (rule === 'sum_scores') return sum(positive) - sum(negative);
   if (rule === 'best_score') {
     const [best, worst] = [Math.max(...positive), Math.max(...negative)];
     return best > worst ? betweenZeroAndOne(best) : -betweenZeroAndOne(worst);
   }
   const leads = positive.map((value, pair) => value - negative[pair]);
-  if (rule === 'discover') return total(leads.map(Math.sign)) + betweenZeroAndOne(target);
-  return total(leads.map((lead) => squashed(Math.min(lead - float32Epsilon, 0))));
+  if (rule === 'discover') return sum(leads.map(Math.sign)) + betweenZeroAndOne(target);
+  return sum(leads.map((lead) => squashed(Math.min(lead - float32Epsilon, 0))));
 }

@@ -7,7 +7,7 @@
 import { type Point, vectorOf } from '../qdrant/parts.js';
 import type { Space } from '../qdrant/spaces.js';
 import type { AnyVector } from '../qdrant/vectors.js';
-import { mapInSteps, type Steps } from '../turns.js';
+import type { Steps } from '../turns.js';
 import { similarity } from './similarity.js';
 
 /** The points come nearest first, with their vectors. */
@@ -17,12 +17,11 @@ export function* pickDiverse(
   space: Space,
   { count, diversity }: { count: number; diversity: number },
 ): Steps<Point[]> {
-  // About a millisecond's work at the most dimensions.
-  const comparisonsPerStep = space.sparse || space.multi ? 1 : 64;
-  const waiting = yield* mapInSteps(points, (point) => {
+  const waiting = [];
+  for (const point of points) {
     const vector = vectorOf(point, space) as AnyVector;
-    return { point, vector, relevance: similarity(space, query, vector), redundancy: -Infinity };
-  });
+    waiting.push({ point, vector, relevance: yield* similarity(space, query, vector), redundancy: -Infinity });
+  }
   const picked: Point[] = [];
   let best = 0;
   while (picked.length < count && waiting.length > 0) {
@@ -31,10 +30,9 @@ export function* pickDiverse(
     let bestScore = -Infinity;
     best = 0;
     for (const [index, candidate] of waiting.entries()) {
-      candidate.redundancy = Math.max(candidate.redundancy, similarity(space, taken.vector, candidate.vector));
+      candidate.redundancy = Math.max(candidate.redundancy, yield* similarity(space, taken.vector, candidate.vector));
       const score = (1 - diversity) * candidate.relevance - diversity * candidate.redundancy;
       if (score > bestScore) [best, bestScore] = [index, score];
-      if (index % comparisonsPerStep === 0) yield;
     }
   }
   return picked;

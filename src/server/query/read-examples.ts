@@ -65,16 +65,10 @@ export function readExamples(kind: string, value: unknown, space: Space, source:
     throw new Refusal('too_large', `A query takes at most ${serverLimits.examples} examples.`);
   }
   if (space.sparse && rule !== 'nearest' && rule !== 'average_vector') throw unsupported(`${rule} for sparse vectors`);
-  const isMulti = !space.sparse && space.multi;
-  if (isMulti && rule === 'average_vector') throw unsupported('average_vector for multivectors', 'Use sum_scores.');
   checkSource(space, source.space);
   const read = (example: unknown): Example => {
     if (example == null) throw malformed(`\`${kind}\` needs a vector or the id of a point.`);
-    if (typeof example !== 'object') return readId(example, source.served.state);
-    if (isMulti && Array.isArray(example) && Array.isArray(example[0]) && example.length > serverLimits.queryRows) {
-      throw new Refusal('too_large', `A multivector in a query takes at most ${serverLimits.queryRows} vectors.`);
-    }
-    return readVector(example, space);
+    return typeof example === 'object' ? readVector(example, space) : readId(example, source.served.state);
   };
   return {
     rule,

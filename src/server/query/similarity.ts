@@ -4,6 +4,7 @@
 
 import type { DenseSpace, Distance, Space } from '../qdrant/spaces.js';
 import { type AnyVector, rowsOf, type Sparse } from '../qdrant/vectors.js';
+import { mapInSteps, type Steps } from '../turns.js';
 
 type Measure = (first: Float32Array, second: Float32Array) => number;
 
@@ -48,15 +49,16 @@ function sparseProduct(first: Sparse, second: Sparse): number {
 }
 
 /** Each vector of the query counts with the one that is most like it (ColBERT, arXiv:2004.12832). */
-function maxSim(query: Float32Array, stored: Float32Array, space: DenseSpace): number {
+function* maxSim(query: Float32Array, stored: Float32Array, space: DenseSpace): Steps<number> {
   const [measure, rows] = [measures[space.distance], rowsOf(stored, space)];
   const bestFor = (row: Float32Array): number =>
     rows.reduce((best, other) => Math.max(best, measure(row, other)), -Infinity);
-  return rowsOf(query, space).reduce((sum, row) => sum + bestFor(row), 0);
+  return (yield* mapInSteps(rowsOf(query, space), bestFor)).reduce((total, best) => total + best, 0);
 }
 
-export function similarity(space: Space, query: AnyVector, stored: AnyVector): number {
+export function* similarity(space: Space, query: AnyVector, stored: AnyVector): Steps<number> {
+  yield;
   if (space.sparse) return sparseProduct(query as Sparse, stored as Sparse);
-  if (space.multi) return maxSim(query as Float32Array, stored as Float32Array, space);
+  if (space.multi) return yield* maxSim(query as Float32Array, stored as Float32Array, space);
   return measures[space.distance](query as Float32Array, stored as Float32Array);
 }

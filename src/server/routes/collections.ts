@@ -25,7 +25,8 @@ function sparseChange(served: Served, given: Record<string, unknown>): SettingCh
   return kept.some(([name]) => after[name].idf !== (before[name].idf ?? false)) ? { sparseVectors: after } : {};
 }
 
-async function updateCollection(served: Served, { metadata, sparse_vectors }: CreateBody): Promise<void> {
+async function updateCollection(served: Served, { metadata, vectors, sparse_vectors }: CreateBody): Promise<void> {
+  for (const name of Object.keys(vectors ?? {})) findSpace(name, served);
   const changes = { ...(metadata && metadataChange(served, metadata)), ...sparseChange(served, sparse_vectors ?? {}) };
   if (Object.keys(changes).length > 0) await served.collection.configure(changes);
 }
