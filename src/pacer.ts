@@ -19,3 +19,19 @@ export class Pacer {
     return undefined;
   }
 }
+
+const ITEMS_PER_BREATH = 16;
+
+/** Like `map`, but a long list lets other work run in between. */
+export async function mapPaced<Item, Result>(
+  items: readonly Item[],
+  convert: (item: Item, index: number) => Result,
+): Promise<Result[]> {
+  const pacer = new Pacer();
+  const results: Result[] = [];
+  for (const item of items) {
+    if (results.length % ITEMS_PER_BREATH === ITEMS_PER_BREATH - 1) await pacer.breathe();
+    results.push(convert(item, results.length));
+  }
+  return results;
+}

@@ -1,10 +1,11 @@
 // Works out what calls of `update` make of the stored records. The reads are the same whether an id exists or not.
 import type { OnyxError } from '../../errors.js';
 import { NO_BLOCK } from '../../oram/block-store.js';
+import { mapPaced } from '../../pacer.js';
 import { Bitset } from '../../slots/bitset.js';
 import type { PartialRecord } from '../api/types.js';
 import { throwFailedEdit } from '../schema/metadata-edit.js';
-import { admit, refusalBy } from '../schema/record.js';
+import { admit, firstRefusal } from '../schema/record.js';
 import type { RecordBody } from '../schema/record-body.js';
 import { type CheckedUpdate, updated } from '../schema/record-update.js';
 import type { Settings } from '../schema/settings.js';
@@ -32,13 +33,12 @@ export function refusalOf(
   settings: Settings,
   updates: CheckedUpdate[],
   records: Map<string, PartialRecord>,
-): OnyxError | undefined {
-  return refusalBy(() => {
-    for (const [position, { id }] of updates.entries()) {
-      const record = records.get(id);
-      if (record) throwFailedEdit(record);
-      if (record) admit(resultOf(record), settings, position);
-    }
+): Promise<OnyxError | undefined> {
+  return firstRefusal(updates, ({ id }, position) => {
+    const record = records.get(id);
+    if (!record) return;
+    throwFailedEdit(record);
+    admit(resultOf(record), settings, position);
   });
 }
 
@@ -54,18 +54,19 @@ export async function resolveUpdates(
     (await serving.fetchWhole(found, withVector)).map((record, position) => [ids[position], record]),
   );
   const changed = new Map<string, PartialRecord>();
-  const answers = calls.map((updates) => {
+  const answers: Answer[] = [];
+  for (const updates of calls) {
     const own = new Map<string, PartialRecord>();
-    for (const update of updates) {
+    await mapPaced(updates, (update) => {
       const record = own.get(update.id) ?? changed.get(update.id) ?? stored.get(update.id);
       if (record) own.set(update.id, updated(record, update));
-    }
-    const refusal = refusalOf(serving.layout.settings, updates, own);
+    });
+    const refusal = await refusalOf(serving.layout.settings, updates, own);
     if (!refusal) for (const [id, record] of own) changed.set(id, record);
-    return refusal ?? own.size;
-  });
+    answers.push(refusal ?? own.size);
+  }
   const lastPositions = new Map(ids.map((id, position) => [id, position]));
-  const results = ids.map((id, position) => {
+  const results = await mapPaced(ids, (id, position) => {
     const record = changed.get(id);
     return record && lastPositions.get(id) === position ? resultOf(record) : undefined;
   });

@@ -1,5 +1,6 @@
 import { OnyxError } from '../../errors.js';
 import { NO_BLOCK } from '../../oram/block-store.js';
+import { mapPaced } from '../../pacer.js';
 import type { Condition } from '../../search/filter/condition.js';
 import { matchingOrRefusal } from '../../search/filter/refusals.js';
 import { invalid, optionsOf, readingFilter, wholeNumber } from '../api/arguments.js';
@@ -59,13 +60,16 @@ async function resolve(
   // Padding comes first: of two rows with one id the last counts, and a real record may have the padding's id.
   const found = new Uint32Array(rows).fill(NO_BLOCK);
   if (!excess) found.set([...matches], rows - count);
-  const records = (await serving.fetchWhole(found, withVector)).map((record) => record && updated(record, change));
+  const records = await mapPaced(
+    await serving.fetchWhole(found, withVector),
+    (record) => record && updated(record, change),
+  );
   const byId = new Map(records.flatMap((record) => (record ? [[record.id, record] as const] : [])));
-  const refusal = unanswerable ?? excess ?? refusalOf(serving.layout.settings, [...byId.values()], byId);
+  const refusal = unanswerable ?? excess ?? (await refusalOf(serving.layout.settings, [...byId.values()], byId));
   return {
     ids: records.map((record) => record?.id ?? PADDING_ID),
     slots: refusal ? found.fill(NO_BLOCK) : found,
-    results: records.map((record) => (record && !refusal ? resultOf(record) : undefined)),
+    results: await mapPaced(records, (record) => (record && !refusal ? resultOf(record) : undefined)),
     answers: [refusal ?? count],
   };
 }

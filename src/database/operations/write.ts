@@ -8,7 +8,7 @@ import type { Writer } from '../engine/writer.js';
 import type { Allowance } from '../planning/capacity.js';
 import { needsRewrite, type WriteSize } from '../planning/write-route.js';
 import { incomingOf } from '../rewrite/incoming.js';
-import { admit, checkIds, checkRecord, refusalBy } from '../schema/record.js';
+import { admit, type CheckedRecord, checkIds, checkRecord, firstRefusal } from '../schema/record.js';
 import type { Settings } from '../schema/settings.js';
 
 /** Copies the records at once, so that the caller may reuse them. */
@@ -36,25 +36,27 @@ function sizeOf(batches: Batch[]): WriteSize {
   };
 }
 
-function refusalsUnder(settings: Settings, batches: Batch[]): (OnyxError | undefined)[] {
-  return batches.map(({ records, wanted }) =>
-    refusalBy(() => {
-      for (const [position, record] of records.entries())
-        if (wanted?.has(position) ?? true) admit(record, settings, position);
-    }),
-  );
+async function refusalsUnder(settings: Settings, batches: Batch[]): Promise<(OnyxError | undefined)[]> {
+  const refusals: (OnyxError | undefined)[] = [];
+  for (const { records, wanted } of batches) {
+    const check = (record: CheckedRecord, position: number): void => {
+      if (wanted?.has(position) ?? true) admit(record, settings, position);
+    };
+    refusals.push(await firstRefusal(records, check));
+  }
+  return refusals;
 }
 
 /** While new settings are on their way, a write goes on only if it fares the same under both. Else it waits for them. */
 async function admitted(writer: Writer, batches: Batch[]): Promise<(OnyxError | undefined)[]> {
   const { layout, head } = await writer.reader.version();
-  const refusals = refusalsUnder(layout.settings, batches);
+  const refusals = await refusalsUnder(layout.settings, batches);
   const pending = writer.pendingSettings;
   if (!pending) return refusals;
   const capacities = [layout.settings, pending].map(({ capacity }) => capacity ?? Number.POSITIVE_INFINITY);
   const mostRecords = layout.occupied + head.inserted + sizeOf(batches).upserts;
   const mayOverfill = capacities[0] !== capacities[1] && mostRecords > Math.min(...capacities);
-  if (!mayOverfill && refusalsUnder(pending, batches).every((refusal, index) => !refusal === !refusals[index]))
+  if (!mayOverfill && (await refusalsUnder(pending, batches)).every((refusal, index) => !refusal === !refusals[index]))
     return refusals;
   await writer.settle();
   return refusalsUnder(writer.reader.layout.settings, batches);

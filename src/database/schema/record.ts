@@ -1,4 +1,5 @@
 import { OnyxError, quote } from '../../errors.js';
+import { mapPaced } from '../../pacer.js';
 import { largestIn } from '../../search/codecs/vector-types.js';
 import { checkFields } from '../../search/filter/fields.js';
 import { checkKeys, invalid, listOf } from '../api/arguments.js';
@@ -134,6 +135,18 @@ export function refusalBy(check: () => void): OnyxError | undefined {
     if (error instanceof OnyxError) return error;
     throw error;
   }
+}
+
+/** The same for a check of each of many items, which pauses for other work. */
+export async function firstRefusal<Item>(
+  items: readonly Item[],
+  check: (item: Item, position: number) => void,
+): Promise<OnyxError | undefined> {
+  let refusal: OnyxError | undefined;
+  await mapPaced(items, (item, position) => {
+    refusal ??= refusalBy(() => check(item, position));
+  });
+  return refusal;
 }
 
 /** Checks a record against the settings in force. */
