@@ -31,7 +31,7 @@ async function failureOf(step: () => Promise<void>): Promise<Failure> {
 
 async function makeVisible(serving: Serving, { changes, overwrites }: Draft): Promise<void> {
   if (overwrites) await applyToStores(serving, changes);
-  serving.resident.apply(changes);
+  await serving.resident.apply(changes);
 }
 
 /**

@@ -44,7 +44,7 @@ export class Redrafter {
       : await draftBodies(serving, this.rule, this.translated(group.slots), bodies);
     if (!draft) return undefined;
     await applyToStores(serving, draft.changes);
-    serving.resident.apply(draft.changes);
+    await serving.resident.apply(draft.changes);
     await serving.resident.terms.tidy();
     return draft.changes;
   }

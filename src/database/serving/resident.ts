@@ -1,7 +1,8 @@
+import { Pacer } from '../../pacer.js';
 import type { Catalog } from '../../search/filter/catalog.js';
 import type { Index } from '../../search/index-kind.js';
 import { TermIndexes } from '../../search/text/term-indexes.js';
-import type { Changes, RowGroup } from '../../vault/changes.js';
+import { type Changes, ENTRIES, type RowGroup } from '../../vault/changes.js';
 import { EntryState } from '../../vault/columns.js';
 import { newRecordStore } from '../records/record-layouts.js';
 import type { RecordStore } from '../records/record-store.js';
@@ -10,6 +11,13 @@ import { asEntries, deletedBy, type Entries } from '../schema/entries.js';
 import type { Layout } from '../schema/layout.js';
 import { type Tally, tallyIn } from '../schema/tally.js';
 import { catalogue } from '../stored/cataloguing.js';
+
+const ROWS_PER_BREATH = 128;
+
+function someRows(group: RowGroup, first: number): RowGroup {
+  const [{ slots, rows, width }, end] = [group, first + ROWS_PER_BREATH];
+  return { ...group, slots: slots.subarray(first, end), rows: rows.subarray(first * width, end * width) };
+}
 
 /** Puts a commit's new entries into an index. The model learns from each as it does when the log is replayed. */
 export function indexCommitted(index: Index, entries: Entries): void {
@@ -43,16 +51,28 @@ export class Resident {
     this.terms = new TermIndexes(layout.slots, layout.settings, catalog.hash);
   }
 
-  /** A commit. */
-  apply(changes: Changes): void {
+  /** A commit. A large one pauses for other work, so the caller keeps readers out until it has ended. */
+  async apply(changes: Changes): Promise<void> {
     const { layout } = this;
     this.tally = tallyIn(changes.note) ?? this.tally;
     this.tails.apply(layout, changes);
-    for (const slot of deletedBy(layout, changes)) this.remove(slot);
+    const pacer = new Pacer();
+    let removed = 0;
+    for (const slot of deletedBy(layout, changes)) {
+      if (++removed % ROWS_PER_BREATH === 0) await pacer.breathe();
+      this.remove(slot);
+    }
     for (const group of changes.groups) {
-      const entries = asEntries(layout, group);
-      if (entries) indexCommitted(this.index, entries);
-      this.takeRecords(group);
+      // Where packed records lie must change all at once, since one may move into the room that a later one leaves.
+      const areLocators = layout.settings.recordLayout === 'packed' && group.array === ENTRIES;
+      for (let first = 0; first < group.slots.length; first += ROWS_PER_BREATH) {
+        if (first > 0) await pacer.breathe();
+        const batch = someRows(group, first);
+        const entries = asEntries(layout, batch);
+        if (entries) indexCommitted(this.index, entries);
+        if (!areLocators) this.takeRecords(batch);
+      }
+      if (areLocators) this.takeRecords(group);
     }
     this.records.checkComplete();
   }
