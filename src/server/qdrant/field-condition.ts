@@ -4,7 +4,7 @@
 
 import type { FieldType, Filter } from '../../index.js';
 import { isObject } from '../json.js';
-import { invalidBody, malformed, Refusal, unsupported } from '../refusal.js';
+import { malformed, Refusal, unsupported } from '../refusal.js';
 import { type Condition, listOf, objectOf, type Reading, refuseOtherKeys } from './conditions.js';
 import { geoTests, readArea } from './geo.js';
 import { isUuid } from './ids.js';
@@ -23,7 +23,7 @@ interface Field {
 export function readFieldCondition(condition: Condition, reading: Reading): Filter {
   refuseOtherKeys(condition, ['key', ...allTests], 'a condition');
   const tests = allTests.filter((name) => condition[name] != null);
-  if (tests.length === 0) throw invalidBody(`a condition on a key needs one of ${allTests.join(', ')}.`);
+  if (tests.length === 0) throw malformed(`a condition on a key needs one of ${allTests.join(', ')}.`);
   // What Qdrant makes of two depends on which indexes there are.
   if (tests.length > 1) throw unsupported(`\`${tests.join('` and `')}\` in one condition`, 'Give each its own.');
   const [test] = tests;
