@@ -11,31 +11,70 @@
 #include <string.h>
 
 #include "addon.h"
+#include "pool-job.h"
 
 #define NOWHERE UINT32_MAX
 
+typedef struct {
+  const uint8_t *source;
+  const uint32_t *from, *to;
+  uint8_t *target;
+  size_t source_bytes, target_bytes, count, block_bytes;
+} copies;
+
+static copies take_copies(arguments *call) {
+  copies list;
+  size_t from_count, to_count;
+  list.source = take_array(call, napi_uint8_array, &list.source_bytes);
+  list.from = take_array(call, napi_uint32_array, &from_count);
+  list.target = take_array(call, napi_uint8_array, &list.target_bytes);
+  list.to = take_array(call, napi_uint32_array, &to_count);
+  list.count = take_count(call);
+  list.block_bytes = take_count(call);
+  require(call, list.count <= from_count && list.count <= to_count, "a list is too short");
+  return list;
+}
+
+// Stops at a block that is out of bounds, and returns whether there was none.
+static bool make_copies(copies list) {
+  for (size_t index = 0; index < list.count && list.block_bytes > 0; index++) {
+    uint64_t start = list.from[index], end = list.to[index];
+    if (end == NOWHERE) continue;
+    if (start != NOWHERE && start + list.block_bytes > list.source_bytes) return false;
+    if (end + list.block_bytes > list.target_bytes) return false;
+    if (start == NOWHERE) memset(list.target + end, 0, list.block_bytes);
+    else memmove(list.target + end, list.source + start, list.block_bytes);
+  }
+  return true;
+}
+
 static napi_value copy_blocks(napi_env env, napi_callback_info info) {
   arguments call = arguments_of(env, info);
-  size_t source_bytes, from_count, target_bytes, to_count;
-  const uint8_t *source = take_array(&call, napi_uint8_array, &source_bytes);
-  const uint32_t *from = take_array(&call, napi_uint32_array, &from_count);
-  uint8_t *target = take_array(&call, napi_uint8_array, &target_bytes);
-  const uint32_t *to = take_array(&call, napi_uint32_array, &to_count);
-  size_t count = take_count(&call);
-  size_t block_bytes = take_count(&call);
-  if (!require(&call, count <= from_count && count <= to_count, "a list is too short") || block_bytes == 0) return NULL;
-  for (size_t index = 0; index < count; index++) {
-    uint64_t start = from[index], end = to[index];
-    if (end == NOWHERE) continue;
-    bool inside = (start == NOWHERE || start + block_bytes <= source_bytes) && end + block_bytes <= target_bytes;
-    if (!inside) {
-      require(&call, false, "a block is out of bounds");
-      break;
-    }
-    if (start == NOWHERE) memset(target + end, 0, block_bytes);
-    else memmove(target + end, source + start, block_bytes);
-  }
+  copies list = take_copies(&call);
+  if (!call.failed) require(&call, make_copies(list), "a block is out of bounds");
   return NULL;
+}
+
+typedef struct {
+  pool_job job;
+  copies list;
+  uint32_t offsets[];
+} copy_batch;
+
+static bool run_copies(pool_job *job) { return make_copies(((copy_batch *)job)->list); }
+
+static napi_value copy_blocks_on_thread(napi_env env, napi_callback_info info) {
+  arguments call = arguments_of(env, info);
+  copies list = take_copies(&call);
+  size_t list_bytes = list.count * sizeof(uint32_t);
+  copy_batch *batch = create_job(&call, sizeof *batch + 2 * list_bytes, run_copies);
+  if (batch == NULL) return NULL;
+  if (list.count > 0) {
+    list.from = memcpy(batch->offsets, list.from, list_bytes);
+    list.to = memcpy(batch->offsets + list.count, list.to, list_bytes);
+  }
+  batch->list = list;
+  return queue_job(&call, &batch->job, "onyx:copy");
 }
 
 static napi_value count_value(napi_env env, uint32_t count) {
@@ -119,6 +158,7 @@ static napi_value direct_alignment(napi_env env, napi_callback_info info) {
 
 void export_blocks(napi_env env, napi_value exports) {
   export_function(env, exports, "copyBlocks", copy_blocks);
+  export_function(env, exports, "copyBlocksOnThread", copy_blocks_on_thread);
   export_function(env, exports, "mapPages", map_pages);
   export_function(env, exports, "discardPages", discard_pages);
   export_function(env, exports, "trimHeap", trim_heap);

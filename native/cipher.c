@@ -1,4 +1,5 @@
-// AES-256-GCM on batches of slots, by Node's OpenSSL. src/kernels/slot-cipher.ts describes the functions.
+// AES-256-GCM on batches of slots, by Node's OpenSSL. src/kernels/slot-cipher.ts and group-cipher.ts describe the
+// functions.
 //
 // EVP looks parameters up by name on every call, which costs as much as sealing a short slot. So this file asks the
 // provider that EVP picks for its functions, as provider-cipher(7) describes them, and calls those.
@@ -11,6 +12,7 @@
 #include <uv.h>
 
 #include "addon.h"
+#include "pool-job.h"
 
 #define KEY_BYTES 32
 #define TAG_BYTES 16
@@ -64,14 +66,18 @@ static void find_functions(void) {
   OSSL_PROVIDER_unquery_operation(provider, OSSL_OP_CIPHER, all);
 }
 
-// A context lasts one call, so threads share nothing and no key stays behind. NULL if the call has failed.
-static void *create_context(arguments *call) {
+// A context lasts one call, so threads share nothing and no key stays behind. NULL if OpenSSL gives none.
+static void *new_context(void) {
   static uv_once_t once = UV_ONCE_INIT;
-  if (call->failed) return NULL;
   uv_once(&once, find_functions);
   bool found =
       gcm.create && gcm.destroy && gcm.start_sealing && gcm.start_opening && gcm.update && gcm.finish && gcm.get;
-  void *context = found ? gcm.create(gcm.provider) : NULL;
+  return found ? gcm.create(gcm.provider) : NULL;
+}
+
+// NULL if the call has failed.
+static void *create_context(arguments *call) {
+  void *context = call->failed ? NULL : new_context();
   require(call, context != NULL, "OpenSSL does not provide " ALGORITHM);
   return context;
 }
@@ -154,8 +160,65 @@ static napi_value open_scattered_slots(napi_env env, napi_callback_info info) {
   return conclude(env, context, genuine);
 }
 
+typedef struct {
+  pool_job job;
+  bool sealing;
+  uint8_t *bytes;
+  size_t count, group_bytes, group_slots, plain_bytes;
+  struct group {
+    uint8_t key[KEY_BYTES];
+    uint32_t first_nonce;
+  } groups[];
+} group_batch;
+
+static bool run_groups(pool_job *job) {
+  group_batch *batch = (group_batch *)job;
+  void *context = new_context();
+  if (context == NULL) return false;
+  bool succeeded = true;
+  for (size_t group = 0; group < batch->count; group++) {
+    const struct group *each = &batch->groups[group];
+    uint8_t *slot = batch->bytes + group * batch->group_bytes;
+    for (size_t index = 0; index < batch->group_slots; index++, slot += batch->plain_bytes + TAG_BYTES) {
+      succeeded &= (batch->sealing ? seal_slot : open_slot)(context, index == 0 ? each->key : NULL,
+                                                            each->first_nonce + index, slot, batch->plain_bytes);
+    }
+  }
+  gcm.destroy(context);
+  if (!succeeded) ERR_clear_error();
+  return succeeded;
+}
+
+static napi_value queue_groups(napi_env env, napi_callback_info info, bool sealing) {
+  arguments call = arguments_of(env, info);
+  size_t key_bytes, count, buffer_bytes;
+  const uint8_t *keys = take_array(&call, napi_uint8_array, &key_bytes);
+  const uint32_t *first_nonces = take_array(&call, napi_uint32_array, &count);
+  uint8_t *bytes = take_array(&call, napi_uint8_array, &buffer_bytes);
+  size_t group_bytes = take_count(&call), group_slots = take_count(&call), plain_bytes = take_count(&call);
+  require(&call, key_bytes == KEY_BYTES || count <= key_bytes / KEY_BYTES, "a list is too short");
+  bool inside = group_bytes > 0 && count <= buffer_bytes / group_bytes &&
+                group_slots <= group_bytes / ((uint64_t)plain_bytes + TAG_BYTES);
+  require(&call, inside, "a slot is out of bounds");
+  group_batch *batch = create_job(&call, sizeof *batch + count * sizeof(struct group), run_groups);
+  if (batch == NULL) return NULL;
+  *batch = (group_batch){batch->job, sealing, bytes, count, group_bytes, group_slots, plain_bytes};
+  for (size_t group = 0; group < count; group++) {
+    memcpy(batch->groups[group].key, keys + (key_bytes == KEY_BYTES ? 0 : group * KEY_BYTES), KEY_BYTES);
+    uint64_t first_nonce = batch->groups[group].first_nonce = first_nonces[group];
+    require(&call, first_nonce + group_slots <= (uint64_t)UINT32_MAX + 1, "the nonces would wrap");
+  }
+  return queue_job(&call, &batch->job, "onyx:cipher");
+}
+
+static napi_value seal_groups(napi_env env, napi_callback_info info) { return queue_groups(env, info, true); }
+
+static napi_value open_groups(napi_env env, napi_callback_info info) { return queue_groups(env, info, false); }
+
 void export_cipher(napi_env env, napi_value exports) {
   export_function(env, exports, "sealSlots", seal_slots);
   export_function(env, exports, "openSlots", open_slots);
   export_function(env, exports, "openScatteredSlots", open_scattered_slots);
+  export_function(env, exports, "sealGroups", seal_groups);
+  export_function(env, exports, "openGroups", open_groups);
 }

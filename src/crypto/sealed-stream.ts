@@ -1,11 +1,19 @@
+// Other threads cipher a stream's chunks in place, several at once, in a few buffers that take turns. Every request is made
+// by the caller's own call, never when a thread finishes, so the order of requests owes nothing to timing.
 import type { DiskFile } from '../disk/disk.js';
 import { inBackground, readFully, writeFully } from '../disk/transfer.js';
 import { OnyxError } from '../errors.js';
-import { slotCipher, TAG_BYTES } from '../kernels/slot-cipher.js';
+import { GroupCipher, type SlotGroups } from '../kernels/group-cipher.js';
+import { TAG_BYTES } from '../kernels/slot-cipher.js';
 import type { ByteSink, ByteSource } from './byte-stream.js';
 
 const SEALED_CHUNK_BYTES = 256 * 1024;
 const PLAIN_CHUNK_BYTES = SEALED_CHUNK_BYTES - TAG_BYTES;
+const CHUNKS_BEING_SEALED = 2;
+/** One more is being filled, and one written. */
+const WRITE_BUFFERS = CHUNKS_BEING_SEALED + 2;
+const MOST_CHUNKS_AHEAD = 7;
+const READ_BUFFERS = MOST_CHUNKS_AHEAD + 1;
 
 /** Where a stream of numbered, sealed chunks lies. Its key serves this one stream, which is written once. */
 export interface StreamPlace<File = DiskFile> {
@@ -19,13 +27,18 @@ export function sealedBytes(plainBytes: number): number {
   return plainBytes + Math.ceil(plainBytes / PLAIN_CHUNK_BYTES) * TAG_BYTES;
 }
 
-/** Like the reader, it ciphers in place and takes turns with two buffers, so that a long stream makes no garbage. */
+function chunkOf(key: Uint8Array, number: number, bytes: Uint8Array): SlotGroups {
+  const slots = { groupBytes: bytes.length, groupSlots: 1, plainBytes: bytes.length - TAG_BYTES };
+  return { keys: key, firstNonces: Uint32Array.of(number), bytes, ...slots };
+}
+
 export class SealedWriter implements ByteSink {
   private readonly place: StreamPlace<Pick<DiskFile, 'write'>>;
-  private readonly cipher = slotCipher();
+  private readonly cipher = new GroupCipher();
   private readonly buffers: Uint8Array[] = [];
   private filled = 0;
   private chunks = 0;
+  private readonly sealing: Promise<Uint8Array>[] = [];
   private writing: Promise<void> | undefined;
 
   constructor(place: StreamPlace<Pick<DiskFile, 'write'>>) {
@@ -46,22 +59,29 @@ export class SealedWriter implements ByteSink {
   async finish(): Promise<number> {
     const totalBytes = sealedBytes(this.chunks * PLAIN_CHUNK_BYTES + this.filled);
     if (this.filled > 0) await this.flush();
+    while (this.sealing.length > 0) await this.append();
     await this.writing;
     return totalBytes;
   }
 
   private get filling(): Uint8Array {
-    this.buffers[this.chunks % 2] ??= new Uint8Array(SEALED_CHUNK_BYTES);
-    return this.buffers[this.chunks % 2];
+    this.buffers[this.chunks % WRITE_BUFFERS] ??= new Uint8Array(SEALED_CHUNK_BYTES);
+    return this.buffers[this.chunks % WRITE_BUFFERS];
   }
 
   private async flush(): Promise<void> {
-    const { file, key, offset } = this.place;
-    const sealed = this.filling.subarray(0, this.filled + TAG_BYTES);
-    const number = this.chunks++;
-    this.cipher.sealSlots(key, number, sealed, 1, this.filled);
+    const chunk = chunkOf(this.place.key, this.chunks, this.filling.subarray(0, this.filled + TAG_BYTES));
+    this.sealing.push(inBackground(this.cipher.seal(chunk).then(() => chunk.bytes)));
+    this.chunks++;
     this.filled = 0;
-    await this.writing;
+    if (this.sealing.length > CHUNKS_BEING_SEALED) await this.append();
+  }
+
+  private async append(): Promise<void> {
+    const { file, offset } = this.place;
+    const number = this.chunks - this.sealing.length;
+    const [sealed] = await Promise.all([this.sealing[0], this.writing]);
+    this.sealing.shift();
     this.writing = inBackground(writeFully(file, sealed, offset + number * SEALED_CHUNK_BYTES));
   }
 }
@@ -70,17 +90,18 @@ export class SealedWriter implements ByteSink {
 export class SealedReader implements ByteSource {
   private readonly place: StreamPlace<Pick<DiskFile, 'read'>>;
   private readonly totalBytes: number;
-  private readonly cipher = slotCipher();
+  private readonly cipher = new GroupCipher();
   private readonly buffers: Uint8Array[] = [];
   private plain: Uint8Array = new Uint8Array(0);
-  private chunks: number;
+  private nextToFetch: number;
+  private chunksRead = 0;
   /** The bytes of the first chunk that come before the start. */
   private skippedBytes: number;
-  private reading: Promise<Uint8Array | undefined> | undefined;
+  private readonly ahead: Promise<Uint8Array>[] = [];
 
   constructor(place: StreamPlace<Pick<DiskFile, 'read'>>, plainBytes: number, startBytes = 0) {
     this.place = place;
-    this.chunks = Math.floor(startBytes / PLAIN_CHUNK_BYTES);
+    this.nextToFetch = Math.floor(startBytes / PLAIN_CHUNK_BYTES);
     this.skippedBytes = startBytes % PLAIN_CHUNK_BYTES;
     this.totalBytes = sealedBytes(plainBytes);
   }
@@ -96,24 +117,28 @@ export class SealedReader implements ByteSource {
   }
 
   private async nextChunk(): Promise<Uint8Array> {
-    const number = this.chunks++;
-    const sealed = await (this.reading ?? this.fetch(number));
-    if (!sealed || !this.cipher.openSlots(this.place.key, number, sealed, 1, sealed.length - TAG_BYTES)) {
-      const fault = sealed ? 'is damaged' : 'is cut short';
-      throw new OnyxError('CORRUPT', `${this.place.path} ${fault} in chunk ${number}. Restore it from a backup.`);
-    }
-    this.reading = inBackground(this.fetch(number + 1));
-    const plain = sealed.subarray(this.skippedBytes, -TAG_BYTES);
+    // It reads ahead by no more than it has read, since many readers want only the start of what follows.
+    const wanted = 1 + Math.min(this.chunksRead++, MOST_CHUNKS_AHEAD);
+    while (this.ahead.length < wanted) this.ahead.push(inBackground(this.fetch(this.nextToFetch++)));
+    const plain = (await this.ahead[0]).subarray(this.skippedBytes);
+    this.ahead.shift();
     this.skippedBytes = 0;
     return plain;
   }
 
-  private async fetch(number: number): Promise<Uint8Array | undefined> {
+  private async fetch(number: number): Promise<Uint8Array> {
+    const { file, key, offset } = this.place;
     const start = number * SEALED_CHUNK_BYTES;
-    if (start >= this.totalBytes) return undefined;
     const length = Math.min(SEALED_CHUNK_BYTES, this.totalBytes - start);
-    this.buffers[number % 2] ??= new Uint8Array(length);
-    const sealed = this.buffers[number % 2].subarray(0, length);
-    return (await readFully(this.place.file, sealed, this.place.offset + start)) ? sealed : undefined;
+    if (length <= 0) throw this.corrupt('is cut short', number);
+    this.buffers[number % READ_BUFFERS] ??= new Uint8Array(length);
+    const sealed = this.buffers[number % READ_BUFFERS].subarray(0, length);
+    if (!(await readFully(file, sealed, offset + start))) throw this.corrupt('is cut short', number);
+    if (!(await this.cipher.open(chunkOf(key, number, sealed)))) throw this.corrupt('is damaged', number);
+    return sealed.subarray(0, -TAG_BYTES);
+  }
+
+  private corrupt(fault: string, number: number): OnyxError {
+    return new OnyxError('CORRUPT', `${this.place.path} ${fault} in chunk ${number}. Restore it from a backup.`);
   }
 }

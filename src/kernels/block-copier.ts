@@ -1,4 +1,6 @@
+import { assert } from '../errors.js';
 import { nativeAddon } from './addon.js';
+import { LEAST_THREAD_BYTES } from './group-cipher.js';
 
 /** As a source it gives zeros, and as a target it takes nothing. */
 export const NOWHERE = 0xffffffff;
@@ -13,6 +15,8 @@ interface CopyKernel {
     count: number,
     blockBytes: number,
   ): void;
+  /** The same on one of libuv's threads, with its own copy of the lists. False if a block is out of bounds. */
+  copyBlocksOnThread(...batch: Parameters<CopyKernel['copyBlocks']>): Promise<boolean>;
 }
 
 export const portableCopyKernel: CopyKernel = {
@@ -23,6 +27,15 @@ export const portableCopyKernel: CopyKernel = {
       if (!(readable && to[index] + blockBytes <= target.length)) throw new RangeError('a block is out of bounds');
       if (from[index] === NOWHERE) target.fill(0, to[index], to[index] + blockBytes);
       else target.set(source.subarray(from[index], from[index] + blockBytes), to[index]);
+    }
+  },
+
+  async copyBlocksOnThread(...batch) {
+    try {
+      portableCopyKernel.copyBlocks(...batch);
+      return true;
+    } catch {
+      return false;
     }
   },
 };
@@ -42,6 +55,10 @@ export class BlockCopier {
     this.to = new Uint32Array(capacity);
   }
 
+  get empty(): boolean {
+    return this.count === 0;
+  }
+
   get full(): boolean {
     return this.count === this.from.length;
   }
@@ -55,5 +72,14 @@ export class BlockCopier {
     const count = this.count;
     this.count = 0;
     this.kernel.copyBlocks(source, this.from, target, this.to, count, this.blockBytes);
+  }
+
+  /** The next copies may be added at once. Leave the blocks of these alone until it settles. */
+  async copyOnThread(source: Uint8Array, target: Uint8Array): Promise<void> {
+    const { count, blockBytes } = this;
+    if (count * blockBytes < LEAST_THREAD_BYTES) return this.copy(source, target);
+    this.count = 0;
+    const inside = await this.kernel.copyBlocksOnThread(source, this.from, target, this.to, count, blockBytes);
+    assert(inside, 'blocks lie in their arrays');
   }
 }

@@ -5,12 +5,12 @@ import { Pacer } from '../pacer.js';
 import { ClientState, IN_STASH } from './client-state.js';
 import { Oram, type TreeOptions } from './onyx-oram.js';
 import { stepBlocks } from './partition.js';
-import { MAX_BUFFER_BYTES } from './shape.js';
+import { MAX_BUFFER_BYTES, type TreeShape } from './shape.js';
 import { MemoryShuffle, memoryShuffleBytes, type Shuffle } from './shuffle.js';
 import { planSpill } from './spill-plan.js';
 import { SpillShuffle } from './spill-shuffle.js';
 import { TreeFile } from './tree-file.js';
-import { planRun, TreeWriter } from './tree-writer.js';
+import { planRun, RUN_BUFFERS, TreeWriter } from './tree-writer.js';
 
 export { ShuffleOverflow } from './spill-shuffle.js';
 
@@ -21,6 +21,14 @@ export interface LoadOptions extends TreeOptions {
 }
 
 const PROGRESS_REPORTS = 256;
+
+/** The `workBytes` with which a load needs no spill, or Infinity if none will do. */
+export function unspilledLoadBytes(shape: TreeShape): number {
+  const bytes = memoryShuffleBytes(shape);
+  return bytes <= MAX_BUFFER_BYTES
+    ? bytes + RUN_BUFFERS * planRun(shape, Number.POSITIVE_INFINITY)
+    : Number.POSITIVE_INFINITY;
+}
 
 /**
  * Builds a tree from a stream of blocks, under fresh keys and leaves. Its requests depend on the shape and `workBytes`
@@ -82,9 +90,9 @@ export class TreeLoader {
     for await (const partition of shuffle.partitions()) {
       for (let leaf = partition.firstLeaf; leaf < partition.endLeaf; leaf++) {
         if (leaf % reportLeaves === 0) onProgress?.(writer.written, diskBuckets);
-        partition.moveToStash(leaf);
-        await writer.writeLeaf(leaf);
+        await writer.writeLeaf(partition, leaf);
       }
+      await writer.release(partition);
     }
     await writer.end();
     releaseFreedMemory();
@@ -108,10 +116,10 @@ export class TreeLoader {
 
   private async startShuffle(state: ClientState): Promise<Shuffle> {
     const { disk, spillPath, shape, workBytes } = this.options;
-    const budget = workBytes - 2 * this.runBytes;
+    const budget = workBytes - RUN_BUFFERS * this.runBytes;
     const plan = planSpill(shape, budget);
     const allowed = Math.min(MAX_BUFFER_BYTES, Math.max(budget, plan.memoryBytes));
-    if (memoryShuffleBytes(shape) <= allowed) return new MemoryShuffle(state);
+    if (memoryShuffleBytes(shape) <= allowed) return new MemoryShuffle(state, this.pacer);
     this.spill = new TreeFile(await disk.openBlocks(spillPath, 'create'));
     return new SpillShuffle(state, plan, this.spill, this.pacer);
   }

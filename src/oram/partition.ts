@@ -1,4 +1,5 @@
 import { BlockCopier } from '../kernels/block-copier.js';
+import type { Loan } from './buckets.js';
 import type { ClientState } from './client-state.js';
 
 const STEP_BYTES = 2 ** 20;
@@ -55,9 +56,15 @@ export class Partition {
     this.heads[list] = entry;
   }
 
-  moveToStash(leaf: number): void {
+  /** Lends as many of a leaf's blocks as a bucket holds, and moves the rest to the stash. */
+  lend(leaf: number, loan: Loan): void {
     const { state, copier } = this;
-    for (let entry = this.heads[leaf - this.firstLeaf]; entry !== END; entry = this.next[entry]) {
+    let entry = this.heads[leaf - this.firstLeaf];
+    for (loan.count = 0; entry !== END && loan.count < loan.addresses.length; entry = this.next[entry]) {
+      loan.addresses[loan.count] = this.addresses[entry];
+      loan.offsets[loan.count++] = this.offsets[entry];
+    }
+    for (; entry !== END; entry = this.next[entry]) {
       // The place is left for the bucket's write to set, which saves a cache miss for each block.
       copier.add(this.offsets[entry], state.stash.add(this.addresses[entry], leaf));
       if (copier.full) copier.copy(this.bytes, state.stash.bytes);

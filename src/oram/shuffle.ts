@@ -1,8 +1,12 @@
 import { allocatePages, discard } from '../disk/memory.js';
 import { BlockCopier } from '../kernels/block-copier.js';
+import type { Pacer } from '../pacer.js';
 import type { ClientState } from './client-state.js';
 import { INDEX_BYTES, Partition, stepBlocks } from './partition.js';
 import type { TreeShape } from './shape.js';
+
+/** The system takes about a millisecond to free this much. */
+const DISCARD_BYTES = 2 ** 24;
 
 /** Takes blocks in the order of their addresses, and gives them back in the order of their leaves. */
 export interface Shuffle {
@@ -22,7 +26,10 @@ export class MemoryShuffle implements Shuffle {
   private readonly copier: BlockCopier;
   private readonly blockBytes: number;
 
-  constructor(state: ClientState) {
+  constructor(
+    state: ClientState,
+    private readonly pacer: Pacer,
+  ) {
     const { blocks, blockBytes, leaves } = state.shape;
     this.blockBytes = blockBytes;
     this.copier = new BlockCopier(blockBytes, stepBlocks(blockBytes));
@@ -36,11 +43,15 @@ export class MemoryShuffle implements Shuffle {
       this.partition.add(address, address * this.blockBytes);
       this.copier.add(offset + index * stride, address * this.blockBytes);
     }
-    this.copier.copy(source, this.partition.bytes);
+    await this.copier.copyOnThread(source, this.partition.bytes);
   }
 
   async *partitions(): AsyncGenerator<Partition> {
     yield this.partition;
-    discard(this.partition.bytes);
+    const { bytes } = this.partition;
+    for (let at = 0; at < bytes.length; at += DISCARD_BYTES) {
+      discard(bytes.subarray(at, at + DISCARD_BYTES));
+      await this.pacer.breathe();
+    }
   }
 }

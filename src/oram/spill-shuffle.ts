@@ -1,8 +1,10 @@
 import { addRequest, blockRequests } from '../disk/block-requests.js';
 import type { BlockRequests } from '../disk/disk.js';
 import { discard } from '../disk/memory.js';
+import { inBackground } from '../disk/transfer.js';
 import { BlockCopier } from '../kernels/block-copier.js';
-import { KEY_BYTES, slotCipher, TAG_BYTES } from '../kernels/slot-cipher.js';
+import { GroupCipher, type SlotGroups } from '../kernels/group-cipher.js';
+import { KEY_BYTES, TAG_BYTES } from '../kernels/slot-cipher.js';
 import type { Pacer } from '../pacer.js';
 import { BlockPool } from './block-pool.js';
 import { NO_BLOCK } from './block-store.js';
@@ -33,9 +35,10 @@ interface ChunkBuffer {
  * every partition: unpadded writes would tell the host which part of the input went where. A block that finds its chunk
  * full waits in memory for a later round, or, after the last, for its partition's turn.
  * A chunk is its addresses, its blocks and a tag, sealed under its number and a key that never leaves memory.
+ * Other threads copy and cipher. No request waits on them alone: each is made at a fixed point of the input.
  */
 export class SpillShuffle implements Shuffle {
-  private readonly cipher = slotCipher();
+  private readonly cipher = new GroupCipher();
   private readonly key: Uint8Array;
   private readonly buffers: ChunkBuffer[];
   private readonly surplus: BlockPool;
@@ -44,6 +47,8 @@ export class SpillShuffle implements Shuffle {
   private readonly toChunks: BlockCopier;
   private readonly toPool: BlockCopier;
   private round = 0;
+  /** The round before, until it is written. */
+  private sealing: Promise<ChunkBuffer> | undefined;
 
   constructor(
     private readonly state: ClientState,
@@ -73,8 +78,11 @@ export class SpillShuffle implements Shuffle {
       if (address % roundBlocks === 0) await this.startRound();
       const roundEnd = Math.min((this.round + 1) * roundBlocks, this.state.shape.blocks);
       const stop = Math.min(end, roundEnd);
-      this.scatter(address, stop, source, offset + (address - firstAddress) * stride, stride);
-      if (stop === roundEnd) await this.writeRound();
+      await this.scatter(address, stop, source, offset + (address - firstAddress) * stride, stride);
+      // A round is sealed during the first half of the next, and written during the second.
+      if (roundEnd - stop <= roundBlocks / 2) await this.appendSealed();
+      if (stop === roundEnd) this.sealing = inBackground(this.sealRound());
+      if (stop === this.state.shape.blocks) await this.appendSealed();
       address = stop;
     }
   }
@@ -90,7 +98,7 @@ export class SpillShuffle implements Shuffle {
       if (index + 1 < partitions) this.fetchPartition(index + 1);
       partition.reset(index * partitionLeaves, buffer.requests.buffer);
       for (let round = 0; round < rounds; round++) {
-        this.openChunk(buffer, round, index, partition);
+        this.listChunk(buffer, round, partition);
         await this.pacer.breathe();
       }
       this.stashSurplus(index);
@@ -116,7 +124,7 @@ export class SpillShuffle implements Shuffle {
     }
   }
 
-  private scatter(first: number, end: number, source: Uint8Array, offset: number, stride: number): void {
+  private scatter(first: number, end: number, source: Uint8Array, offset: number, stride: number): Promise<void> {
     const { plan, surplus, toChunks, toPool } = this;
     const buffer = this.buffers[this.round % 2];
     for (let address = first, from = offset; address < end; address++, from += stride) {
@@ -126,8 +134,8 @@ export class SpillShuffle implements Shuffle {
       else if (surplus.size < plan.surplusBlocks) toPool.add(from, surplus.add(address, leaf));
       else throw new ShuffleOverflow();
     }
-    toChunks.copy(source, buffer.requests.buffer);
     toPool.copy(source, surplus.bytes);
+    return toChunks.copyOnThread(source, buffer.requests.buffer);
   }
 
   /** Enters an address in a partition's chunk, and returns the offset for its block. */
@@ -142,22 +150,34 @@ export class SpillShuffle implements Shuffle {
     return chunk * chunkBytes + chunkBlocks * ADDRESS_BYTES + index * this.state.shape.blockBytes;
   }
 
-  private async writeRound(): Promise<void> {
+  private async sealRound(): Promise<ChunkBuffer> {
     const { partitions, chunkBytes, chunkBlocks } = this.plan;
-    const buffer = this.buffers[this.round % 2];
-    const { requests } = buffer;
+    const round = this.round++;
+    const buffer = this.buffers[round % 2];
     for (let partition = 0; partition < partitions; partition++) {
       const firstWord = (partition * chunkBytes) / ADDRESS_BYTES;
       buffer.words.fill(NO_BLOCK, firstWord + this.filled[partition], firstWord + chunkBlocks);
-      const chunk = requests.buffer.subarray(partition * chunkBytes);
-      this.cipher.sealSlots(this.key, this.round * partitions + partition, chunk, 1, chunkBytes - TAG_BYTES);
-      await this.pacer.breathe();
     }
+    buffer.requests.count = 0;
+    addRequest(buffer.requests, round * partitions * chunkBytes, 0, partitions * chunkBytes);
+    await this.cipher.seal(this.chunksOf(buffer, partitions, (partition) => round * partitions + partition));
+    return buffer;
+  }
+
+  private async appendSealed(): Promise<void> {
+    const buffer = await this.sealing;
+    if (!buffer) return;
+    this.sealing = undefined;
     // Appends go one at a time, since a write beyond the end leaves a hole that is slow to fill.
     await this.file.settle();
-    requests.count = 0;
-    addRequest(requests, this.round++ * partitions * chunkBytes, 0, partitions * chunkBytes);
-    buffer.transfer = this.file.write(requests);
+    buffer.transfer = this.file.write(buffer.requests);
+  }
+
+  private chunksOf({ requests }: ChunkBuffer, count: number, numberOf: (chunk: number) => number): SlotGroups {
+    const { chunkBytes } = this.plan;
+    const firstNonces = Uint32Array.from({ length: count }, (_, chunk) => numberOf(chunk));
+    const slots = { groupBytes: chunkBytes, groupSlots: 1, plainBytes: chunkBytes - TAG_BYTES };
+    return { keys: this.key, firstNonces, bytes: requests.buffer, ...slots };
   }
 
   private fetchPartition(partition: number): void {
@@ -167,15 +187,15 @@ export class SpillShuffle implements Shuffle {
     for (let round = 0; round < rounds; round++) {
       addRequest(buffer.requests, (round * partitions + partition) * chunkBytes, round * chunkBytes, chunkBytes);
     }
-    buffer.transfer = this.file.read(buffer.requests);
+    const chunks = this.chunksOf(buffer, rounds, (round) => round * partitions + partition);
+    const opening = this.file.read(buffer.requests).then(async () => {
+      if (!(await this.cipher.open(chunks))) throw tampered();
+    });
+    buffer.transfer = inBackground(opening);
   }
 
-  private openChunk(buffer: ChunkBuffer, round: number, partition: number, into: Partition): void {
-    const { partitions, chunkBytes, chunkBlocks } = this.plan;
-    const chunk = buffer.requests.buffer.subarray(round * chunkBytes);
-    if (!this.cipher.openSlots(this.key, round * partitions + partition, chunk, 1, chunkBytes - TAG_BYTES)) {
-      throw tampered();
-    }
+  private listChunk(buffer: ChunkBuffer, round: number, into: Partition): void {
+    const { chunkBytes, chunkBlocks } = this.plan;
     const firstWord = (round * chunkBytes) / ADDRESS_BYTES;
     for (let index = 0; index < chunkBlocks && buffer.words[firstWord + index] !== NO_BLOCK; index++) {
       into.add(buffer.words[firstWord + index], this.blockOffset(round, index));

@@ -63,11 +63,14 @@ describe('a sealed stream', () => {
     return { disk, readBack, sealed: disk.contents('/stream') };
   }
 
-  test.each([0, 1, CHUNK - 17, CHUNK - 16, CHUNK - 15, 3 * CHUNK])('of %i bytes comes back whole', async (length) => {
-    const { sealed, readBack } = await written(length);
-    expect(sealed).toHaveLength(sealedBytes(length));
-    expect(await readBack()).toBe(true);
-  });
+  test.each([0, 1, CHUNK - 17, CHUNK - 16, CHUNK - 15, 3 * CHUNK, 21 * CHUNK])(
+    'of %i bytes comes back whole',
+    async (length) => {
+      const { sealed, readBack } = await written(length);
+      expect(sealed).toHaveLength(sealedBytes(length));
+      expect(await readBack()).toBe(true);
+    },
+  );
 
   test.each([[[1, 0, 2]], [[0, 0, 2]], [[0, 2]], [[0, 1]]])('with its chunks as %j is CORRUPT', async (order) => {
     const { disk, sealed, readBack } = await written(3 * (CHUNK - 16));

@@ -1,11 +1,12 @@
 import { describe, expect, test } from 'vitest';
 import { nativeAddon } from '../../src/kernels/addon.js';
 import { NOWHERE, portableCopyKernel } from '../../src/kernels/block-copier.js';
-import { portableSlotCipher, type SlotCipher, TAG_BYTES } from '../../src/kernels/slot-cipher.js';
+import { portableGroupKernels } from '../../src/kernels/group-cipher.js';
+import { portableSlotCipher, TAG_BYTES } from '../../src/kernels/slot-cipher.js';
 import { seeded } from '../oram/trees.js';
 
-const portable = { ...portableSlotCipher, ...portableCopyKernel };
-const native = nativeAddon<SlotCipher & typeof portableCopyKernel>();
+const portable = { ...portableSlotCipher, ...portableCopyKernel, ...portableGroupKernels };
+const native = nativeAddon<typeof portable>();
 const backends = Object.entries(native ? { portable, native } : { portable });
 
 describe.skipIf(!native)('the addon against its twins', () => {
@@ -80,6 +81,49 @@ describe.each(backends)('the %s kernels', (_name, kernels) => {
       expect(kernels.openScatteredSlots(keys, nonces, buffer, offsets, 3, 37)).toBe(damage === 0);
       for (const at of [3, 100]) expect(buffer.subarray(at, at + 37)).toEqual(plain.subarray(at, at + 37));
     }
+  });
+
+  test.each([1, 5])('cipher groups under %i keys as single calls do, and notice damage in any', async (keyCount) => {
+    const [keys, nonces] = [seeded(1).bytes(32 * keyCount), Uint32Array.of(7, 0, 90, 3, 0xfffffffd)];
+    const plain = seeded(2).bytes(5 * 40_000);
+    const [expected, sealed] = [Buffer.from(plain), Buffer.from(plain)];
+    nonces.forEach((nonce, group) => {
+      const key = keys.subarray(32 * (group % keyCount)).subarray(0, 32);
+      portable.sealSlots(key, nonce, expected.subarray(group * 40_000), 3, 13_000);
+    });
+    const lent = Buffer.from(keys);
+    const sealing = kernels.sealGroups(lent, nonces, sealed, 40_000, 3, 13_000);
+    lent.fill(0);
+    expect(await sealing).toBe(true);
+    expect(sealed.equals(expected)).toBe(true);
+    for (const group of nonces.keys()) {
+      const altered = Buffer.from(sealed);
+      altered[group * 40_000 + 20_000] ^= 1;
+      expect(await kernels.openGroups(keys, nonces, altered, 40_000, 3, 13_000)).toBe(false);
+    }
+    expect(await kernels.openGroups(keys, nonces, sealed, 40_000, 3, 13_000)).toBe(true);
+    expect(sealed.subarray(160_000, 173_000).equals(plain.subarray(160_000, 173_000))).toBe(true);
+  });
+
+  test('refuse groups that go out of bounds, lack a key, or let a nonce wrap', async () => {
+    const [key, bytes, two] = [new Uint8Array(32), new Uint8Array(64), new Uint32Array(2)];
+    const calls = [
+      async () => kernels.sealGroups(key, two, bytes, 40, 1, 16),
+      async () => kernels.openGroups(key, two, bytes, 32, 1, 17),
+      async () => kernels.sealGroups(key, Uint32Array.of(0xffffffff), bytes, 64, 2, 16),
+      async () => kernels.sealGroups(new Uint8Array(48), two, bytes, 32, 1, 16),
+    ];
+    for (const call of calls) await expect(call(), `${call}`).rejects.toThrow(RangeError);
+  });
+
+  test('copy blocks on a thread from the lists as they were, and report one out of bounds', async () => {
+    const [source, target] = [Uint8Array.of(1, 2, 3, 4, 5), new Uint8Array(6).fill(9)];
+    const [from, to] = [Uint32Array.of(3, NOWHERE), Uint32Array.of(0, 4)];
+    const copying = kernels.copyBlocksOnThread(source, from, target, to, 2, 2);
+    from.fill(4);
+    expect(await copying).toBe(true);
+    expect([...target]).toEqual([4, 5, 9, 9, 0, 0]);
+    expect(await kernels.copyBlocksOnThread(source, from, target, to, 2, 2)).toBe(false);
   });
 
   test('copy blocks in order, with zeros from nowhere and nothing to nowhere', () => {

@@ -13,6 +13,9 @@ test.each([
   { spills: false, blocks: 3000 },
   { spills: false, blocks: 20, workBytes: 1 },
   { spills: true, ...SPILLING },
+  // Large enough that other threads copy and cipher, and that every buffer is used again.
+  { spills: false, blocks: 3000, blockBytes: 1500, workBytes: 2 ** 23 },
+  { spills: true, blocks: 6000, blockBytes: 1500, workBytes: 2 ** 23 },
   { spills: true, ...SPILLING, disk: diskWith({}), arity: 2, cachedLevels: 0 },
   { spills: true, blocks: 20_000, blockBytes: 5, bucketBlocks: 128, cachedLevels: 2, workBytes: 1 },
   { spills: true, blocks: 1100, blockBytes: 4100, cachedLevels: 2, workBytes: 1 },

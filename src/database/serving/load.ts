@@ -1,10 +1,12 @@
 // A load streams the vault into memory and into fresh trees, under fresh keys and positions. This one mechanism serves
 // first use, recovery after a crash, a damaged or missing cache, and every rewrite.
 import type { Random } from '../../crypto/random.js';
+import { inBackground } from '../../disk/transfer.js';
 import { MemoryStore } from '../../oram/block-store.js';
-import { TreeLoader } from '../../oram/load.js';
+import { TreeLoader, unspilledLoadBytes } from '../../oram/load.js';
 import type { Oram } from '../../oram/onyx-oram.js';
 import type { TreeShape } from '../../oram/shape.js';
+import { Pacer } from '../../pacer.js';
 import type { Stores } from '../../search/index-kind.js';
 import { sum } from '../../sum.js';
 import type { RowGroup } from '../../vault/changes.js';
@@ -16,26 +18,65 @@ import type { CacheDirectory } from './cache-directory.js';
 import type { Resident } from './resident.js';
 import { closeTrees, Serving } from './serving.js';
 
-/** Beyond this, more memory for the shuffle saves little time. */
+/** Beyond this, more memory for a shuffle that spills saves little time. */
 const MOST_SHUFFLE_BYTES = 256 * 2 ** 20;
+
+/** Rows of this size take a few milliseconds to catalogue when their records are shortest. */
+const STEP_BYTES = 64 * 1024;
+
+/** The share of `workMemory` that may hold blocks on their way into trees. */
+export const SHUFFLE_MEMORY_SHARE = 1 / 2;
 
 export interface TreeWork {
   cache: CacheDirectory;
   random: Random;
   shapes: Record<string, TreeShape>;
-  workBytes: number;
+  /** What each tree's load may use. */
+  shares: Record<string, number>;
+}
+
+/** Shares memory among the trees: enough that none spills if `spareBytes` has that much, and else little. */
+export function shareMemory(
+  shapes: Record<string, TreeShape>,
+  workBytes: number,
+  spareBytes: number,
+): TreeWork['shares'] {
+  const each = (bytesOf: (shape: TreeShape) => number): TreeWork['shares'] =>
+    Object.fromEntries(Object.entries(shapes).map(([name, shape]) => [name, bytesOf(shape)]));
+  const unspilled = each(unspilledLoadBytes);
+  if (sum(Object.values(unspilled)) <= spareBytes) return unspilled;
+  const sizeOf = ({ blocks, slotBytes }: TreeShape): number => blocks * slotBytes;
+  const totalBytes = sum(Object.values(shapes).map(sizeOf));
+  const shuffleBytes = Math.min(SHUFFLE_MEMORY_SHARE * workBytes, MOST_SHUFFLE_BYTES);
+  return each((shape) => Math.floor((shuffleBytes * sizeOf(shape)) / totalBytes));
+}
+
+async function takeInSteps(resident: Resident, group: RowGroup, pacer: Pacer): Promise<void> {
+  const { slots, rows, width } = group;
+  const step = Math.ceil(STEP_BYTES / width);
+  for (let first = 0; first < slots.length; first += step) {
+    const end = first + step;
+    resident.take({ ...group, slots: slots.subarray(first, end), rows: rows.subarray(first * width, end * width) });
+    await pacer.breathe();
+  }
 }
 
 async function fillResident(
   scanner: Scanner,
   resident: Resident,
-  onRows: (group: RowGroup) => Promise<void> | void,
+  onRows: (group: RowGroup) => Promise<void>,
 ): Promise<void> {
+  const pacer = new Pacer();
   resident.index.model.set(scanner.model);
   for await (const group of scanner.allRows()) {
-    resident.take(group);
-    await resident.terms.absorb();
-    await onRows(group);
+    // Other threads copy the rows meanwhile. Even after a failure that has to end before its files are removed.
+    const storing = inBackground(onRows(group));
+    try {
+      await takeInSteps(resident, group, pacer);
+      await resident.terms.absorb();
+    } finally {
+      await storing;
+    }
   }
   resident.records.checkComplete();
   await resident.terms.tidy();
@@ -63,17 +104,13 @@ export async function loadIntoMemory(scanner: Scanner, resident: Resident): Prom
 }
 
 async function startLoaders(scanner: Scanner, work: TreeWork, loaders: Map<string, TreeLoader>): Promise<void> {
-  const { cache, random, shapes, workBytes } = work;
+  const { cache, random, shapes, shares } = work;
   const { version } = scanner;
-  const bytesOf = ({ blocks, slotBytes }: TreeShape): number => blocks * slotBytes;
-  const totalBytes = sum(Object.values(shapes).map(bytesOf));
-  const shuffleBytes = Math.min(workBytes / 2, MOST_SHUFFLE_BYTES);
   await cache.prepare();
   await cache.discard(version);
   for (const [name, shape] of Object.entries(shapes)) {
     const paths = { path: cache.pathOf(version, name), spillPath: cache.pathOf(version, `${name}-spill`) };
-    const share = Math.floor((shuffleBytes * bytesOf(shape)) / totalBytes);
-    loaders.set(name, await TreeLoader.start({ disk: cache.disk, random, shape, ...paths, workBytes: share }));
+    loaders.set(name, await TreeLoader.start({ disk: cache.disk, random, shape, ...paths, workBytes: shares[name] }));
   }
 }
 

@@ -1,5 +1,6 @@
 import { Semaphore } from '../../locks.js';
 import { ShuffleOverflow } from '../../oram/load.js';
+import { sum } from '../../sum.js';
 import type { Site } from '../../vault/site.js';
 import type { Report } from '../api/progress.js';
 import type { Allowance } from '../planning/capacity.js';
@@ -7,7 +8,7 @@ import { memoryBudgetOf } from '../planning/memory-budget.js';
 import { type Rest, Scanner, withScanner } from '../stored/scanner.js';
 import { emptyCatalog, type Version } from '../stored/version.js';
 import type { CacheDirectory } from './cache-directory.js';
-import { loadIntoMemory, loadIntoTrees } from './load.js';
+import { loadIntoMemory, loadIntoTrees, SHUFFLE_MEMORY_SHARE, shareMemory, type TreeWork } from './load.js';
 import { Resident } from './resident.js';
 import { readSeal, type SealPlace, writeSeal } from './seal.js';
 import type { Serving } from './serving.js';
@@ -16,6 +17,8 @@ import type { Serving } from './serving.js';
 export class Loader {
   /** So that a burst over a thousand collections cannot use up files or memory. */
   private readonly turns = new Semaphore(16);
+  /** What the loads under way hold. It follows from public sizes, and from which loads the host sees running. */
+  private heldBytes = 0;
 
   constructor(
     private readonly site: Site,
@@ -42,7 +45,19 @@ export class Loader {
   private async loadFrom(scanner: Scanner, report: Report): Promise<Serving> {
     const { version } = scanner;
     if (!version.layout.index.usesTrees) return loadIntoMemory(scanner, this.emptyResident(scanner));
-    const work = { ...this.placeOf(version), random: this.site.random, workBytes: this.allowance.workBytes };
+    const { workBytes } = this.allowance;
+    const place = this.placeOf(version);
+    const shares = shareMemory(place.shapes, workBytes, SHUFFLE_MEMORY_SHARE * workBytes - this.heldBytes);
+    const bytes = sum(Object.values(shares));
+    this.heldBytes += bytes;
+    try {
+      return await this.loadTrees(scanner, { ...place, random: this.site.random, shares }, report);
+    } finally {
+      this.heldBytes -= bytes;
+    }
+  }
+
+  private async loadTrees(scanner: Scanner, work: TreeWork, report: Report): Promise<Serving> {
     for (;;) {
       try {
         return await loadIntoTrees(scanner, this.emptyResident(scanner), work, report);
