@@ -1,6 +1,8 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import * as chunk from '../../src/crypto/chunk.js';
 import { openWith } from '../../src/database/open.js';
+import { nativeAddon } from '../../src/kernels/addon.js';
+import type { GroupKernels } from '../../src/kernels/group-cipher.js';
 import { slotCipher } from '../../src/kernels/slot-cipher.js';
 import { KEY, seededRandom } from '../support/fixtures.js';
 import {
@@ -29,6 +31,18 @@ function recordPairs() {
     for (let index = 0; index < count; index++) note(key, first + index);
     sealSlots(key, first, bytes, count, plainBytes);
   });
+  // The addon's threads do not go through `sealSlots`, as their twin does.
+  const addon = nativeAddon<GroupKernels>();
+  if (addon) {
+    const { sealGroups } = addon;
+    vi.spyOn(addon, 'sealGroups').mockImplementation((keys, firsts, bytes, groupBytes, count, plainBytes) => {
+      firsts.forEach((first, group) => {
+        const key = keys.length === 32 ? keys : keys.subarray(32 * group, 32 * group + 32);
+        for (let index = 0; index < count; index++) note(key, first + index);
+      });
+      return sealGroups(keys, firsts, bytes, groupBytes, count, plainBytes);
+    });
+  }
   onTestFinished(() => vi.restoreAllMocks());
   return { pairs, chunks, slots };
 }
