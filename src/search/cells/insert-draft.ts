@@ -28,6 +28,8 @@ const FAR_SHARE = 0.2;
 const CROWD_SHARE = 0.75;
 /** A crowded cell has this many times the rows of an average one, and no fewer than the least. */
 const CROWDED = { times: 3, leastRows: 512 };
+/** The same, while more cells are empty than were meant to be spare, as when training had few records to go on. */
+const CROWDED_WITH_ROOM = { times: 1, leastRows: 64 };
 /** A crowded cell is split by the mean of this many records. */
 const SPLITTING_RECORDS = 40;
 /** A record's companions are nearer to it than this share of the way to its centre. It needs more as the spares go. */
@@ -99,7 +101,8 @@ export class InsertDraft {
 
   private isCrowded(cell: number): boolean {
     const { records, cells, spares } = this.model.shape;
-    const crowd = Math.max(CROWDED.leastRows, (CROWDED.times * records) / (cells - spares));
+    const { times, leastRows } = this.emptyCells > spares ? CROWDED_WITH_ROOM : CROWDED;
+    const crowd = Math.max(leastRows, (times * records) / (cells - spares));
     return this.rowsOf(cell) >= crowd && this.cell(cell).tally.arrivals >= crowd / CROWDED.times;
   }
 

@@ -22,8 +22,8 @@ export const Lesson = {
 } as const;
 export const LESSON_KINDS = 8;
 
-/** A cell that is founded at a far record reaches this share of the way back to its parent. */
-const REACH_SHARE = 0.7;
+/** After a record has founded a cell, both it and its parent reach this many times the distance between them. */
+const REACH_MARGIN = 1.2;
 
 /** All that the model holds of one cell, but for its group. */
 export interface Cell {
@@ -51,7 +51,9 @@ export function conclude(kind: number, parent: Cell, point: Float32Array): Omit<
   }
   if (kind !== Lesson.foundAtRecord) return undefined;
   const squares = point.reduce((sum, value, at) => sum + (value - parent.centre[at]) ** 2, 0);
-  return { centre: point.slice(), reach: Math.fround(Math.max(parent.reach, REACH_SHARE * Math.sqrt(squares))) };
+  // Or else a parent that was trained on copies of one vector would spend a spare on every record.
+  parent.reach = Math.fround(Math.max(parent.reach, REACH_MARGIN * Math.sqrt(squares)));
+  return { centre: point.slice(), reach: parent.reach };
 }
 
 export function corruptPart(): OnyxError {
@@ -79,6 +81,7 @@ export function learn(
   const parent = cellOf(model, parentCell);
   if (kind !== Lesson.foundAtRecord) parent.tally.add(point, parent.centre);
   const founded = conclude(kind, parent, point);
+  model.reach[parentCell] = parent.reach;
   if (founded) {
     model.centre(cell).set(founded.centre);
     model.reach[cell] = founded.reach;

@@ -145,7 +145,9 @@ export class CellsBuild implements IndexBuild {
 
   private trainCells(labels: Uint32Array): Promise<unknown> {
     const { groups, cells, spares } = this.shape;
-    const trained = Math.min(cells - spares, Math.ceil(labels.length / SAMPLE_PER_CELL.least));
+    // Centres that were learnt from a record or two serve later records badly, and are better left as spares.
+    const distinct = Math.max(1, Math.min(this.seen, labels.length));
+    const trained = Math.min(cells - spares, Math.ceil(distinct / SAMPLE_PER_CELL.least));
     const mostPoints = POINTS_PER_GROUP * groups;
     const tasks: Promise<void>[] = [];
     let counted = 0;
