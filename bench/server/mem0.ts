@@ -2,7 +2,7 @@
 // small collections, and then with `--count` other records in both of mem0's, with and without a cap on results.
 // It needs `npm install` in test/server/clients.
 //
-//   tsx server/mem0.ts [--count 5000] [--dimensions 1536] [--max-record-bytes 2048] [--work-dir DIR]
+//   tsx server/mem0.ts [--count 5000] [--dimensions 1536] [--work-dir DIR]
 import { randomUUID } from 'node:crypto';
 import { cpus, tmpdir } from 'node:os';
 import { dirname } from 'node:path';
@@ -19,13 +19,11 @@ const { values: flags } = parseArgs({
   options: {
     count: { type: 'string', default: '5000' },
     dimensions: { type: 'string', default: '1536' },
-    'max-record-bytes': { type: 'string', default: '2048' },
     repeats: { type: 'string', default: '10' },
     'work-dir': { type: 'string', default: tmpdir() },
   },
 });
 const [dimensions, repeats] = [Number(flags.dimensions), Number(flags.repeats)];
-const newCollections = { ...defaultOptions.newCollections, maxRecordBytes: Number(flags['max-record-bytes']) };
 const { directory } = scratchPlace(flags['work-dir']);
 const moved = { read: 0, write: 0 };
 
@@ -44,7 +42,7 @@ async function meanCost(work: (repeat: number) => Promise<unknown>): Promise<obj
 }
 
 async function report(database: Database, otherRecords: number, maxResults: number | undefined): Promise<void> {
-  const options = { ...defaultOptions, port: 0, ignoreSparseVectors: true, maxResults, newCollections };
+  const options = { ...defaultOptions, port: 0, maxResults };
   const server = await startServer(database, options, new Monitor('error'));
   await server.ready;
   const { memory, remember } = await offlineMem0({ url: server.url, dimensions, directory: dirname(directory) });
@@ -62,7 +60,6 @@ async function report(database: Database, otherRecords: number, maxResults: numb
     JSON.stringify({
       otherRecords,
       dimensions,
-      maxRecordBytes: newCollections.maxRecordBytes,
       maxResults,
       add,
       search,
