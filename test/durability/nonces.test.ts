@@ -75,7 +75,9 @@ test('no key and nonce are used twice, across crashes and rollbacks', async () =
   }
   for (let run = 0; run < 2; run++) await (await openOn(furnished.afterKill())).rotateKey(NEW_KEY);
 
-  expect(Math.min(chunks.mock.calls.length, slots.mock.calls.length)).toBeGreaterThan(100);
+  // Only manifests are sealed as single chunks.
+  expect(chunks.mock.calls.length).toBeGreaterThan(20);
+  expect(slots.mock.calls.length).toBeGreaterThan(100);
   expect(pairs.length - new Set(pairs).size).toBe(0);
   tally(`Pairs of key and nonce: ${pairs.length}`);
 });

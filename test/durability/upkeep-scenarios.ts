@@ -54,8 +54,10 @@ function writeDuring(task, arrange, start, parameters = {}) {
 /** An update, so that it does not share a frame with the upsert that follows. */
 const rewriteOneRecord = (collection) => collection.update([{ id: 'id-3', vector: recordsOf(3, 1)[0].vector }]);
 
-async function deleteNothing(collection, times) {
-  for (let time = 0; time < times; time++) await collection.delete(['absent']);
+/** Brings the log to within a frame of three quarters of the snapshot, where a checkpoint is due. */
+async function nearlyFillLog(collection) {
+  const frames = Math.floor((0.75 * (await collection.verify()).bytes) / 4096);
+  for (let frame = 0; frame < frames - 1; frame++) await collection.delete(['absent']);
 }
 
 async function formatOne({ random }) {
@@ -80,12 +82,9 @@ const fromFormatOne = { arrange: formatOne, key: FIXTURE_KEY, check: checkMarked
 export const UPKEEP = {
   'upsert (packed)': { arrange: withPacked(), ...adding('packed', 'upsert', unevenRecords(28, 3, 2)) },
   'a small import (packed)': { arrange: withPacked(), ...adding('packed', 'import', unevenRecords(28, 3, 2)) },
-  'a write during a checkpoint': writeDuring(
-    'checkpoint',
-    withPacked((collection) => deleteNothing(collection, 9)),
-    rewriteOneRecord,
-    { leastLogBytes: 40_000 },
-  ),
+  'a write during a checkpoint': writeDuring('checkpoint', withPacked(nearlyFillLog), rewriteOneRecord, {
+    leastLogBytes: 40_000,
+  }),
   'a write during training': writeDuring(
     'training',
     withPacked((collection) => collection.upsert(recordsOf(1, 29)), { capacity: 128 }),

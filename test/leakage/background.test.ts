@@ -61,7 +61,7 @@ testPairs(
       name: 'checkpoints after deletions that hit and deletions that miss',
       leak: leaks.checkpointingByDeadRows,
       run: during('checkpoint', async ({ notes, world }) => {
-        for (const id of range(42, 2, 6)) await notes.delete([world === 0 ? id : 1000]);
+        for (let id = 2; !(await notes.info()).background; id += 3) await notes.delete([world === 0 ? id : 1000]);
       }),
     },
     {
