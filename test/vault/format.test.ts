@@ -152,7 +152,9 @@ test('the anchor holds what docs/format.md says', async () => {
   const [{ id, logs }] = collections;
   const value = (number, hash, sealed) =>
     Buffer.concat([Buffer.from(BigUint64Array.of(BigInt(number)).buffer), hash, Buffer.of(sealed)]).toString('hex');
-  expect(JSON.parse(readFileSync(path, 'utf8'))).toEqual({
+  const lines = readFileSync(path, 'utf8').trimEnd().split('\n');
+  expect(Object.assign({}, ...lines.map((line) => JSON.parse(line)))).toEqual({
+    generation: expect.stringMatching(/^[0-9a-f]{16}$/),
     [`${databaseId}/manifest`]: value(commit, sha256(file.subarray(0, 80)), 0),
     [`${databaseId}/${id}`]: value(logs[0].head.commit, Buffer.from(logs[0].head.hash, 'hex'), 1),
     [`place/${sha256(directory).toString('hex', 0, 16)}`]: value(0, sha256(databaseId), 0),
