@@ -13,7 +13,7 @@ import { warn } from './output.js';
 import { withDatabase } from './session.js';
 
 /** What a command can do alike to a database directory and, with `--url`, to the server that holds its lock. */
-export type Administration = Pick<AdminClient, keyof AdminClient>;
+export type Administration = Omit<AdminClient, 'rotateKey' | 'erase'>;
 
 export interface AdministrationFlags extends OpenFlags {
   url?: string;

@@ -9,6 +9,7 @@ import { addConfigureCommand } from './commands/configure.js';
 import { addCountCommand } from './commands/count.js';
 import { addDeleteCommand } from './commands/delete.js';
 import { addDropCommand } from './commands/drop.js';
+import { addEraseCommand } from './commands/erase.js';
 import { addExportCommand } from './commands/export.js';
 import { addGetCommand } from './commands/get.js';
 import { addImportCommand } from './commands/import.js';
@@ -35,6 +36,7 @@ const commandsByGroup: Record<string, ((program: Command) => unknown)[]> = {
     addVerifyCommand,
     addBackupCommand,
     addRotateKeyCommand,
+    addEraseCommand,
     addAuditCommand,
   ],
 };

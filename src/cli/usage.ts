@@ -76,7 +76,7 @@ function checkSettings(command: Command): void {
 }
 
 function checkDeletion(command: Command): void {
-  if (command.name() !== 'delete' || !isDeepStrictEqual(command.opts().filter, {})) return;
+  if (!['delete', 'erase'].includes(command.name()) || !isDeepStrictEqual(command.opts().filter, {})) return;
   throw new UsageError(`--filter is empty. To delete every record, give '{"$id": {"$exists": true}}'.`);
 }
 

@@ -1,5 +1,4 @@
 import { HASH_WORDS, textHashKernel } from '../kernels/text-hashes.js';
-import { deriveKey, type Secret } from './keys.js';
 
 export { HASH_WORDS };
 
@@ -11,8 +10,8 @@ export class KeyedHash {
   private readonly kernel = textHashKernel();
   private readonly prefix: string;
 
-  constructor(secret: Secret) {
-    this.prefix = deriveKey(secret, 'hash').toString('base64url', 0, 24);
+  constructor(key: Uint8Array) {
+    this.prefix = Buffer.from(key).toString('base64url', 0, 24);
   }
 
   /** `text` must be well formed, or two strings would share their UTF-8. */

@@ -3,6 +3,7 @@ import { Semaphore } from '../locks.js';
 import { Pacer } from '../pacer.js';
 import { isPlainObject } from '../search/filter/condition.js';
 import { refusingLate } from '../search/filter/refusals.js';
+import type { ManifestEntry } from '../vault/manifest.js';
 import { listOf, readingFilter } from './api/arguments.js';
 import type { AuditOptions, AuditResult } from './api/audit-types.js';
 import type { Collection } from './api/handles.js';
@@ -14,6 +15,7 @@ import type * as Public from './api/types.js';
 import type { Batch } from './commit/batches.js';
 import type { Calls } from './engine/calls.js';
 import type { Engine, EngineParts, Together } from './engine/engine.js';
+import type { EnginePool } from './engine/pool.js';
 import type { Writer } from './engine/writer.js';
 import { compact } from './operations/compact.js';
 import { configure } from './operations/configure.js';
@@ -35,8 +37,10 @@ import { verify } from './operations/verify.js';
 import { checkBatch, rowsOf, write } from './operations/write.js';
 import type { Allowance } from './planning/capacity.js';
 import type { RecordSource } from './rewrite/spool.js';
+import { storedLayout } from './schema/description.js';
 import { type CheckedUpdate, checkUpdates } from './schema/record-update.js';
 import type { Serving } from './serving/serving.js';
+import type { Scanner } from './stored/scanner.js';
 
 /** Each read in flight holds its buffers and its filter's result, and more of them would not share rounds any better. */
 const READS_IN_FLIGHT = 32;
@@ -44,6 +48,7 @@ const READS_IN_FLIGHT = 32;
 /** What a database lends to its collections' handles, which pass each operation the pieces that it uses. */
 export interface Shared extends Pick<EngineParts, 'vault' | 'cache'> {
   calls: Calls;
+  pool: EnginePool;
   allowance: Allowance;
   report: Report;
   /** Turns for passes that a burst over many collections could otherwise run all at once. */
@@ -57,7 +62,8 @@ type Maybe = Public.PartialRecord | undefined;
 export class OpenCollection implements Collection {
   readonly name: string;
   // These are truly private, so that logging a collection never prints its keys.
-  readonly #engine: Engine;
+  readonly #id: string;
+  readonly #dimensions: number;
   readonly #shared: Shared;
   readonly #readers = new Semaphore(READS_IN_FLIGHT);
   readonly #pacer = new Pacer();
@@ -68,9 +74,10 @@ export class OpenCollection implements Collection {
   readonly #vectorUpdates: Together<CheckedUpdate[]> = (writer, calls) => this.#updates(writer, calls);
   #queued = 0;
 
-  constructor(name: string, engine: Engine, shared: Shared) {
-    this.name = name;
-    this.#engine = engine;
+  constructor(entry: ManifestEntry, shared: Shared) {
+    this.name = entry.name;
+    this.#id = entry.id;
+    this.#dimensions = storedLayout(entry).settings.dimensions;
     this.#shared = shared;
   }
 
@@ -122,8 +129,9 @@ export class OpenCollection implements Collection {
     const { filter, ...unknown } = options ?? {};
     const isUnderstood = isPlainObject(options) && Object.values(unknown).every((value) => value === undefined);
     this.#ignored.warn('export', isUnderstood || options === undefined ? extra : [unknown, ...extra]);
-    const { calls, vault } = this.#shared;
-    return exportRecords(this.#engine.reader, { calls, site: vault.site }, filter);
+    const { calls, vault, pool } = this.#shared;
+    const scan = (): Promise<Scanner> => pool.use(this.#id, ({ reader }) => reader.scan());
+    return exportRecords(scan, { calls, site: vault.site }, filter);
   }
 
   async upsert(records: readonly Public.NewRecord[], ...extra: unknown[]): Promise<void> {
@@ -135,7 +143,7 @@ export class OpenCollection implements Collection {
     this.#ignored.warn('update', extra);
     const checked = checkUpdates(updates, this.#dimensions);
     const task = checked.some(({ vector }) => vector) ? this.#vectorUpdates : this.#updates;
-    return this.#call(() => this.#engine.writeTogether(task, checked, checked.length));
+    return this.#call((engine) => engine.writeTogether(task, checked, checked.length));
   }
 
   async updateWhere(
@@ -160,7 +168,7 @@ export class OpenCollection implements Collection {
   async write(batch: Public.WriteBatch, ...extra: unknown[]): Promise<Public.WriteResult> {
     this.#ignored.warn('write', extra);
     const checked = checkBatch(batch, this.#dimensions);
-    return { deleted: await this.#call(() => this.#engine.writeTogether(this.#batches, checked, rowsOf(checked))) };
+    return { deleted: await this.#call((engine) => engine.writeTogether(this.#batches, checked, rowsOf(checked))) };
   }
 
   async import(records: RecordSource, options: Public.ImportOptions = {}, ...extra: unknown[]): Promise<number> {
@@ -177,9 +185,9 @@ export class OpenCollection implements Collection {
     this.#ignored.warn('info', extra);
     const { allowance, cache, vault } = this.#shared;
     const parts = { parameters: allowance.parameters, cache, store: vault.site.store };
-    return this.#call(async () => {
-      const background = this.#engine.backgroundWork;
-      return { name: this.name, ...(await info(this.#engine.reader, parts)), ...(background && { background }) };
+    return this.#call(async (engine) => {
+      const background = engine.backgroundWork;
+      return { name: this.name, ...(await info(engine.reader, parts)), ...(background && { background }) };
     });
   }
 
@@ -202,24 +210,20 @@ export class OpenCollection implements Collection {
   verify(...extra: unknown[]): Promise<Public.VerifyResult> {
     this.#ignored.warn('verify', extra);
     const { vault, report, verifications } = this.#shared;
-    return this.#call(() => verifications.run(() => verify(this.#engine.reader, vault, report)));
+    return this.#call((engine) => verifications.run(() => verify(engine.reader, vault, report)));
   }
 
   audit(options: AuditOptions = {}, ...extra: unknown[]): Promise<AuditResult> {
     this.#ignored.warn('audit', extra);
     const { vault, cache, allowance, report, audits } = this.#shared;
     const parts = { random: vault.site.random, cache, allowance, report, turns: audits };
-    return this.#call(async () => (await import('./audit/audit.js')).audit(this.#engine.reader, parts, options));
-  }
-
-  get #dimensions(): number {
-    return this.#engine.reader.layout.settings.dimensions;
+    return this.#call(async (engine) => (await import('./audit/audit.js')).audit(engine.reader, parts, options));
   }
 
   #read<Result>(task: (serving: Serving) => Promise<Result>): Promise<Result> {
-    return this.#call(() =>
+    return this.#call((engine) =>
       this.#readers.run(() =>
-        this.#engine.reader.read(async (serving) => {
+        engine.reader.read(async (serving) => {
           // Calls that paused all wake at once, so each must look at the clock again just before it works.
           for (let pause = this.#pacer.breathe(); pause; pause = this.#pacer.breathe()) await pause;
           return refusingLate(() => task(serving));
@@ -229,15 +233,15 @@ export class OpenCollection implements Collection {
   }
 
   #write<Result>(task: (writer: Writer) => Promise<Result>, signal?: AbortSignal): Promise<Result> {
-    return this.#call(() => this.#engine.write(task, signal));
+    return this.#call((engine) => engine.write(task, signal));
   }
 
   /** For a call that leaves its work running when its turn ends. */
   #rewrite(start: (writer: Writer) => Promise<{ ended?: Promise<void> }>): Promise<void> {
-    return this.#call(async () => (await this.#engine.write(start)).ended);
+    return this.#call(async (engine) => (await engine.write(start)).ended);
   }
 
-  async #call<Result>(task: () => Promise<Result>): Promise<Result> {
+  async #call<Result>(task: (engine: Engine) => Promise<Result>): Promise<Result> {
     if (this.#queued === limits.queuedCalls) {
       throw new OnyxError(
         'BUSY',
@@ -246,7 +250,8 @@ export class OpenCollection implements Collection {
     }
     this.#queued++;
     try {
-      return await this.#shared.calls.run(task);
+      const { calls, pool } = this.#shared;
+      return await calls.run(() => pool.use(this.#id, task));
     } finally {
       this.#queued--;
     }

@@ -1,29 +1,30 @@
 import { bestEffort } from '../disk/transfer.js';
 import { OnyxError, quote } from '../errors.js';
 import { Mutex, Semaphore } from '../locks.js';
+import { isPlainObject } from '../search/filter/condition.js';
 import { backUp } from '../vault/backup.js';
 import type { VaultStore } from '../vault/store.js';
+import { WeakCache } from '../weak-cache.js';
 import { checkName, masterKeyOf, pathOf } from './api/arguments.js';
-import type { Collection, Database } from './api/handles.js';
+import type { Collection, Database, DatabaseInfo, RotateOptions } from './api/handles.js';
 import { IgnoredArguments } from './api/ignored-arguments.js';
 import type { CollectionSettings } from './api/types.js';
 import { OpenCollection, type Shared } from './collection.js';
 import { type AssemblyOptions, assemble } from './engine/assembly.js';
 import { Calls } from './engine/calls.js';
-import { Engine, type EngineParts } from './engine/engine.js';
+import type { EngineParts } from './engine/engine.js';
+import { EnginePool } from './engine/pool.js';
+import { compact } from './operations/compact.js';
 import { create } from './operations/create.js';
-import { rotateKey } from './operations/rotate-key.js';
+import { checkRotation, rotateKey } from './operations/rotate-key.js';
 import { checkSettings } from './schema/settings.js';
 
 export interface DatabaseOptions extends AssemblyOptions {
   unlock: () => Promise<void>;
+  /** For all the collections that are loaded. */
+  memoryBytes: number;
   /** The store at a location, for backups. */
   storeAt: (location: string) => VaultStore;
-}
-
-interface Member {
-  engine: Engine;
-  collection: Collection;
 }
 
 /** The public face of a database: its collections by name, and what concerns them all. */
@@ -34,7 +35,9 @@ export class OpenDatabase implements Database {
   readonly #shared: Shared;
   readonly #ignored = new IgnoredArguments();
   readonly #calls = new Calls();
-  readonly #members = new Map<string, Member>();
+  readonly #pool: EnginePool;
+  /** A collection's queue and its shared syncs belong to its handle, so all callers must get the same one. */
+  readonly #handles = new WeakCache<Collection>();
   /** Creating, dropping and rotating change the set of collections or need it fixed, so they take turns. */
   readonly #membership = new Mutex();
   #closed: Promise<void> | undefined;
@@ -45,8 +48,9 @@ export class OpenDatabase implements Database {
     this.#parts = assemble(options);
     // Audits share one scratch directory.
     const turns = { verifications: new Semaphore(32), audits: new Semaphore(1) };
-    this.#shared = { vault, cache: this.#parts.cache, calls: this.#calls, allowance, report, ...turns };
-    for (const { name, id } of vault.entries()) this.#add(name, id);
+    const pool = new EnginePool(this.#parts, options.memoryBytes);
+    this.#pool = pool;
+    this.#shared = { vault, cache: this.#parts.cache, calls: this.#calls, pool, allowance, report, ...turns };
   }
 
   async createCollection(name: string, settings: CollectionSettings, ...extra: unknown[]): Promise<Collection> {
@@ -54,40 +58,56 @@ export class OpenDatabase implements Database {
     checkName(name);
     const checked = checkSettings(settings);
     return this.#changeMembership(async () => {
-      if (this.#members.has(name)) {
+      const { vault, allowance } = this.#options;
+      if (vault.roster.idOf(name)) {
         throw new OnyxError(
           'ALREADY_EXISTS',
           `There is already a collection named ${quote(name)}. Use it, or drop it first.`,
         );
       }
-      const { vault, allowance } = this.#options;
-      return this.#add(name, await create(vault, allowance.parameters, name, checked));
+      const id = await create(vault, allowance.parameters, name, checked);
+      // Its log is open now, and the pool is what lets go of logs.
+      return this.#pool.use(id, async () => this.#handle(id));
     });
   }
 
   collection(name: string, ...extra: unknown[]): Promise<Collection> {
     this.#ignored.warn('collection', extra);
-    return this.#calls.run(async () => this.#member(name).collection);
+    return this.#calls.run(async () => this.#handle(this.#idOf(name)));
   }
 
   listCollections(...extra: unknown[]): Promise<string[]> {
     this.#ignored.warn('listCollections', extra);
-    return this.#calls.run(async () => [...this.#members.keys()].sort());
+    return this.#calls.run(async () => this.#options.vault.roster.names().sort());
   }
 
   dropCollection(name: string, ...extra: unknown[]): Promise<void> {
     this.#ignored.warn('dropCollection', extra);
-    return this.#changeMembership(async () => {
-      const { engine } = this.#member(name);
-      await engine.write((writer) => writer.drop());
-      this.#members.delete(name);
+    return this.#changeMembership(async () =>
+      this.#pool.use(this.#idOf(name), (engine) => engine.write((writer) => writer.drop())),
+    );
+  }
+
+  info(): Promise<DatabaseInfo> {
+    return this.#calls.run(async () => {
+      const { budgetBytes, usedBytes } = this.#pool;
+      const collections = this.#options.vault.roster.size;
+      return { collections, ...this.#pool.describe(), memory: { budgetBytes, usedBytes } };
     });
   }
 
-  async rotateKey(key: Uint8Array, ...extra: unknown[]): Promise<void> {
-    this.#ignored.warn('rotateKey', extra);
+  async rotateKey(key: Uint8Array, options?: RotateOptions, ...extra: unknown[]): Promise<void> {
+    // Release 1.0 ignored a second argument, so only one that says what to rewrite is held to the rules.
+    const isUnderstood = isPlainObject(options) && 'rewrite' in options;
+    this.#ignored.warn('rotateKey', isUnderstood ? extra : [options, ...extra]);
     const masterKey = masterKeyOf(key);
-    return this.#changeMembership(() => rotateKey(this.#options.vault, this.#engines(), masterKey));
+    const rewritten = checkRotation(isUnderstood ? options : {});
+    const { vault } = this.#options;
+    if (rewritten !== 'all') return this.#calls.run(() => this.#erase(rewritten, masterKey));
+    return this.#changeMembership(() => {
+      const ids = vault.entries().map(({ id }) => id);
+      return this.#pool.useAll(ids, (engines) => rotateKey(vault, engines, masterKey));
+    });
   }
 
   async backup(directory: string, ...extra: unknown[]): Promise<void> {
@@ -106,7 +126,7 @@ export class OpenDatabase implements Database {
   async #shutDown(): Promise<void> {
     await this.#calls.drain();
     try {
-      for (const engine of this.#engines()) await engine.close();
+      await this.#pool.close();
       await this.#options.vault.recordHeads();
     } finally {
       await this.#parts.cache.close();
@@ -114,23 +134,27 @@ export class OpenDatabase implements Database {
     }
   }
 
-  #add(name: string, id: string): Collection {
-    const engine = new Engine(id, this.#parts);
-    const collection = new OpenCollection(name, engine, this.#shared);
-    this.#members.set(name, { engine, collection });
-    return collection;
+  /** Gives each of these a new key that opens nothing deleted, and then leaves no way to the old ones. Other calls go on. */
+  async #erase(names: string[], masterKey: Uint8Array): Promise<void> {
+    // The order of the names is the caller's secret, and that of the ids is not.
+    for (const id of names.map((name) => this.#idOf(name)).sort()) {
+      await this.#pool
+        .use(id, async (engine) => (await engine.write(compact)).ended)
+        .catch((error) => {
+          if (this.#options.vault.roster.entry(id)) throw error;
+        });
+    }
+    await this.#options.vault.commit({ masterKey });
   }
 
-  #member(name: string): Member {
-    const member = this.#members.get(checkName(name));
-    if (!member)
-      throw new OnyxError('NOT_FOUND', `There is no collection named ${quote(name)}. Check the name, or create it.`);
-    return member;
+  #handle(id: string): Collection {
+    return this.#handles.get(id, () => new OpenCollection(this.#options.vault.entry(id), this.#shared));
   }
 
-  /** In order of creation, which the host knows, and never of name, which it does not. */
-  #engines(): Engine[] {
-    return [...this.#members.values()].map(({ engine }) => engine);
+  #idOf(name: string): string {
+    const id = this.#options.vault.roster.idOf(checkName(name));
+    if (id) return id;
+    throw new OnyxError('NOT_FOUND', `There is no collection named ${quote(name)}. Check the name, or create it.`);
   }
 
   #changeMembership<Result>(task: () => Promise<Result>): Promise<Result> {

@@ -29,6 +29,7 @@ const OPTION_KEYS = [
   'anchor',
   'acceptRollback',
   'trustCache',
+  'memory',
   'workMemory',
   'onProgress',
   'onNotice',
@@ -77,15 +78,15 @@ function cachePlace({ local, location }: VaultStore, cacheRoot: string | undefin
   throw invalid(`${location} is not on a local disk, so the trees need a cacheDir.`);
 }
 
-function defaultWorkBytes(): number {
-  // In a container the machine's memory is not ours to use.
-  return Math.floor(Math.min(totalmem(), process.constrainedMemory() || Number.POSITIVE_INFINITY) / 2);
+/** In a container the machine's memory is not ours to use. */
+function shareOfMemory(share: number): number {
+  return Math.floor(share * Math.min(totalmem(), process.constrainedMemory() || Number.POSITIVE_INFINITY));
 }
 
 /** The caller accepts a rollback once, so it must reach the collections that are not used this time too. */
 async function acceptInEveryLog(vault: Vault): Promise<void> {
   for (const { id } of vault.entries()) {
-    await vault.log(id).catch((error) => {
+    await vault.checkLog(id).catch((error) => {
       if (!hasCode(error, 'CORRUPT')) throw error;
     });
   }
@@ -102,8 +103,9 @@ export async function openWith(path: string, options: OpenOptions, internals: In
   const shared = {
     allowance: {
       parameters: { ...DEFAULT_PARAMETERS, ...internals.parameters },
-      workBytes: wholeNumber(options.workMemory ?? defaultWorkBytes(), 'workMemory (in bytes)'),
+      workBytes: wholeNumber(options.workMemory ?? shareOfMemory(1 / 2), 'workMemory (in bytes)'),
     },
+    memoryBytes: wholeNumber(options.memory ?? shareOfMemory(3 / 4), 'memory (in bytes)'),
     trustCache: flag(options.trustCache, 'trustCache', false),
     report: reportTo(observerOf(options.onProgress, 'onProgress')),
     notify: observerOf(options.onNotice, 'onNotice') ?? ((): void => undefined),
@@ -115,7 +117,8 @@ export async function openWith(path: string, options: OpenOptions, internals: In
   const store = storeAt(location, disk);
   const custody = custodyOf(store.location, options, shared.notify);
   const cacheDirectoryOf = cachePlace(store, cacheRoot);
-  const { vault, unlock } = await openVault({ store, key, random, custody, create, checkEntry: storedLayout });
+  const rules = { create, checkEntry: storedLayout, mostInManifest: shared.allowance.parameters.mostInManifest };
+  const { vault, unlock } = await openVault({ store, key, random, custody, ...rules });
   try {
     if (acceptRollback) await acceptInEveryLog(vault);
     const cacheDirectory = cacheDirectoryOf(vault.site.databaseId);

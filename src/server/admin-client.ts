@@ -1,4 +1,5 @@
 import { type CollectionInfo, type ErrorCode, OnyxError, type SettingChanges, type VerifyResult } from '../index.js';
+import type { Erasure } from './erase.js';
 
 export interface AdminClientOptions {
   /** Where the server listens, such as `http://127.0.0.1:6333`. */
@@ -52,6 +53,16 @@ export class AdminClient {
   async backup(name: string): Promise<string> {
     const { directory } = await this.#call<{ directory: string }>('POST', 'onyx/backups', { name });
     return directory;
+  }
+
+  async rotateKey(key: Uint8Array, rewrite: boolean): Promise<void> {
+    await this.#call('POST', 'onyx/key', { key: Buffer.from(key).toString('hex'), rewrite });
+  }
+
+  /** Returns how many records it deleted first. */
+  async erase(erasure: Erasure, key: Uint8Array): Promise<number> {
+    const body = { ...erasure, key: Buffer.from(key).toString('hex') };
+    return (await this.#call<{ deleted: number }>('POST', 'onyx/erase', body)).deleted;
   }
 
   async #call<Result>(method: string, path: string, body?: unknown): Promise<Result> {

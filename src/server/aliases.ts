@@ -5,6 +5,7 @@
 
 import { type Collection, type Database, limits } from '../index.js';
 import { Mutex } from '../locks.js';
+import { hasCollection } from './has-collection.js';
 import { malformed, Refusal } from './refusal.js';
 
 /** Qdrant allows no colon in a name, so no client's collection has this one. */
@@ -78,7 +79,7 @@ export class Aliases {
   }
 
   async #store(): Promise<Collection | undefined> {
-    const exists = (await this.#database.listCollections()).includes(aliasCollection);
+    const exists = await hasCollection(this.#database, aliasCollection);
     return exists ? this.#database.collection(aliasCollection) : undefined;
   }
 

@@ -1,30 +1,26 @@
 /**
- * The metrics of what collections do in the background. They are sums by task, since no metric names a collection.
+ * The metrics of what collections hold and do in the background. They are sums, since no metric names a collection.
  */
 
-import type { BackgroundWork } from '../index.js';
+import type { BackgroundWork, DatabaseInfo } from '../index.js';
 import type { Service } from './route.js';
 
 const tasks = ['checkpoint', 'growth', 'training', 'configure', 'compact'];
 
-/** Only a collection that a request has used can have any. */
-async function workInHand({ collections }: Service): Promise<BackgroundWork[]> {
-  const infos = await Promise.allSettled(collections.used().map((collection) => collection.info()));
-  return infos.flatMap((info) => (info.status === 'fulfilled' && info.value.background ? [info.value.background] : []));
-}
-
-export function watchBackgroundWork(service: Service): void {
-  let scrape: Promise<BackgroundWork[]> | undefined;
-  const watch = (name: string, help: string, amountOf: (work: BackgroundWork) => number): void =>
-    service.monitor.watchTasks(name, help, async () => {
-      // The gauges of one scrape are collected together, and share one look at the collections.
-      scrape ??= workInHand(service).finally(() => {
-        scrape = undefined;
-      });
+export function watchBackgroundWork({ database, monitor }: Service): void {
+  const watchTasks = (name: string, help: string, amountOf: (work: BackgroundWork) => number): void =>
+    monitor.watchTasks(name, help, async () => {
       const sums = new Map(tasks.map((task) => [task, 0]));
-      for (const work of await scrape) sums.set(work.task, (sums.get(work.task) ?? 0) + amountOf(work));
+      for (const work of (await database.info()).background) {
+        sums.set(work.task, (sums.get(work.task) ?? 0) + amountOf(work));
+      }
       return sums;
     });
-  watch('onyx_background_tasks', 'Collections that are being rewritten in the background.', () => 1);
-  watch('onyx_background_progress', 'The share of each that is done, summed.', ({ done, total }) => done / total);
+  const watch = (name: string, help: string, amountOf: (info: DatabaseInfo) => number): void =>
+    monitor.watch(name, help, async () => amountOf(await database.info()));
+  watchTasks('onyx_background_tasks', 'Collections that are being rewritten in the background.', () => 1);
+  watchTasks('onyx_background_progress', 'The share of each that is done, summed.', ({ done, total }) => done / total);
+  watch('onyx_collections', 'Collections in the database.', ({ collections }) => collections);
+  watch('onyx_loaded_collections', 'Collections in memory.', ({ loaded }) => loaded);
+  watch('onyx_loaded_bytes', 'What they count for under --total-memory.', ({ memory }) => memory.usedBytes);
 }

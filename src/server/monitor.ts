@@ -46,8 +46,9 @@ export class Monitor {
   };
 
   /** Reports a value as it is at each scrape. */
-  watch(name: string, help: string, read: () => number): void {
-    const gauge: Gauge = new Gauge({ name, help, registers: [this.#registry], collect: () => gauge.set(read()) });
+  watch(name: string, help: string, read: () => Promise<number> | number): void {
+    const collect = async (): Promise<void> => gauge.set(await read());
+    const gauge: Gauge = new Gauge({ name, help, registers: [this.#registry], collect });
   }
 
   /** Reports a set of values, one for each `task`, as they are at each scrape. */

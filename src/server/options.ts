@@ -25,6 +25,8 @@ export interface ServerOptions {
   /** The most points that one change by a filter may match. It always costs this many. */
   maxFilterUpdates: number;
   ignoreSparseVectors: boolean;
+  /** Loads every collection before the server is ready, in place of each when it is first used. */
+  preload?: boolean;
   /** What a collection that a client creates is given, since Qdrant's API has no place for these. */
   newCollections: NewCollections;
 }

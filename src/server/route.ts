@@ -11,7 +11,7 @@ export interface Service {
   collections: ServedCollections;
   monitor: Monitor;
   options: ServerOptions;
-  /** `loading` until each collection has been loaded or has failed to. */
+  /** `loading` until the aliases have been read, and under `preload` until each collection has loaded or failed to. */
   phase: 'loading' | 'ready' | 'closing';
 }
 

@@ -6,7 +6,9 @@ import {
   OnyxError,
   type Settings,
 } from '../index.js';
+import { WeakCache } from '../weak-cache.js';
 import { Aliases, aliasCollection } from './aliases.js';
+import { hasCollection } from './has-collection.js';
 import { isObject } from './json.js';
 import { type DeclaredVector, type Spaces, spacesOf } from './qdrant/spaces.js';
 import type { TextOptions } from './qdrant/text-match.js';
@@ -38,6 +40,8 @@ export interface Served {
   shared: SharedState;
 }
 
+const MOST_KNOWN = 4096;
+
 /**
  * The database's collections as the routes see them. Their settings are cached. That is safe because no other process
  * can open the database, and every change in this one goes through this class.
@@ -47,7 +51,7 @@ export class ServedCollections {
   /** Told the name of a collection when a request first asks for it. */
   onFirstUse: ((name: string) => void) | undefined;
   readonly #database: Database;
-  readonly #shared = new Map<string, SharedState>();
+  readonly #shared = new WeakCache<SharedState>();
   readonly #known = new Map<string, Promise<Served>>();
   readonly #changes = new Map<string, Promise<unknown>>();
 
@@ -74,13 +78,9 @@ export class ServedCollections {
     this.onFirstUse?.(name);
     const found = this.#find(name);
     this.#known.set(name, found);
+    if (this.#known.size > MOST_KNOWN) this.#known.delete(this.#known.keys().next().value as string);
     found.catch(() => this.#known.get(name) === found && this.#known.delete(name));
     return found;
-  }
-
-  /** The collections that requests have asked for. */
-  used(): Collection[] {
-    return Array.from(this.#shared.values(), ({ collection }) => collection);
   }
 
   async names(): Promise<string[]> {
@@ -89,7 +89,7 @@ export class ServedCollections {
 
   /** The name of the collection that a name or an alias stands for, if there is one. */
   async resolve(name: string): Promise<string | undefined> {
-    return (await this.names()).includes(name) ? name : (await this.aliases.all()).get(name);
+    return (await this.#has(name)) ? name : (await this.aliases.all()).get(name);
   }
 
   create(name: string, settings: () => CollectionSettings): Promise<void> {
@@ -107,10 +107,10 @@ export class ServedCollections {
   /** Answers whether there was such a collection. Its aliases go first, so that a crash leaves none that lead nowhere. */
   drop(name: string): Promise<boolean> {
     const drop = async (): Promise<boolean> => {
-      if (!(await this.names()).includes(name)) return false;
+      if (!(await this.#has(name))) return false;
       await this.aliases.forget(name);
       await this.#database.dropCollection(name);
-      this.#shared.delete(name);
+      this.#shared.forget(name);
       return true;
     };
     return this.#change(name, () => this.aliases.holding(drop));
@@ -137,6 +137,10 @@ export class ServedCollections {
     }
   }
 
+  async #has(name: string): Promise<boolean> {
+    return name !== aliasCollection && hasCollection(this.#database, name);
+  }
+
   async #find(name: string): Promise<Served> {
     try {
       if (name === aliasCollection) throw new OnyxError('NOT_FOUND', 'It is not for clients.');
@@ -144,8 +148,7 @@ export class ServedCollections {
       const { settings } = await collection.info();
       const { qdrant } = settings.properties;
       const state = isObject(qdrant) ? qdrant : {};
-      const shared = this.#shared.get(name) ?? new SharedState(collection);
-      this.#shared.set(name, shared);
+      const shared = this.#shared.get(name, () => new SharedState(collection));
       return { collection, settings, state, spaces: spacesOf(settings, state), shared };
     } catch (error) {
       if (!(error instanceof OnyxError && error.code === 'NOT_FOUND')) throw error;

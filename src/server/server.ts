@@ -16,7 +16,7 @@ import { loadCollections } from './start-up.js';
 
 export interface RunningServer {
   url: string;
-  /** Settles once each collection has been loaded or has failed to. Requests are served before that, too. */
+  /** Settles when `/readyz` answers 200. Requests are served before that, too. */
   ready: Promise<void>;
   /** Answers the requests in hand and stops. The database stays open, for its opener to close. */
   close(): Promise<void>;

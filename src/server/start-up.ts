@@ -1,6 +1,6 @@
 /**
- * Loads every collection when the server starts, so that no client's first request waits for that. They load one at a
- * time. One that a request asks for starts at once, and no other starts until it is ready.
+ * Makes the server ready. Collections load when they are used, unless `preload` asks for all of them first. They then load
+ * one at a time. One that a request asks for starts at once, and no other starts until it is ready.
  */
 
 import { OnyxError } from '../index.js';
@@ -19,8 +19,9 @@ async function load(name: string, position: number, { database, monitor }: Servi
 
 /** One that fails does not stop the rest. */
 export async function loadCollections(service: Service): Promise<void> {
-  const { database, collections, monitor } = service;
-  const waiting = new Map((await database.listCollections()).map((name, position) => [name, position]));
+  const { database, collections, monitor, options } = service;
+  const names = options.preload ? await database.listCollections() : [];
+  const waiting = new Map(names.map((name, position) => [name, position]));
   const loading = new Set<Promise<void>>();
   let failed = 0;
   const start = (name: string): void => {

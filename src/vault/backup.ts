@@ -3,6 +3,8 @@ import { OnyxError } from '../errors.js';
 import { Contents } from './contents.js';
 import type { Manifest, ManifestEntry } from './manifest.js';
 import { sealManifest } from './manifest-file.js';
+import { manifestOfCopy } from './roster.js';
+import { removeSheet } from './sheet.js';
 import { type Site, withListedFile } from './site.js';
 import { removeFiles } from './snapshot.js';
 import { LOCK_FILE, type VaultStore } from './store.js';
@@ -54,14 +56,17 @@ async function copyAndVerify(from: Site, to: Site, { collections }: Manifest, re
 async function fillBackup(vault: Vault, to: Site, report: Report): Promise<void> {
   const { store } = to;
   await vault.atOneMoment(async (manifest, master) => {
+    let listing = manifest;
     try {
       await copyAndVerify(vault.site, to, manifest, report);
+      listing = await manifestOfCopy(to, master, manifest);
       await store.settle();
       await store.establish();
-      await store.writeManifest(sealManifest(manifest, master, to.random));
+      await store.writeManifest(sealManifest(listing, master, to.random));
     } catch (error) {
       await store.removeManifest();
       for (const entry of manifest.collections) await removeFiles(to, entry);
+      for (const sheet of listing.sheets ?? []) await removeSheet(to, sheet);
       throw error;
     }
   });

@@ -29,6 +29,8 @@ export interface ManifestEntry {
   properties: string;
   /** The collection's key, in hexadecimal. */
   key: string;
+  /** The key that hashes ids, if it comes from an earlier collection key. `list` cursors depend on it. */
+  hashKey?: string;
   /** What the database layer keeps here: settings and public counts. */
   description: unknown;
   slots: number;
@@ -40,10 +42,22 @@ export interface ManifestEntry {
   logs: [{ file: string; head: LogHead }];
 }
 
+/** A part of the roster that lies in files of its own. `bytes` is its length before sealing. */
+export interface Sheet {
+  token: string;
+  salt: string;
+  bytes: number;
+}
+
 export interface Manifest {
   version: number;
   commit: number;
+  /** With sheets, only those that have changed since the newest. */
   collections: ManifestEntry[];
+  /** The ids of the collections that have been dropped since then. */
+  dropped?: string[];
+  /** From the oldest. */
+  sheets?: Sheet[];
 }
 
 /** The names of snapshots and logs: the collection's id, then a random token for the generation. */
@@ -52,23 +66,38 @@ export const VAULT_FILE = /^[0-9a-f]{16}-[0-9a-f]{16}\.(snapshot|log)$/;
 /** The base64 of the longest name, so that the manifest's size says nothing of any name. */
 const NAME_WIDTH = 340;
 const PROPERTIES_STEP = 256;
+/** Room is kept for this many, so that a drop works on a full disk. Each takes its id, two quotes and a comma. */
+const DROPS = { most: 64, bytes: 19 };
 
 export function filesOf(entry: ManifestEntry): string[] {
   return [...entry.snapshots, ...entry.logs].map(({ file }) => file);
 }
 
-function padded(text: string, step: number): string {
-  const base64 = Buffer.from(text).toString('base64');
+export function toBase64(text: string): string {
+  return Buffer.from(text).toString('base64');
+}
+
+export function fromBase64(base64: string): string {
+  return Buffer.from(base64, 'base64').toString();
+}
+
+function padded(base64: string, step: number): string {
   return base64.padEnd(roundUp(base64.length, step));
 }
 
-export function encodeManifest({ commit, collections }: Manifest): string {
+/** The bytes that hide the lengths of a name and of properties, both in base64. */
+export function paddingOf({ name, properties }: Pick<ManifestEntry, 'name' | 'properties'>): number {
+  return NAME_WIDTH - name.length + roundUp(properties.length, PROPERTIES_STEP) - properties.length;
+}
+
+export function encodeManifest({ commit, collections, dropped, sheets }: Manifest): string {
   const stored = collections.map((entry) => ({
     ...entry,
-    name: padded(entry.name, NAME_WIDTH),
-    properties: padded(entry.properties, PROPERTIES_STEP),
+    name: padded(toBase64(entry.name), NAME_WIDTH),
+    properties: padded(toBase64(entry.properties), PROPERTIES_STEP),
   }));
-  return JSON.stringify({ requires: [], commit, collections: stored });
+  const room = dropped ? ' '.repeat(DROPS.bytes * Math.max(0, DROPS.most - dropped.length)) : '';
+  return JSON.stringify({ requires: [], commit, collections: stored, dropped, sheets }) + room;
 }
 
 export function newerVersion(what: string): OnyxError {
@@ -84,12 +113,12 @@ function isHex(value: unknown, bytes: number): boolean {
   return typeof value === 'string' && value.length === bytes * 2 && /^[0-9a-f]*$/.test(value);
 }
 
-function isSound(entry: ManifestEntry): boolean {
+export function isSound(entry: ManifestEntry): boolean {
   const [{ file, salt, bytes, commit }] = entry.snapshots;
   const [{ head }] = entry.logs;
   return (
     isHex(entry.id, 8) &&
-    [entry.key, salt, head.hash].every((value) => isHex(value, 32)) &&
+    [entry.key, entry.hashKey ?? entry.key, salt, head.hash].every((value) => isHex(value, 32)) &&
     [entry.slots, bytes, commit, head.commit, head.bytes, head.frames, head.inserted].every(isCount) &&
     filesOf(entry).every((name) => typeof name === 'string' && VAULT_FILE.test(name) && name.startsWith(entry.id)) &&
     file !== entry.logs[0].file &&
@@ -99,22 +128,29 @@ function isSound(entry: ManifestEntry): boolean {
 }
 
 /** What later formats have room for, and this release must not misread. */
-function isFromNewerRelease(entry: ManifestEntry): boolean {
+export function isFromNewerRelease(entry: ManifestEntry): boolean {
   const knownTypes = [...entry.preamble, ...entry.columns].every((column) => isKnownType(column.type));
   return !knownTypes || entry.snapshots.length > 1 || entry.logs.length > 1;
 }
 
 function parse(json: string, version: number): Manifest | undefined {
-  const { requires, commit, collections } = JSON.parse(json) as Manifest & { requires: string[] };
+  const { requires, commit, collections, dropped, sheets } = JSON.parse(json) as Manifest & { requires: string[] };
   if (!Array.isArray(requires) || !isCount(commit)) return undefined;
   if (requires.length > 0 || collections.some(isFromNewerRelease))
     throw newerVersion('uses a feature of a later release');
   const distinct = (field: 'id' | 'name'): boolean =>
     new Set(collections.map((entry) => entry[field])).size === collections.length;
   if (!collections.every(isSound) || !distinct('id') || !distinct('name')) return undefined;
-  const text = (base64: string): string => Buffer.from(base64.trimEnd(), 'base64').toString();
-  const plain = collections.map((entry) => ({ ...entry, name: text(entry.name), properties: text(entry.properties) }));
-  return { version, commit, collections: plain };
+  if (sheets && !sheets.every(({ token, salt, bytes }) => isHex(token, 8) && isHex(salt, 32) && isCount(bytes))) {
+    return undefined;
+  }
+  if (dropped && !dropped.every((id) => isHex(id, 8))) return undefined;
+  const plain = collections.map((entry) => ({
+    ...entry,
+    name: fromBase64(entry.name),
+    properties: fromBase64(entry.properties),
+  }));
+  return { version, commit, collections: plain, ...(sheets && { dropped, sheets }) };
 }
 
 /** The manifest in `json`, or undefined if it is not one. */

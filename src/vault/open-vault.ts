@@ -7,6 +7,8 @@ import type { Custody } from './custody.js';
 import { type FoundManifest, findManifest } from './find-manifest.js';
 import { FORMAT_VERSION, filesOf, type ManifestEntry, VAULT_FILE } from './manifest.js';
 import { manifestHash } from './manifest-file.js';
+import { MOST_IN_MANIFEST, Roster } from './roster.js';
+import { SHEET_FILE, sheetFiles } from './sheet.js';
 import { LOCK_FILE, type VaultStore } from './store.js';
 import { Vault } from './vault.js';
 
@@ -18,8 +20,9 @@ export interface VaultOptions {
   random: Random;
   custody: Custody;
   create: boolean;
-  /** Refuses an entry that the layer above cannot use, before anything is written. */
+  /** Refuses an entry of the manifest that the layer above cannot use, before anything is written. */
   checkEntry: (entry: ManifestEntry) => unknown;
+  mostInManifest?: number;
 }
 
 function noDatabase({ location }: VaultStore): OnyxError {
@@ -29,9 +32,13 @@ function noDatabase({ location }: VaultStore): OnyxError {
   );
 }
 
+function isDataFile(name: string): boolean {
+  return VAULT_FILE.test(name) || SHEET_FILE.test(name);
+}
+
 async function holdsVaultFiles(store: VaultStore, names: string[]): Promise<boolean> {
   const copies = await store.manifestCopies();
-  return names.some((name) => VAULT_FILE.test(name) || copies.includes(name));
+  return names.some((name) => isDataFile(name) || copies.includes(name));
 }
 
 /** What the anchor holds for a path: which database lives there. */
@@ -54,17 +61,18 @@ async function checkPlace({ custody, store }: VaultOptions, databaseId: string):
 }
 
 async function createVault(options: VaultOptions, databaseId: string): Promise<Vault> {
-  const { store, key, random, custody } = options;
+  const { store, key, random, custody, mostInManifest = MOST_IN_MANIFEST } = options;
   const mark = await AnchorMark.read(custody.anchor, `${databaseId}/manifest`);
-  const empty = { version: FORMAT_VERSION, commit: 0, collections: [] };
-  const vault = new Vault({ store, databaseId, random }, custody, mark, key, empty);
+  const site = { store, databaseId, random };
+  const empty = { version: FORMAT_VERSION, commit: 0, roster: new Roster(site) };
+  const vault = new Vault(site, custody, { ...empty, key, mark, mostInManifest });
   await store.establish();
   await vault.commit({});
   return vault;
 }
 
 async function resumeVault(options: VaultOptions, found: FoundManifest): Promise<Vault> {
-  const { store, key, random, custody } = options;
+  const { store, key, random, custody, mostInManifest = MOST_IN_MANIFEST } = options;
   const { databaseId } = found.master;
   const mark = await AnchorMark.read(custody.anchor, `${databaseId}/manifest`);
   const commit = { commit: found.manifest.commit, hash: manifestHash(found.file) };
@@ -72,10 +80,13 @@ async function resumeVault(options: VaultOptions, found: FoundManifest): Promise
   if (standing === 'behind' && !custody.acceptRollback) {
     throw mark.refusalOf(store.location, commit);
   }
+  const site = { store, databaseId, random };
+  const roster = new Roster(site);
+  await roster.follow(found.manifest, found.master);
   await store.settleManifest(found.file, found.stale);
   if (found.stale)
     custody.notify({ code: 'MANIFEST_REPAIRED', message: `Rewrote ${found.stale} from ${found.source}.` });
-  const vault = new Vault({ store, databaseId, random }, custody, mark, key, found.manifest);
+  const vault = new Vault(site, custody, { ...found.manifest, roster, key, mark, mostInManifest });
   if (standing === 'behind') {
     await vault.commit({ number: mark.commitAfterRollback });
     custody.notify({
@@ -94,22 +105,27 @@ async function resumeVault(options: VaultOptions, found: FoundManifest): Promise
   return vault;
 }
 
-/** Removes what an interrupted commit left. If a listed file is missing, the strays may be the data, so they stay. */
-async function removeStrays(vault: Vault, names: string[]): Promise<void> {
-  const listed = new Set(vault.entries().flatMap(filesOf));
-  const present = new Set(names.filter((name) => VAULT_FILE.test(name)));
-  if ([...listed].some((name) => !present.has(name))) return;
-  for (const name of present) {
-    if (!listed.has(name)) await bestEffort(vault.site.store.remove(name));
-  }
+async function mendRoster(vault: Vault, { notify }: Custody): Promise<void> {
+  if (!vault.roster.isDamaged) return;
+  await vault.commit({});
+  if (vault.roster.isDamaged) return;
+  notify({ code: 'MANIFEST_REPAIRED', message: 'Rewrote the roster, since a copy of a sheet was damaged.' });
 }
 
-async function openLocked(options: VaultOptions): Promise<Vault> {
+/** Removes what an interrupted commit left. If a listed file is missing, the strays may be the data, so they stay. */
+async function removeStrays(vault: Vault, names: string[]): Promise<void> {
+  const listed = new Set([...vault.entries().flatMap(filesOf), ...vault.roster.sheets.flatMap(sheetFiles)]);
+  const strays = names.filter((name) => !listed.delete(name) && isDataFile(name));
+  if (listed.size > 0) return;
+  for (const name of strays) await bestEffort(vault.site.store.remove(name));
+}
+
+/** `names` is from before the lock, since many are slow to list. That can only make `removeStrays` leave some. */
+async function openLocked(options: VaultOptions, names: string[]): Promise<Vault> {
   const { store, key, random } = options;
-  const names = await store.list();
   const found = await findManifest(store, key);
   if (found) found.manifest.collections.forEach(options.checkEntry);
-  else if (await holdsVaultFiles(store, names)) {
+  else if (await holdsVaultFiles(store, await store.list())) {
     throw new OnyxError('CORRUPT', `${store.location} holds a database's files but no manifest. Restore a backup.`);
   }
   const databaseId = found?.master.databaseId ?? random.bytes(DATABASE_ID_BYTES).toString('hex');
@@ -117,6 +133,7 @@ async function openLocked(options: VaultOptions): Promise<Vault> {
   const vault = found ? await resumeVault(options, found) : await createVault(options, databaseId);
   if (place.standingOf(tenantOf(databaseId)) !== 'same') await place.moveTo(tenantOf(databaseId));
   await removeStrays(vault, names);
+  await mendRoster(vault, options.custody);
   return vault;
 }
 
@@ -131,7 +148,7 @@ export async function openVault(options: VaultOptions): Promise<{ vault: Vault; 
     (await findManifest(store, options.key))?.manifest.collections.forEach(options.checkEntry);
   const lock = await store.lock();
   try {
-    return { vault: await openLocked(options), unlock: () => lock.release() };
+    return { vault: await openLocked(options, names), unlock: () => lock.release() };
   } catch (error) {
     await bestEffort(lock.release());
     throw error;

@@ -1,4 +1,4 @@
-import type { Secret } from '../crypto/keys.js';
+import { deriveKey, type Secret } from '../crypto/keys.js';
 import type { Random } from '../crypto/random.js';
 import { bestEffort } from '../disk/transfer.js';
 import { hasCode, OnyxError } from '../errors.js';
@@ -20,6 +20,11 @@ export interface OpenFile {
 
 export function secretOf({ databaseId }: Site, entry: Pick<ManifestEntry, 'id' | 'key'>): Secret {
   return { key: Buffer.from(entry.key, 'hex'), databaseId, collectionId: entry.id };
+}
+
+/** It opens no file, so it can outlive the collection key that it came from. */
+export function hashKeyOf(site: Site, entry: Pick<ManifestEntry, 'id' | 'key' | 'hashKey'>): Buffer {
+  return entry.hashKey ? Buffer.from(entry.hashKey, 'hex') : deriveKey(secretOf(site, entry), 'hash');
 }
 
 export function frameSecretOf(site: Site, entry: ManifestEntry): FrameSecret {

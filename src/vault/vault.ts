@@ -5,46 +5,66 @@ import type { AnchorMark } from './anchor.js';
 import type { Custody } from './custody.js';
 import { findManifest } from './find-manifest.js';
 import { emptyHead } from './frame.js';
+import { KeptFiles } from './kept-files.js';
 import { Log } from './log.js';
-import { FORMAT_VERSION, type Manifest, type ManifestEntry } from './manifest.js';
+import { FORMAT_VERSION, type LogHead, type Manifest, type ManifestEntry } from './manifest.js';
 import { manifestHash, sealManifest } from './manifest-file.js';
+import { listedIn, type NextRoster, type Roster } from './roster.js';
+import { removeSheet, verifySheet } from './sheet.js';
 import type { Site } from './site.js';
 import { removeFiles } from './snapshot.js';
+
+/** Verifying each of many collections in turn need not read all the sheets each time. */
+const SHEETS_VERIFIED_FOR_MS = 60_000;
 
 /** One switch of the manifest. */
 export interface Switch {
   /** Collections to add or replace. While one gets a new snapshot, the caller keeps commits off its log. */
   put?: ManifestEntry[];
   drop?: string;
+  /** Collections whose entries are to say where their logs end now. */
+  record?: string[];
   masterKey?: Uint8Array;
   number?: number;
   /** Whether to mark the vault with this release's format, as any `put` does. */
   upgrade?: boolean;
 }
 
-/** A database's truth: the manifest, and the log of each collection that is in use. */
+/** The vault as an open has found it. */
+export interface VaultState extends Pick<Manifest, 'version' | 'commit'> {
+  key: Uint8Array;
+  mark: AnchorMark;
+  roster: Roster;
+  mostInManifest: number;
+}
+
+/** A database's truth: the roster, and the log of each collection that is in use. */
 export class Vault {
-  readonly site: Site;
-  private readonly custody: Custody;
+  readonly roster: Roster;
   private readonly mark: AnchorMark;
+  private readonly mostInManifest: number;
   private readonly switches = new Mutex();
   private readonly logs = new Map<string, Log>();
+  /** Where the logs that are no longer in use have ended, if the roster does not say so yet. */
+  private readonly restingHeads = new Map<string, LogHead>();
+  private readonly files: KeptFiles;
   private master: Secret;
   private version: number;
   private commitNumber: number;
-  private collections: Map<string, ManifestEntry>;
-  /** Each is the snapshots that someone is still reading. */
-  private readonly pins = new Set<Set<string>>();
-  private outdated: ManifestEntry[] = [];
+  private sheetsVerifiedAt = Number.NEGATIVE_INFINITY;
 
-  constructor(site: Site, custody: Custody, mark: AnchorMark, key: Uint8Array, manifest: Manifest) {
-    this.site = site;
-    this.custody = custody;
-    this.mark = mark;
-    this.master = { key, databaseId: site.databaseId, collectionId: '' };
-    this.version = manifest.version;
-    this.commitNumber = manifest.commit;
-    this.collections = new Map(manifest.collections.map((entry) => [entry.id, entry]));
+  constructor(
+    readonly site: Site,
+    private readonly custody: Custody,
+    state: VaultState,
+  ) {
+    this.roster = state.roster;
+    this.mark = state.mark;
+    this.mostInManifest = state.mostInManifest;
+    this.files = new KeptFiles(site);
+    this.master = { key: state.key, databaseId: site.databaseId, collectionId: '' };
+    this.version = state.version;
+    this.commitNumber = state.commit;
   }
 
   /** Whether a failed commit has stopped all further ones. */
@@ -57,11 +77,11 @@ export class Vault {
   }
 
   entries(): ManifestEntry[] {
-    return [...this.collections.values()];
+    return this.roster.entries();
   }
 
   entry(id: string): ManifestEntry {
-    const entry = this.collections.get(id);
+    const entry = this.roster.entry(id);
     if (entry) return entry;
     throw new OnyxError('NOT_FOUND', 'This collection has been dropped. Create it again to use its name.');
   }
@@ -71,37 +91,40 @@ export class Vault {
     return this.logs.get(id) ?? this.switches.run(() => this.openLog(id));
   }
 
+  /** Lets go of a log that nothing is using. After a commit that ended in doubt it stays, since the disk may not be asked. */
+  releaseLog(id: string): void {
+    const log = this.logs.get(id);
+    if (!log || this.stopped) return;
+    if (this.hasGrown(id)) this.restingHeads.set(id, log.head);
+    this.logs.delete(id);
+  }
+
   /** Order: switch the manifest, advance the anchor, and only then delete. New files are durable by now. */
   commit(change: Switch): Promise<void> {
     return this.switches.run(async () => {
-      const { brake } = this.custody;
-      brake.check();
+      this.checkWritable();
       const fresh = await this.numberSnapshots(change.put ?? []);
-      const collections = new Map(
-        [...this.entries(), ...(change.put ?? [])].map((entry) => [entry.id, this.withHead(entry)]),
-      );
-      for (const entry of fresh) collections.set(entry.id, entry);
-      if (change.drop) collections.delete(change.drop);
       const master = { ...this.master, key: change.masterKey ?? this.master.key };
       const commit = change.number ?? this.commitNumber + 1;
       const version = change.upgrade || change.put ? FORMAT_VERSION : this.version;
-      const file = sealManifest({ version, commit, collections: [...collections.values()] }, master, this.site.random);
-      for (const { id } of fresh) await this.logs.get(id)?.confirmHead();
-      await this.site.store.reserveManifest(file.length);
-      const logs: Log[] = [];
-      await brake.guard(async () => {
-        await this.site.store.writeManifest(file);
-        await this.mark.moveTo({ commit, hash: manifestHash(file) });
-        for (const entry of fresh) logs.push(await Log.start(this.site, this.custody, entry, this.logs.get(entry.id)));
+      const next = await this.nextRoster(change, fresh, master, version);
+      const file = sealManifest({ version, commit, ...listedIn(next) }, master, this.site.random);
+      const logs = await this.switchTo(file, commit, fresh).catch(async (error) => {
+        if (next.written && !this.stopped) await removeSheet(this.site, next.written);
+        throw error;
       });
-      this.outdated.push(...this.entries().filter((old) => !sameSnapshot(old, collections.get(old.id))));
+      const outdated = [...next.changes].flatMap(([id, entry]) => {
+        const old = this.roster.entry(id);
+        return old && !sameSnapshot(old, entry) ? [old] : [];
+      });
+      for (const { id } of outdated) for (const table of [this.logs, this.restingHeads]) table.delete(id);
       for (const [index, { id }] of fresh.entries()) this.logs.set(id, logs[index]);
-      if (change.drop) this.logs.delete(change.drop);
-      this.collections = collections;
+      const sheets = this.roster.adopt(next);
       this.master = master;
       this.version = version;
       this.commitNumber = commit;
-      await this.removeOutdated();
+      for (const entry of outdated) await this.files.retire(entry);
+      for (const sheet of sheets) await removeSheet(this.site, sheet);
     });
   }
 
@@ -115,7 +138,7 @@ export class Vault {
     if (!this.stopped) await removeFiles(this.site, entry);
   }
 
-  /** Checks that both copies of the manifest on disk are still the current one. */
+  /** Checks that both copies of the manifest on disk are still the current one, and that those of its sheets are whole. */
   verifyManifest(): Promise<void> {
     return this.switches.run(async () => {
       // After a commit that ended in doubt, either state may rightly be there.
@@ -125,7 +148,7 @@ export class Vault {
         if (hasCode(error, 'IO') || !(error instanceof OnyxError)) throw error;
       });
       const commit = found && !found.stale && { commit: found.manifest.commit, hash: manifestHash(found.file) };
-      if (commit && this.mark.standingOf(commit) === 'same') return;
+      if (commit && this.mark.standingOf(commit) === 'same' && (await this.areSheetsWhole())) return;
       const message = `A copy of the manifest in ${store.location} has been damaged or replaced. Any compaction writes both again.`;
       throw new OnyxError('CORRUPT', message);
     });
@@ -133,24 +156,22 @@ export class Vault {
 
   /** Records where each log ends, so that later damage there cannot pass for a torn write. */
   async recordHeads(): Promise<void> {
-    const grown = [...this.logs].some(([id, log]) => log.head.bytes > this.entry(id).logs[0].head.bytes);
-    if (grown && !this.stopped) await this.commit({});
+    const record = [...this.logs.keys(), ...this.restingHeads.keys()].filter((id) => this.hasGrown(id));
+    if (record.length > 0 && !this.stopped) await this.commit({ record });
   }
 
   /** Keeps the files of these collections as they are now, until the function that it returns is called. */
   keepFiles(entries: ManifestEntry[]): () => Promise<void> {
-    const pin = new Set(entries.map(({ snapshots }) => snapshots[0].file));
-    this.pins.add(pin);
-    return () => {
-      this.pins.delete(pin);
-      return this.removeOutdated();
-    };
+    return this.files.keep(entries);
   }
 
-  /** Gives `use` the whole database as of one moment, and keeps that moment's files until it is done. */
+  /**
+   * Gives `use` the whole database as of one moment, and keeps that moment's files until it is done. The manifest lists
+   * every collection itself: see `manifestOfCopy`.
+   */
   async atOneMoment(use: (manifest: Manifest, master: Secret) => Promise<void>): Promise<void> {
     const { manifest, master, release } = await this.switches.run(async () => {
-      for (const { id } of this.entries()) await this.openLog(id);
+      for (const { id } of this.entries()) await this.findHead(id);
       const collections = this.entries().map((entry) => this.withHead(entry));
       const manifest = { version: this.version, commit: this.commitNumber, collections };
       return { manifest, master: this.master, release: this.keepFiles(collections) };
@@ -162,22 +183,40 @@ export class Vault {
     }
   }
 
+  /** Recovers a log, and holds it against the anchor, without keeping it in memory. */
+  checkLog(id: string): Promise<void> {
+    return this.switches.run(() => this.findHead(id));
+  }
+
+  private async findHead(id: string): Promise<void> {
+    if (this.logs.has(id) || this.restingHeads.has(id)) return;
+    const entry = this.entry(id);
+    const { head } = await Log.open(this.site, this.custody, entry);
+    if (head.bytes > entry.logs[0].head.bytes) this.restingHeads.set(id, head);
+  }
+
   private async openLog(id: string): Promise<Log> {
-    const log = this.logs.get(id) ?? (await Log.open(this.site, this.custody, this.entry(id)));
+    const log = this.logs.get(id) ?? (await Log.open(this.site, this.custody, this.withHead(this.entry(id))));
     this.logs.set(id, log);
+    this.restingHeads.delete(id);
     return log;
   }
 
   private withHead(entry: ManifestEntry): ManifestEntry {
-    const head = this.logs.get(entry.id)?.head;
+    const head = this.logs.get(entry.id)?.head ?? this.restingHeads.get(entry.id);
     return head ? { ...entry, logs: [{ ...entry.logs[0], head }] } : entry;
+  }
+
+  private hasGrown(id: string): boolean {
+    const entry = this.entry(id);
+    return this.withHead(entry).logs[0].head.bytes > entry.logs[0].head.bytes;
   }
 
   /** A new snapshot is the commit after the last one of the log that it replaces, unless it brings later frames. */
   private async numberSnapshots(entries: ManifestEntry[]): Promise<ManifestEntry[]> {
     const fresh: ManifestEntry[] = [];
     for (const entry of entries) {
-      const old = this.collections.get(entry.id);
+      const old = this.roster.entry(entry.id);
       if (sameSnapshot(entry, old)) continue;
       const snapshot = { ...entry.snapshots[0], commit: old ? (await this.openLog(entry.id)).head.commit + 1 : 1 };
       const [log] = entry.logs;
@@ -191,11 +230,51 @@ export class Vault {
     return fresh;
   }
 
-  private async removeOutdated(): Promise<void> {
-    const isKept = ({ snapshots }: ManifestEntry): boolean => [...this.pins].some((pin) => pin.has(snapshots[0].file));
-    const unused = this.outdated.filter((entry) => !isKept(entry));
-    this.outdated = this.outdated.filter(isKept);
-    for (const entry of unused) await removeFiles(this.site, entry);
+  private async nextRoster(
+    { put = [], record = [], drop, masterKey }: Switch,
+    fresh: ManifestEntry[],
+    master: Secret,
+    version: number,
+  ): Promise<NextRoster> {
+    const { roster } = this;
+    const changes = new Map(roster.recent().map(([id, entry]) => [id, entry && this.withHead(entry)]));
+    for (const entry of [...record.map((id) => this.entry(id)), ...put]) changes.set(entry.id, this.withHead(entry));
+    for (const entry of fresh) changes.set(entry.id, entry);
+    if (drop) changes.set(drop, undefined);
+    if (masterKey && roster.sheets.length > 0) return roster.moving(changes, master, true);
+    const isDue = roster.isDamaged || changes.size > this.mostInManifest;
+    if (!isDue || version < FORMAT_VERSION) return roster.withoutMoving(changes);
+    return roster.moving(changes, master, roster.isDamaged).catch((error) => {
+      // A drop must work on a full disk, and the manifest can hold a few more.
+      if (put.length > 0 || !hasCode(error, 'IO')) throw error;
+      return roster.withoutMoving(changes);
+    });
+  }
+
+  /** Returns the logs of the new snapshots. */
+  private async switchTo(file: Buffer, commit: number, fresh: ManifestEntry[]): Promise<Log[]> {
+    for (const { id } of fresh) await this.logs.get(id)?.confirmHead();
+    await this.site.store.reserveManifest(file.length);
+    const logs: Log[] = [];
+    await this.custody.brake.guard(async () => {
+      await this.site.store.writeManifest(file);
+      await this.mark.moveTo({ commit, hash: manifestHash(file) });
+      for (const entry of fresh) logs.push(await Log.start(this.site, this.custody, entry, this.logs.get(entry.id)));
+    });
+    return logs;
+  }
+
+  private async areSheetsWhole(): Promise<boolean> {
+    const { roster } = this;
+    if (performance.now() - this.sheetsVerifiedAt < SHEETS_VERIFIED_FOR_MS) return !roster.isDamaged;
+    for (const sheet of roster.sheets) {
+      await verifySheet(this.site, this.master, sheet).catch((error) => {
+        if (!hasCode(error, 'CORRUPT')) throw error;
+        roster.isDamaged = true;
+      });
+    }
+    this.sheetsVerifiedAt = performance.now();
+    return !roster.isDamaged;
   }
 }
 

@@ -38,7 +38,9 @@ test('a derived key differs by purpose, database, collection and salt', () => {
 test('a keyed hash is the first 96 bits of SHA-256 over the key and the text', () => {
   const prefix = deriveKey(SECRET, 'hash').toString('base64url', 0, 24);
   const digest = createHash('sha256').update(`${prefix}é😀`).digest();
-  expect([...new KeyedHash(SECRET).all(['é😀'])]).toEqual([0, 4, 8].map((at) => digest.readUInt32BE(at)));
+  expect([...new KeyedHash(deriveKey(SECRET, 'hash')).all(['é😀'])]).toEqual(
+    [0, 4, 8].map((at) => digest.readUInt32BE(at)),
+  );
 });
 
 test('a random number is drawn again where the remainder would favour low values', () => {

@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { KEY } from '../support/fixtures.js';
-import { decryptFile, readManifest } from '../vault/format-reader.js';
+import { decryptFile, entriesOfSheet, readManifest, readSheet } from '../vault/format-reader.js';
 import { contentOf, furnishedDisk, HOME, imageOf, NEW_KEY, openOn, served } from './world.js';
 
 const VICTIM = {
@@ -13,8 +13,8 @@ const VICTIM = {
 const TRACES = [Buffer.from('victim-'), Buffer.from(Float32Array.from(VICTIM.vector).buffer)];
 
 /** Stores and deletes the victim, then runs `erase`. Returns every version of every file that the host saw. */
-async function history(erase) {
-  const disk = await furnishedDisk();
+async function history(erase, parameters = {}) {
+  const disk = await furnishedDisk(undefined, { bystander: 8 });
   const seen = new Map();
   const look = () => {
     for (const [path, bytes] of imageOf(disk)) {
@@ -22,7 +22,7 @@ async function history(erase) {
     }
   };
   disk.onRequest = (op) => void (op === 'sync' && look());
-  const database = await openOn(disk);
+  const database = await openOn(disk, { parameters });
   for (const name of ['small', 'graph']) {
     const collection = await database.collection(name);
     await collection.import([VICTIM]);
@@ -33,15 +33,30 @@ async function history(erase) {
   look();
   const earlier = { files: [...seen.values()], paths: disk.files(HOME) };
   await erase(database);
-  expect(await contentOf(database, served)).toEqual(before);
+  const kept = Object.entries(before).filter(([name]) => !erase.drops?.includes(name));
+  expect(await contentOf(database, served)).toEqual(Object.fromEntries(kept));
   await database.close();
   look();
   return { earlier, all: [...seen.values()], paths: disk.files(HOME) };
 }
 
+/** Every manifest that a master key opens, each with the entries of all the sheets that it ever listed. */
+function manifestsUnder(key, files) {
+  const manifests = files.flatMap(([, bytes]) => readManifest(bytes, key) ?? []);
+  return manifests.map((manifest) => {
+    const plains = (manifest.sheets ?? []).flatMap((sheet) =>
+      files.flatMap(([name, bytes]) =>
+        name.startsWith(sheet.token) ? (readSheet(manifest, sheet, name, bytes, key) ?? []) : [],
+      ),
+    );
+    const listed = plains.flatMap(entriesOfSheet).filter(({ dropped }) => !dropped);
+    return { ...manifest, collections: [...manifest.collections, ...listed] };
+  });
+}
+
 /** What a master key opens among `files`, with the help of every manifest that it opens among `all`. */
 function openedWith(key, files, all) {
-  const manifests = all.flatMap(([, bytes]) => readManifest(bytes, key) ?? []);
+  const manifests = manifestsUnder(key, all);
   return files.flatMap(([name, bytes]) => {
     const own = readManifest(bytes, key);
     return own ? [Buffer.from(JSON.stringify(own))] : manifests.flatMap((each) => decryptFile(each, name, bytes));
@@ -50,7 +65,7 @@ function openedWith(key, files, all) {
 
 const holdsVictim = (plain) => TRACES.some((trace) => plain.includes(trace));
 const collectionKeys = (key, files) =>
-  files.flatMap(([, bytes]) => readManifest(bytes, key)?.collections.map((entry) => entry.key) ?? []);
+  manifestsUnder(key, files).flatMap(({ collections }) => collections.map((entry) => entry.key));
 
 test('after a delete and rotateKey, the new key opens nothing older, and nothing that holds the record', async () => {
   const { earlier, all, paths } = await history((database) => database.rotateKey(NEW_KEY));
@@ -75,4 +90,40 @@ test('the check catches a compaction that is passed off as erasure', async () =>
   const current = all.filter(([name]) => collections.some(({ snapshots }) => snapshots[0].file === name));
   expect(openedWith(KEY, current, all).some(holdsVictim)).toBe(false);
   expect(openedWith(KEY, all, all).some(holdsVictim)).toBe(true);
+});
+
+describe.each([
+  ['in the manifest', {}],
+  ['in sheets', { mostInManifest: 0 }],
+])('with the roster %s', (_, parameters) => {
+  const erasing = (erase, drops) => history(Object.assign(erase, { drops }), parameters);
+
+  function expectErased({ earlier, all, paths }) {
+    const opened = openedWith(NEW_KEY, all, all);
+    expect(opened.some((plain) => plain.includes('text 5.0'))).toBe(true);
+    expect(opened.some(holdsVictim)).toBe(false);
+    expect(openedWith(KEY, all, all).some(holdsVictim)).toBe(true);
+    // Only the bystander keeps its files and its key, and no other old key is there under another name.
+    expect(paths.filter((path) => earlier.paths.includes(path) && /snapshot|log$/.test(path))).toHaveLength(2);
+    const known = JSON.stringify(manifestsUnder(NEW_KEY, all));
+    expect(new Set(collectionKeys(KEY, earlier.files).filter((key) => known.includes(key))).size).toBe(1);
+  }
+
+  test('rewriting the collections concerned erases, and leaves the others as they are', async () => {
+    expectErased(await erasing((database) => database.rotateKey(NEW_KEY, { rewrite: ['small', 'graph'] })));
+  });
+
+  test('so does a compaction or a drop, and then a rotation that rewrites nothing', async () => {
+    const erase = async (database) => {
+      await (await database.collection('graph')).compact();
+      await database.dropCollection('small');
+      await database.rotateKey(NEW_KEY, { rewrite: false });
+    };
+    expectErased(await erasing(erase, ['small']));
+  });
+
+  test('the check catches a rotation that leaves out a collection', async () => {
+    const { all } = await erasing((database) => database.rotateKey(NEW_KEY, { rewrite: ['small'] }));
+    expect(openedWith(NEW_KEY, all, all).some(holdsVictim)).toBe(true);
+  });
 });

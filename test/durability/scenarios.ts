@@ -1,4 +1,5 @@
 import { expect } from 'vitest';
+import { KEY } from '../support/fixtures.js';
 import { SimulatedDisk } from './simulated-disk.js';
 import {
   BACKUP,
@@ -99,6 +100,16 @@ async function checkBackup(disk, content, acknowledged) {
   else expect(['NOT_FOUND', 'CORRUPT']).toContain(error.code);
 }
 
+/** Every switch writes a sheet. */
+const IN_SHEETS = {
+  parameters: { mostInManifest: 0 },
+  async arrange(disk) {
+    await withDatabase(disk, IN_SHEETS.options, (database) => database.rotateKey(KEY, { rewrite: false }));
+    return disk;
+  },
+  options: { parameters: { mostInManifest: 0 } },
+};
+
 export const SCENARIOS = {
   'creating a database': {
     cold: true,
@@ -124,6 +135,24 @@ export const SCENARIOS = {
   'growth of the capacity': adding('graph', 'upsert', recordsOf(100, 30)),
   configure: onCollection('small', (collection) => collection.configure({ maxRecordBytes: 80 })),
   'key rotation': { act: ({ database }) => database.rotateKey(NEW_KEY), newKey: NEW_KEY },
+  'creating a collection, which merges sheets': {
+    ...IN_SHEETS,
+    async act({ database }) {
+      await (await database.collection('small')).compact();
+      await database.createCollection('third', SETTINGS);
+    },
+    after: (content) => ({ ...content, third: [] }),
+  },
+  'dropping a collection that a sheet lists': {
+    ...IN_SHEETS,
+    act: ({ database }) => database.dropCollection('graph'),
+    after: ({ small }) => ({ small }),
+  },
+  erasure: {
+    ...IN_SHEETS,
+    act: ({ database }) => database.rotateKey(NEW_KEY, { rewrite: ['small'] }),
+    newKey: NEW_KEY,
+  },
   backup: { act: ({ database }) => database.backup(BACKUP), check: checkBackup },
   close: { act: ({ database }) => database.close() },
   'taking up a seal': { cold: true, act: openAndRead },

@@ -50,12 +50,16 @@ test('every refusal is logged and counted, and no user data is', async () => {
   expect(metrics).toMatch(/^onyx_disk_bytes_total\{op="write"\} [1-9]/m);
 });
 
-test('readiness waits for the collections to load; health does not', async () => {
+test('under preload, readiness waits for the collections to load; health does not', async () => {
   const database = await open(temporaryDirectory(), { key: generateKey() });
   await database.createCollection('c', { dimensions: 2 });
   let loaded = false;
   const slow = intercepting((_method, _args, proceed) => vi.waitUntil(() => loaded, 60_000).then(proceed));
-  const server = await startServer(slow(database), { ...defaultOptions, port: 0 }, new Monitor('silent'));
+  const server = await startServer(
+    slow(database),
+    { ...defaultOptions, port: 0, preload: true },
+    new Monitor('silent'),
+  );
   const statusOf = async (path: string) => (await send(server.url + path, 'GET')).status;
   expect([await statusOf('/healthz'), await statusOf('/readyz')]).toEqual([200, 503]);
   loaded = true;
@@ -90,7 +94,7 @@ test('one damaged collection is red, and the others are served', async () => {
   bytes[bytes.length >> 1] ^= 1;
   writeFileSync(largest, bytes);
 
-  const { ok, call } = await testServer({}, first);
+  const { ok, call } = await testServer({ preload: true }, first);
   expect((await call('GET', '/readyz')).status).toBe(200);
   expect((await call('GET', '/metrics')).text).toContain('onyx_failed_loads 1');
   expect((await ok('GET', '/collections/c')).status).toBe('red');
@@ -144,7 +148,7 @@ test('backups go under the directory named at start-up, and nowhere else', async
   expect(existsSync(join(backupDirectory, 'monday', 'inner'))).toBe(false);
 });
 
-test('after a start, a collection that is asked for loads at once, and no other starts before it is ready', async () => {
+test('under preload, a collection that is asked for loads at once, and no other starts before it is ready', async () => {
   const first = await testServer();
   for (const name of ['a', 'b', 'c', 'd']) await first.database.createCollection(name, { dimensions: 2 });
   await first.stop();
@@ -158,7 +162,7 @@ test('after a start, a collection that is asked for loads at once, and no other 
         return { name, count, info: () => collection.info() };
       },
     });
-  const { ok } = await testServer({}, { ...first, wrap, isHasty: true });
+  const { ok } = await testServer({ preload: true }, { ...first, wrap, isHasty: true });
   const started = (...names: string[]) => vi.waitFor(() => expect([...loads.keys()]).toEqual(names));
   await started('a');
   await ok('GET', '/onyx/collections/d');
@@ -179,6 +183,11 @@ test("the metrics and the info route show a collection's background work", async
   );
   const server = await testServer({}, { wrap });
   await fill(server, line(1));
+  const info = await server.database.info();
+  vi.spyOn(server.database, 'info').mockImplementation(async () => ({
+    ...info,
+    background: background ? [background] : [],
+  }));
   const work = async () => (await server.call('GET', '/metrics')).text.match(/^onyx_background.* (?!0$).*$/gm);
   expect((await server.ok('GET', '/onyx/collections/c')).background).toEqual(background);
   expect(await work()).toEqual([
@@ -187,4 +196,16 @@ test("the metrics and the info route show a collection's background work", async
   ]);
   background = undefined;
   expect(await work()).toBeNull();
+});
+
+test('the server is ready with nothing loaded, and loads a collection when it is used', async () => {
+  const first = await testServer();
+  await fill(first, line(3));
+  await first.stop();
+  const { ok, call } = await testServer({}, first);
+  const counts = async () => (await call('GET', '/metrics')).text.match(/^onyx_(loaded_)?collections \d+/gm);
+  expect((await call('GET', '/readyz')).status).toBe(200);
+  expect(await counts()).toEqual(['onyx_collections 1', 'onyx_loaded_collections 0']);
+  expect(await ok('POST', `${points}/count`, {})).toEqual({ count: 3 });
+  expect(await counts()).toEqual(['onyx_collections 1', 'onyx_loaded_collections 1']);
 });

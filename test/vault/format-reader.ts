@@ -43,6 +43,40 @@ export function readManifest(file, masterKey) {
   return { databaseId, version: header.readUInt32LE(8), ...JSON.parse(body.toString()) };
 }
 
+/** The plain bytes of one copy of a sheet, or undefined if the key does not open it. */
+export function readSheet({ databaseId }, { salt }, name, file, masterKey) {
+  const key = derive(masterKey, Buffer.concat([hex(salt), Buffer.from(name)]), 'roster', databaseId);
+  const chunks = Array.from({ length: Math.ceil(file.length / SEALED_CHUNK) }, (_, number) =>
+    unseal(key, number, file.subarray(number * SEALED_CHUNK, (number + 1) * SEALED_CHUNK)),
+  );
+  return chunks.every(Boolean) ? Buffer.concat(chunks) : undefined;
+}
+
+/** The entries in a sheet's plain bytes. One that was dropped has only `id` and `dropped`. */
+export function entriesOfSheet(plain) {
+  const entries = new Map();
+  for (const line of plain.toString().split('\n').slice(0, -1)) {
+    const entry = JSON.parse(line);
+    const { description, slots, preamble, columns, arrays } = entries.get(entry.like) ?? entry;
+    entries.set(entry.id, { ...entry, description, slots, preamble, columns, arrays });
+  }
+  return [...entries.values()];
+}
+
+function rosterOf(manifest, readFile, masterKey) {
+  const entries = new Map();
+  for (const sheet of manifest.sheets ?? []) {
+    const [first, second] = ['a', 'b']
+      .map((copy) => `${sheet.token}-${copy}.roster`)
+      .map((name) => readSheet(manifest, sheet, name, readFile(name), masterKey));
+    need(first?.length === sheet.bytes && second?.equals(first), 'two equal copies of a sheet');
+    for (const entry of entriesOfSheet(first)) entries.set(entry.id, entry);
+  }
+  for (const id of manifest.dropped ?? []) entries.delete(id);
+  for (const entry of manifest.collections) entries.set(entry.id, entry);
+  return [...entries.values()].filter(({ dropped }) => !dropped);
+}
+
 function chunksOf({ databaseId }, entry, file) {
   const key = derive(hex(entry.key), hex(entry.snapshots[0].salt), 'snapshot', databaseId, entry.id);
   return Array.from({ length: Math.ceil(file.length / SEALED_CHUNK) }, (_, number) =>
@@ -261,5 +295,5 @@ export function readVault(readFile, masterKey) {
   const copies = ['manifest-a', 'manifest-b'].flatMap((name) => readManifest(readFile(name), masterKey) ?? []);
   const [manifest] = copies.sort((left, right) => right.commit - left.commit);
   need(manifest?.requires.length === 0, 'a manifest that needs no later feature');
-  return manifest.collections.map((entry) => readCollection(manifest, entry, readFile));
+  return rosterOf(manifest, readFile, masterKey).map((entry) => readCollection(manifest, entry, readFile));
 }

@@ -16,7 +16,7 @@ export function addDeleteCommand(program: Command): void {
   const command = program
     .command('delete')
     .summary('delete records, by id or by filter')
-    .description('Delete records, by id or by filter. To erase them for good, run rotate-key afterwards.')
+    .description('Delete records, by id or by filter. "onyx erase" deletes them for good.')
     .argument('<dir>', 'the database directory')
     .argument('<collection>', 'the collection')
     .argument('[ids...]', 'the ids; put "--" before any that begins with "-"')

@@ -16,6 +16,8 @@ interface ServeFlags extends OpenFlags, SettingFlags {
   insecure?: boolean;
   allowHost?: string[];
   backupDir?: string;
+  totalMemory?: number;
+  preload?: boolean;
   logLevel: string;
   maxBodyBytes: number;
   maxReplyBytes: number;
@@ -45,6 +47,8 @@ export function addServeCommand(program: Command): void {
     .option('--insecure', 'listen beyond loopback without an API key or without TLS')
     .option('--allow-host <name>', 'a host name to answer to when there is no API key; repeatable', collect)
     .option('--backup-dir <dir>', 'the directory under which onyx backup --url may write')
+    .option('--total-memory <size>', "for all loaded collections (default: 3/4 of the machine's)", parseSize)
+    .option('--preload', 'load every collection before /readyz answers, not each when it is used')
     .addOption(
       new Option('--log-level <level>', 'the least to log').choices(['debug', 'info', 'warn', 'error']).default('info'),
     )
@@ -82,7 +86,7 @@ async function run(directory: string, flags: ServeFlags): Promise<void> {
   }
   const openOptions = await resolveOpenOptions(directory, flags);
   const { serve } = await import('../../server/serve.js');
-  await serve(directory, openOptions, options, flags.logLevel);
+  await serve(directory, { ...openOptions, memory: flags.totalMemory }, options, flags.logLevel);
 }
 
 function serverOptionsOf(flags: ServeFlags): ServerOptions {
@@ -101,6 +105,7 @@ function serverOptionsOf(flags: ServeFlags): ServerOptions {
     maxQueue,
     maxResults,
     maxFilterUpdates,
+    preload: flags.preload,
     ignoreSparseVectors: flags.ignoreSparseVectors ?? false,
     newCollections: { ...settingsOf(flags), ...(flags.textIndex && { textIndex: { fields: usualTextKeys } }) },
   };

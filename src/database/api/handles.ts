@@ -3,6 +3,7 @@ import type { Anchor } from '../../vault/anchor.js';
 import type { AuditOptions, AuditResult } from './audit-types.js';
 import type { QueryHit, QueryOptions } from './query-types.js';
 import type {
+  BackgroundWork,
   CollectionInfo,
   CollectionSettings,
   ExportOptions,
@@ -49,6 +50,8 @@ export interface OpenOptions {
   acceptRollback?: boolean;
   /** Reuses the trees with no anchor's word for it. A host that replays them can then link searches across runs. */
   trustCache?: boolean;
+  /** Bytes for all loaded collections. Beyond them the least recently used leave. Default: three quarters of the machine's. */
+  memory?: number;
   /** Bytes that builds and compactions may use, on top of each collection's `memory`. Default: half the machine's. */
   workMemory?: number;
   /** Reports long work: loads, compactions, backups. */
@@ -57,6 +60,27 @@ export interface OpenOptions {
   onNotice?: (notice: Notice) => void;
   /** Reports every request that the host sees. */
   onIo?: (event: IoEvent) => void;
+}
+
+/** What `rotateKey` takes. */
+export interface RotateOptions {
+  /**
+   * The collections to rewrite under new keys of their own: all (the default), none, or those named. Unless it is all,
+   * other calls go on, and the old master key can still read every collection until it is destroyed.
+   */
+  rewrite?: boolean | readonly string[];
+}
+
+/** What a database holds, and what of it is in memory. */
+export interface DatabaseInfo {
+  /** How many there are. */
+  collections: number;
+  /** How many of them are in memory. */
+  loaded: number;
+  /** `open`'s `memory`, and what counts against it. */
+  memory: { budgetBytes: number; usedBytes: number };
+  /** One item for each collection that has work in the background. */
+  background: BackgroundWork[];
 }
 
 /** An open database. One process holds it at a time. */
@@ -69,8 +93,10 @@ export interface Database {
   listCollections(): Promise<string[]>;
   /** Deletes a collection and its files. A missing one is `NOT_FOUND`. */
   dropCollection(name: string): Promise<void>;
-  /** Rewrites everything under a new master key, which also erases deleted records for good. */
-  rotateKey(key: Uint8Array): Promise<void>;
+  /** Counts of collections, and their memory. It reads nothing. */
+  info(): Promise<DatabaseInfo>;
+  /** Changes the master key. Destroying the old one then erases dropped collections, and what was deleted from rewritten ones. */
+  rotateKey(key: Uint8Array, options?: RotateOptions): Promise<void>;
   /** Copies all collections, as of one moment, into a new or empty directory, and verifies the copy. */
   backup(directory: string): Promise<void>;
   /** Waits for calls in flight, stops background work, seals the trees so that the next open is quick, and releases the lock. */
@@ -91,7 +117,7 @@ export interface Collection {
   get(ids: readonly Id[], options?: { withVector?: true }): Promise<(StoredRecord | undefined)[]>;
   /** The same, where vectors may be left out. */
   get(ids: readonly Id[], options: GetOptions): Promise<(PartialRecord | undefined)[]>;
-  /** One page of records, by `orderBy` or in an arbitrary order. A cursor holds until the key is rotated. */
+  /** One page of records, by `orderBy` or in an arbitrary order. A cursor holds until a rotation rewrites every collection. */
   list(options?: ListOptions & { withVector?: true }): Promise<Page>;
   /** The same, where vectors may be left out. */
   list(options: ListOptions): Promise<Page<PartialRecord>>;
@@ -121,7 +147,7 @@ export interface Collection {
   configure(changes: SettingChanges): Promise<void>;
   /** Measures recall against exact answers, and stores the cheapest effort that reaches it. The host sees that effort. */
   tune(options: TuneOptions): Promise<TuneResult>;
-  /** Rewrites the collection at the size that its records need, unless `capacity` is fixed. Other calls go on meanwhile. */
+  /** Rewrites the collection under a new key, at the size that its records need unless `capacity` is fixed. Other calls go on. */
   compact(): Promise<void>;
   /** Reads and authenticates the whole vault. Damage is `CORRUPT`. */
   verify(): Promise<VerifyResult>;

@@ -1,5 +1,7 @@
 /** The most that Onyx accepts. Beyond them a call is refused as `TOO_LARGE`, or as `BUSY` for `queuedCalls`. */
 export const limits = Object.freeze({
+  /** In one database. */
+  collections: 1_000_000,
   dimensions: 16_384,
   maxRecordBytes: 1_048_576,
   /** An id, in UTF-8. */

@@ -24,7 +24,7 @@ export interface AssemblyOptions {
 /** Makes the parts that the collections of one database share, and gives each what it uses. */
 export function assemble(options: AssemblyOptions): EngineParts {
   const { vault, disk, cacheDirectory, allowance, trustCache, report, notify } = options;
-  const cache = new CacheDirectory(disk, cacheDirectory, () => vault.entries());
+  const cache = new CacheDirectory(disk, cacheDirectory, (id) => vault.roster.entry(id));
   const loader = new Loader(vault.site, cache, allowance);
   return {
     vault,

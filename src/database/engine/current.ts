@@ -40,6 +40,8 @@ export interface Reader {
 
 export class Current implements Reader {
   layout: Layout;
+  /** Only for measuring it. Calls get theirs through the gate. */
+  private loaded: Serving | undefined;
   private readonly gate = new Gate<Visible>({ version: undefined, serving: undefined });
   /** An activation reads the vault's idea of this collection and may add to its log, so it never overlaps a switch. */
   private readonly switches = new Mutex();
@@ -95,6 +97,13 @@ export class Current implements Reader {
     return this.gate.shared(async ({ serving }) => serving?.catalog.outlines?.rung);
   }
 
+  /** The public sizes of what is in memory, if the collection is loaded. */
+  rungs(): { postings: number; outlines: number | undefined; tails: number } | undefined {
+    if (!this.loaded) return undefined;
+    const { terms, catalog, tally } = this.loaded.resident;
+    return { postings: terms.rung, outlines: catalog.outlines?.rung, tails: tally.tailBytes };
+  }
+
   isServing(): Promise<boolean> {
     return this.gate.shared(async ({ serving }) => serving !== undefined);
   }
@@ -112,6 +121,7 @@ export class Current implements Reader {
         await change(visible);
       } finally {
         this.layout = visible.version?.layout ?? this.layout;
+        this.loaded = visible.serving;
         this.everServed ||= visible.serving !== undefined;
         if (before?.trees !== visible.serving?.trees) await before?.close();
       }
@@ -138,10 +148,12 @@ export class Current implements Reader {
     const version = await this.ensureVersion(visible);
     if (damaged) this.activation.reportDiscarded(version, 'were damaged, or their disk failed');
     visible.serving = undefined;
+    this.loaded = undefined;
     await damaged?.close();
     const log = await this.vault.log(this.id);
     const maySeal = !this.everServed;
     visible.serving = await this.activation.activate(version, log, maySeal);
+    this.loaded = visible.serving;
     this.everServed = true;
     if (maySeal) visible.version = { ...version, head: log.head };
   }

@@ -1,6 +1,7 @@
 import { Semaphore } from '../../locks.js';
 import type { BackgroundWork } from '../api/types.js';
 import type { Answer } from '../commit/batches.js';
+import { loadedBytes } from '../planning/cost.js';
 import type { Loader } from '../serving/loader.js';
 import { Background } from './background.js';
 import { Current, type Reader } from './current.js';
@@ -47,6 +48,14 @@ export class Engine {
 
   get backgroundWork(): BackgroundWork | undefined {
     return this.background.describe();
+  }
+
+  /** What the collection takes of memory, if it is loaded. Nothing secret is in it. */
+  get loaded(): { bytes: number; hasTrees: boolean } | undefined {
+    const [rungs, { layout }] = [this.current.rungs(), this.current];
+    return (
+      rungs && { bytes: loadedBytes(layout, this.parts.allowance.parameters, rungs), hasTrees: layout.index.usesTrees }
+    );
   }
 
   /** Runs `task` as the only writer. If `signal` aborts while it waits for its turn, it never runs. */

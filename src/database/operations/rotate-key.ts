@@ -1,5 +1,6 @@
-import { KEY_BYTES } from '../../crypto/keys.js';
 import type { Vault } from '../../vault/vault.js';
+import { checkName, invalid, optionsOf } from '../api/arguments.js';
+import type { RotateOptions } from '../api/handles.js';
 import type { Engine } from '../engine/engine.js';
 import { Writer } from '../engine/writer.js';
 import type { Rewritten } from '../rewrite/next-version.js';
@@ -18,9 +19,11 @@ async function writingAll(engines: Engine[], task: (writers: Writer[]) => Promis
     const patience = new AbortController();
     const { signal } = patience;
     const timer = position === 0 ? undefined : setTimeout(() => patience.abort(), PATIENCE_MS);
-    const holdRest = (writer: Writer): Promise<Engine | undefined> => {
+    const holdRest = async (writer: Writer): Promise<Engine | undefined> => {
       clearTimeout(timer);
       writers.set(order[position], writer);
+      // A free turn begins at once, so thousands of them would overflow the stack.
+      await Promise.resolve();
       return hold(order, position + 1);
     };
     return order[position].write(holdRest, signal).catch((error) => {
@@ -32,8 +35,16 @@ async function writingAll(engines: Engine[], task: (writers: Writer[]) => Promis
   while (busy) busy = await hold([busy, ...engines.filter((engine) => engine !== busy)], 0);
 }
 
+/** The collections that `rotateKey` is to rewrite: all of them, or those with these names. */
+export function checkRotation(options: RotateOptions): 'all' | string[] {
+  const { rewrite = true } = optionsOf(options, ['rewrite'], "rotateKey's options");
+  if (typeof rewrite === 'boolean') return rewrite ? 'all' : [];
+  if (!Array.isArray(rewrite)) throw invalid('rewrite must be true, false, or a list of the names of collections.');
+  return [...new Set(rewrite.map(checkName))];
+}
+
 /**
- * The host keeps old manifests, so wrapping the same collection keys again would erase nothing. Every collection is
+ * The host keeps old manifests, so whoever has the old master key has the old collection keys. Every collection is
  * rewritten under a new key of its own, and one switch of the manifest commits them all with the new master key.
  */
 export function rotateKey(vault: Vault, engines: Engine[], masterKey: Uint8Array): Promise<void> {
@@ -42,9 +53,8 @@ export function rotateKey(vault: Vault, engines: Engine[], masterKey: Uint8Array
     const turns: [Writer, Rewritten][] = [];
     try {
       for (const writer of writers) {
-        const key = vault.site.random.bytes(KEY_BYTES).toString('hex');
         await writer.stopJob();
-        turns.push([writer, await writer.prepareRewrite({ key, sizing: 'keep' })]);
+        turns.push([writer, await writer.prepareRewrite({ newKeys: 'all', sizing: 'keep' })]);
       }
     } catch (error) {
       for (const [writer, next] of turns) await writer.abandon(next);

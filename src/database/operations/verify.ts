@@ -1,6 +1,6 @@
 import { KeyedHash } from '../../crypto/keyed-hash.js';
 import { Catalog } from '../../search/filter/catalog.js';
-import { secretOf } from '../../vault/site.js';
+import { hashKeyOf } from '../../vault/site.js';
 import type { Vault } from '../../vault/vault.js';
 import type { Report } from '../api/progress.js';
 import type { VerifyResult } from '../api/types.js';
@@ -13,7 +13,11 @@ export async function verify(reader: Reader, vault: Vault, report: Report): Prom
   await vault.verifyManifest();
   return withScanner(reader.scan(), async (scanner) => {
     const { entry, layout, head } = scanner.version;
-    const ids = new Catalog(layout.slots, { filterFields: {}, maxTags: 0 }, new KeyedHash(secretOf(vault.site, entry)));
+    const ids = new Catalog(
+      layout.slots,
+      { filterFields: {}, maxTags: 0 },
+      new KeyedHash(hashKeyOf(vault.site, entry)),
+    );
     let done = 0;
     await scanner.forEachBody(
       (slot, body) => {

@@ -9,6 +9,8 @@ export interface Parameters {
   quickBytes: number;
   /** A log may grow to this size, however small its snapshot. */
   leastLogBytes: number;
+  /** Forces the number of entries that the manifest keeps for itself. */
+  mostInManifest?: number;
   /** Forces Z in every tree. */
   bucketBlocks?: number;
   /** Forces the number of cached levels in every tree. */

@@ -64,3 +64,15 @@ export function withOutlines(cost: Plan, layout: Layout, rung = 0): Plan {
     disk: { ...disk, treeBytes: disk.treeBytes + (mode === 'small' ? 0 : autoFilterBytes) },
   };
 }
+
+/** What a loaded collection counts for under the database's `memory`. It is worked out after every call. */
+export function loadedBytes(
+  layout: Layout,
+  parameters: Parameters,
+  rungs: { postings: number; outlines: number | undefined; tails: number },
+): number {
+  const addedOutlines = outlineBytesOf(layout, rungs.outlines) - outlineBytesOf(layout);
+  const addedTails = Math.max(0, rungs.tails - (layout.pages?.plannedTailBytes ?? 0));
+  const plannedBytes = memoryBudgetOf(layout, parameters).usedBytes + termMemoryBytes(layout, rungs.postings);
+  return plannedBytes + addedOutlines + addedTails;
+}

@@ -41,14 +41,14 @@ export interface Rewritten extends NextVersion {
 /** Writes a layout's snapshot. Progress is in slots, by the share of its bytes that is written. */
 export async function writeVersion(
   site: Site,
-  { id, name, key }: Pick<EntryDraft, 'id' | 'name' | 'key'>,
+  { id, name, key, hashKey }: Pick<EntryDraft, 'id' | 'name' | 'key' | 'hashKey'>,
   layout: Layout,
   report: Report,
   fill: (sink: ByteSink) => Promise<void>,
 ): Promise<Version> {
   const totalBytes = snapshotPlainBytes(layout.geometry);
   let doneBytes = 0;
-  const entry = await writeSnapshot(site, { id, name, key, ...describe(layout) }, (sink) =>
+  const entry = await writeSnapshot(site, { id, name, key, hashKey, ...describe(layout) }, (sink) =>
     fill({
       async write(bytes) {
         await sink.write(bytes);

@@ -12,10 +12,12 @@
 // Upkeep that needs no new trees takes the shorter way of checkpoint.ts. The number and the pace of the passes follow
 // from public counts alone. Nothing counts until the caller commits it.
 import { KeyedHash } from '../../crypto/keyed-hash.js';
+import { KEY_BYTES } from '../../crypto/keys.js';
 import { releaseFreedMemory } from '../../disk/memory.js';
 import { Semaphore } from '../../locks.js';
 import { Catalog } from '../../search/filter/catalog.js';
-import { secretOf } from '../../vault/site.js';
+import type { ManifestEntry } from '../../vault/manifest.js';
+import { hashKeyOf, type Site } from '../../vault/site.js';
 import type { Vault } from '../../vault/vault.js';
 import { stoppable } from '../api/progress.js';
 import type { BackgroundTask } from '../api/types.js';
@@ -42,14 +44,19 @@ import { writePages } from './write-pages.js';
 export interface Rewrite {
   sizing: Sizing;
   settings?: Settings;
-  /** A new collection key, in hexadecimal. */
-  key?: string;
+  /** Whether to draw a new collection key, and a new key for hashing ids too. The index is then trained afresh. */
+  newKeys?: 'collection' | 'all';
   deletions?: Deletions;
   incoming?: (catalog: Catalog, nextId: number) => Promise<Incoming>;
 }
 
 /** What to load: nothing; trees, if the layout has any; or even a small collection, so that it can follow later writes. */
 export type Loading = 'nothing' | 'trees' | 'always';
+
+function withNewKeys(site: Site, entry: ManifestEntry, which: Rewrite['newKeys']): ManifestEntry {
+  const hashKey = which === 'all' ? undefined : hashKeyOf(site, entry).toString('hex');
+  return { ...entry, hashKey, key: site.random.bytes(KEY_BYTES).toString('hex') };
+}
 
 /** One serves all the collections of a database. Each collection has one rewrite at a time. */
 export class Rewriter {
@@ -122,7 +129,7 @@ export class Rewriter {
     return new Catalog(
       current.layout.slots,
       { filterFields: {}, maxTags: 0 },
-      new KeyedHash(secretOf(site, current.entry)),
+      new KeyedHash(hashKeyOf(site, current.entry)),
     );
   }
 
@@ -185,17 +192,14 @@ export class Rewriter {
     return mergeOf({ old, incoming, layout, nextId, surviving, stored, packed: packing });
   }
 
-  private async writeMerge(merge: Merge, { key }: Rewrite, { report, signal }: Supervision): Promise<Version> {
+  private async writeMerge(merge: Merge, { newKeys }: Rewrite, { report, signal }: Supervision): Promise<Version> {
     const { old, layout, fromOld } = merge;
     const { entry } = old.version;
     const { workBytes } = this.allowance;
     const previous = fromOld.inStep ? old.layout.index : undefined;
     // A centre can be all but a copy of a deleted vector, so erasure by a new key takes a new model too.
     const keepsModel =
-      key === undefined &&
-      layout.trainedAt === old.layout.trainedAt &&
-      previous &&
-      layout.index.sharesModelWith(previous);
+      !newKeys && layout.trainedAt === old.layout.trainedAt && previous && layout.index.sharesModelWith(previous);
     const build = layout.index.startBuild({
       workBytes,
       previous,
@@ -206,7 +210,7 @@ export class Rewriter {
     try {
       await feedBuild(build, merge);
       const windowBytes = Math.max((workBytes - leastWorkBytes(layout)) / 2, workBytes / 8);
-      const owner = { ...entry, key: key ?? entry.key };
+      const owner = newKeys ? withNewKeys(this.vault.site, entry, newKeys) : entry;
       return await writeVersion(this.vault.site, owner, layout, stoppable(report, signal), async (sink) => {
         await writePreamble(sink, layout, merge.nextId, build.model);
         await writeEntries(sink, merge, build, windowBytes);

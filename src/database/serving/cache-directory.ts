@@ -27,15 +27,15 @@ export function stemOf({ entry, layout }: Owner): string {
 export class CacheDirectory {
   readonly directory: string;
   readonly disk: Disk;
-  private readonly entries: () => ManifestEntry[];
+  private readonly entryOf: (id: string) => ManifestEntry | undefined;
   private readonly steps = new Mutex();
   private lock: DiskLock | undefined;
   private probed: BlockAccess | undefined;
 
-  constructor(disk: Disk, directory: string, entries: () => ManifestEntry[]) {
+  constructor(disk: Disk, directory: string, entryOf: (id: string) => ManifestEntry | undefined) {
     this.disk = disk;
     this.directory = directory;
-    this.entries = entries;
+    this.entryOf = entryOf;
   }
 
   pathOf(owner: Owner, part: string): string {
@@ -88,10 +88,12 @@ export class CacheDirectory {
   }
 
   private async removeStrays(): Promise<void> {
-    const wanted = new Set(this.entries().map((entry) => stemOf({ entry, layout: storedLayout(entry) })));
     for (const name of await this.disk.list(this.directory)) {
       const [, stem, part] = CACHE_FILE.exec(name) ?? [];
-      if (stem && (!wanted.has(stem) || SCRATCH_PART.test(part))) await this.disk.remove(join(this.directory, name));
+      if (!stem) continue;
+      const entry = this.entryOf(stem.split('-')[0]);
+      const isWanted = entry && !SCRATCH_PART.test(part) && stem === stemOf({ entry, layout: storedLayout(entry) });
+      if (!isWanted) await this.disk.remove(join(this.directory, name));
     }
   }
 }

@@ -1,7 +1,7 @@
 import { KeyedHash } from '../../crypto/keyed-hash.js';
 import { Catalog } from '../../search/filter/catalog.js';
 import type { LogHead, ManifestEntry } from '../../vault/manifest.js';
-import { type Site, secretOf } from '../../vault/site.js';
+import { hashKeyOf, type Site } from '../../vault/site.js';
 import type { Layout } from '../schema/layout.js';
 import { fieldsOf } from '../schema/settings.js';
 
@@ -13,5 +13,5 @@ export interface Version {
 }
 
 export function emptyCatalog(site: Site, { entry, layout }: Omit<Version, 'head'>): Catalog {
-  return new Catalog(layout.slots, fieldsOf(layout.settings), new KeyedHash(secretOf(site, entry)));
+  return new Catalog(layout.slots, fieldsOf(layout.settings), new KeyedHash(hashKeyOf(site, entry)));
 }

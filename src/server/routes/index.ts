@@ -5,6 +5,7 @@ import { type Route, route } from '../route.js';
 import { adminRoutes } from './admin.js';
 import { aliasRoutes } from './aliases.js';
 import { collectionRoutes } from './collections.js';
+import { keyRoutes } from './keys.js';
 import { readRoutes } from './reads.js';
 import { searchRoutes } from './searches.js';
 import { writeRoutes } from './writes.js';
@@ -39,7 +40,7 @@ const serviceRoutes = [
     id: 'readyz',
     method: 'GET',
     path: '/readyz',
-    summary: 'Whether the collections are loaded and requests are taken',
+    summary: 'Whether the server has started, and takes requests',
     access: 'open',
     plain: text,
     handle(_call, { phase }) {
@@ -75,4 +76,5 @@ export const routes: readonly Route[] = [
   ...readRoutes,
   ...searchRoutes,
   ...adminRoutes,
+  ...keyRoutes,
 ];

@@ -16,7 +16,7 @@ const SECRET = { key: KEY, databaseId: 'database', collectionId: 'collection' };
 const PACKED = { filterFields: { labels: 'tags', others: 'tags' }, maxTags: 2, packedTags: true };
 
 const range = (count) => Array.from({ length: count }, (_, index) => index);
-const newCatalog = (slots, fields, rung = 0) => new Catalog(slots, fields, new KeyedHash(SECRET), rung);
+const newCatalog = (slots, fields, rung = 0) => new Catalog(slots, fields, new KeyedHash(SECRET.key), rung);
 const add = (catalog, slot, id, metadata?) => catalog.add(slot, catalog.hash.all([id]), 0, metadata);
 const matching = async (catalog, filter) => [...(await catalog.matching(parseFilter(filter, limits)))];
 const sizesOf = (catalog) => catalog.state().map(({ byteLength }) => byteLength);

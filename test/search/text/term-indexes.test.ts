@@ -12,7 +12,7 @@ const SETTINGS = {
 };
 
 function setUp(slots) {
-  const hash = new KeyedHash({ key: KEY, databaseId: 'a', collectionId: 'b' });
+  const hash = new KeyedHash(KEY);
   const make = () => new TermIndexes(slots, SETTINGS, hash);
   const [texts, vectors] = [new Map(), new Map()];
   const state = { indexes: make(), make, everything: new Bitset(slots).invert() };
