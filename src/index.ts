@@ -10,4 +10,5 @@ export { recordBytes } from './database/schema/record.js';
 export type { IoEvent } from './disk/traced-disk.js';
 export { type ErrorCode, OnyxError } from './errors.js';
 export type { Anchor } from './vault/anchor.js';
+export type { S3Credentials, S3Options } from './vault/bucket/options.js';
 export { fileAnchor } from './vault/file-anchor.js';

@@ -6,6 +6,7 @@
 import { resolve } from 'node:path';
 import { type Command, Option } from 'commander';
 import type { Database } from '../index.js';
+import { isBucket } from '../location.js';
 import type { AdminClient } from '../server/admin-client.js';
 import { UsageError } from './failure.js';
 import { addOpenOptions, type OpenFlags } from './open-options.js';
@@ -89,7 +90,7 @@ function locally(database: Database): Administration {
     verify: async (name) => (await database.collection(name)).verify(),
     backup: async (directory) => {
       await database.backup(directory);
-      return resolve(directory);
+      return isBucket(directory) ? directory : resolve(directory);
     },
   };
 }

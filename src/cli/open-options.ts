@@ -7,9 +7,10 @@ import { reasonOf, UsageError } from './failure.js';
 import { type KeySource, readKey } from './key-source.js';
 import { say, warn } from './output.js';
 import { showProgress } from './progress.js';
+import { type S3Flags, s3Flags, s3OptionsFrom } from './s3-options.js';
 
 /** What `addOpenOptions` parses to. */
-export interface OpenFlags {
+export interface OpenFlags extends S3Flags {
   keyFile?: string;
   keyCommand?: string;
   anchorFile?: string;
@@ -33,8 +34,9 @@ export function addOpenOptions(command: Command): Command {
     ]),
     new Option('--accept-rollback', 'go on from an older copy, and refuse the newer one'),
     new Option('--trust-cache', 'reuse the trees although no anchor vouches for them'),
-    new Option('--cache-dir <dir>', 'where the trees go (default: DIR/cache)'),
+    new Option('--cache-dir <dir>', 'where the trees go (default: DIR/cache; for s3://, ~/.cache/onyx)'),
     new Option('--work-memory <size>', "for builds and compactions (default: half the machine's)").argParser(parseSize),
+    ...s3Flags(),
   ];
   for (const option of options) command.addOption(option.helpGroup('Opening the database:'));
   return command;
@@ -97,6 +99,7 @@ export async function resolveOpenOptions(directory: string, flags: OpenFlags): P
     trustCache: flags.trustCache,
     cacheDir: flags.cacheDir,
     workMemory: flags.workMemory,
+    s3: s3OptionsFrom(flags),
     onProgress: showProgress,
     onNotice: ({ message }) => say(`note: ${message}`),
   };

@@ -24,7 +24,7 @@ export interface DatabaseOptions extends AssemblyOptions {
   /** For all the collections that are loaded. */
   memoryBytes: number;
   /** The store at a location, for backups. */
-  storeAt: (location: string) => VaultStore;
+  storeAt: (location: string) => Promise<VaultStore>;
 }
 
 /** The public face of a database: its collections by name, and what concerns them all. */
@@ -113,8 +113,8 @@ export class OpenDatabase implements Database {
   async backup(directory: string, ...extra: unknown[]): Promise<void> {
     this.#ignored.warn('backup', extra);
     const { vault, storeAt, report } = this.#options;
-    const target = storeAt(pathOf(directory, "The backup's directory"));
-    return this.#calls.run(() => backUp(vault, target, report));
+    const location = pathOf(directory, "The backup's directory");
+    return this.#calls.run(async () => backUp(vault, await storeAt(location), report));
   }
 
   close(...extra: unknown[]): Promise<void> {

@@ -1,5 +1,5 @@
 import { totalmem } from 'node:os';
-import { join, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import { Random } from '../crypto/random.js';
 import type { Disk } from '../disk/disk.js';
 import { nodeDisk } from '../disk/node-disk.js';
@@ -9,9 +9,7 @@ import { hasCode } from '../errors.js';
 import { nativeAddon } from '../kernels/addon.js';
 import { type Anchor, memoryAnchor } from '../vault/anchor.js';
 import { type Custody, WriteBrake } from '../vault/custody.js';
-import { DirectoryStore } from '../vault/directory-store.js';
 import { openVault } from '../vault/open-vault.js';
-import type { VaultStore } from '../vault/store.js';
 import type { Vault } from '../vault/vault.js';
 import { flag, invalid, masterKeyOf, observerOf, optionsOf, pathOf, wholeNumber } from './api/arguments.js';
 import type { Database, OpenOptions } from './api/handles.js';
@@ -21,11 +19,13 @@ import type { Notice } from './api/types.js';
 import { OpenDatabase } from './database.js';
 import { DEFAULT_PARAMETERS, type Parameters } from './planning/capacity.js';
 import { storedLayout } from './schema/description.js';
+import { cachePlace, s3OptionsOf, storeAt } from './stores.js';
 
 const OPTION_KEYS = [
   'key',
   'create',
   'cacheDir',
+  's3',
   'anchor',
   'acceptRollback',
   'trustCache',
@@ -67,17 +67,6 @@ function custodyOf(directory: string, options: OpenOptions, notify: (notice: Not
   return { anchor, acceptRollback: options.acceptRollback === true, notify, brake };
 }
 
-/** The one place that chooses a kind of store for a vault or a backup. */
-function storeAt(location: string, disk: Disk): VaultStore {
-  return new DirectoryStore(disk, resolve(location));
-}
-
-function cachePlace({ local, location }: VaultStore, cacheRoot: string | undefined): (databaseId: string) => string {
-  if (cacheRoot) return (databaseId) => join(cacheRoot, databaseId);
-  if (local) return () => join(local.directory, 'cache');
-  throw invalid(`${location} is not on a local disk, so the trees need a cacheDir.`);
-}
-
 /** In a container the machine's memory is not ours to use. */
 function shareOfMemory(share: number): number {
   return Math.floor(share * Math.min(totalmem(), process.constrainedMemory() || Number.POSITIVE_INFINITY));
@@ -114,7 +103,8 @@ export async function openWith(path: string, options: OpenOptions, internals: In
   nativeAddon();
   const { disk: plainDisk = nodeDisk, random = new Random() } = internals;
   const disk = onIo ? tracedDisk(plainDisk, onIo) : plainDisk;
-  const store = storeAt(location, disk);
+  const access = { disk, s3: s3OptionsOf(options.s3), onIo };
+  const store = await storeAt(location, access);
   const custody = custodyOf(store.location, options, shared.notify);
   const cacheDirectoryOf = cachePlace(store, cacheRoot);
   const rules = { create, checkEntry: storedLayout, mostInManifest: shared.allowance.parameters.mostInManifest };
@@ -122,7 +112,7 @@ export async function openWith(path: string, options: OpenOptions, internals: In
   try {
     if (acceptRollback) await acceptInEveryLog(vault);
     const cacheDirectory = cacheDirectoryOf(vault.site.databaseId);
-    const places = { disk, cacheDirectory, storeAt: (other: string) => storeAt(other, disk) };
+    const places = { disk, cacheDirectory, storeAt: (other: string) => storeAt(other, access) };
     return new OpenDatabase({ ...shared, ...places, vault, unlock });
   } catch (error) {
     await bestEffort(unlock());
@@ -130,7 +120,7 @@ export async function openWith(path: string, options: OpenOptions, internals: In
   }
 }
 
-/** Opens the database in a directory, and creates it if it is new. Collections are read only when they are used. */
+/** Opens the database in a directory or at `s3://bucket/prefix`, and creates it if it is new. Collections are read only when they are used. */
 export function open(directory: string, options: OpenOptions): Promise<Database>;
 export function open(directory: string, options: OpenOptions, ...extra: unknown[]): Promise<Database> {
   new IgnoredArguments().warn('open', extra);

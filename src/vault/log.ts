@@ -54,6 +54,8 @@ export class Log {
   }
 
   async markSealed(): Promise<void> {
+    // A writer that has been fenced must not move the anchor under its successor.
+    await this.site.store.confirmLock?.();
     await this.mark.moveTo(this.head, true);
   }
 

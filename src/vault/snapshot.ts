@@ -1,6 +1,7 @@
 import type { ByteSink } from '../crypto/byte-stream.js';
 import { deriveKey, SALT_BYTES } from '../crypto/keys.js';
 import { SealedWriter, sealedBytes } from '../crypto/sealed-stream.js';
+import type { DiskFile } from '../disk/disk.js';
 import { bestEffort } from '../disk/transfer.js';
 import { assert } from '../errors.js';
 import { sum } from '../sum.js';
@@ -66,12 +67,13 @@ export async function writeSnapshot(
     logs: [{ file: `${stem}.log`, head: emptyHead(snapshot) }],
   };
   const key = deriveKey(secretOf(site, draft), 'snapshot', salt);
+  const seal = async (file: Pick<DiskFile, 'write'>): Promise<void> => {
+    const writer = new SealedWriter({ file, path: store.pathOf(snapshot.file), key, offset: 0 });
+    await fill(writer);
+    assert((await writer.finish()) === bytes, 'a snapshot has every block of its arrays');
+  };
   try {
-    await store.create(snapshot.file, async (file) => {
-      const writer = new SealedWriter({ file, path: store.pathOf(snapshot.file), key, offset: 0 });
-      await fill(writer);
-      assert((await writer.finish()) === bytes, 'a snapshot has every block of its arrays');
-    });
+    await store.create(snapshot.file, seal, bytes);
     await store.create(entry.logs[0].file, async () => undefined);
     await store.settle();
     return entry;

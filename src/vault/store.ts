@@ -21,16 +21,21 @@ export interface VaultStore {
   make(): Promise<void>;
   /** Makes the place itself durable, before a first manifest goes into it. */
   establish(): Promise<void>;
-  /** Keeps out every other writer, until it is released or the process ends. It may leave a file named `LOCK_FILE`. */
+  /**
+   * Makes this the only writer, until it is released or the process ends. It may leave a file named `LOCK_FILE`. A
+   * directory refuses a second writer. A bucket lets it in and fences the first, whose commits are `LOCKED` from then on.
+   */
   lock(): Promise<{ release(): Promise<void> }>;
+  /** Fails as `LOCKED` if this writer has been fenced. */
+  confirmLock?(): Promise<void>;
   list(): Promise<string[]>;
-  /** Opens a file for reading. It stays readable after it has been removed. */
+  /** Opens a file for reading. It stays readable after it has been removed: to other processes, perhaps only for a while. */
   open(name: string): Promise<StoredFile>;
   /** A file that is already gone is no error. */
   remove(name: string): Promise<void>;
 
-  /** Writes a new file from its start to its end. It is durable once `settle` has followed. */
-  create(name: string, fill: (file: Pick<DiskFile, 'write'>) => Promise<void>): Promise<void>;
+  /** Writes a new file from its start to its end. It is durable once `settle` has followed. A large one states its `bytes`. */
+  create(name: string, fill: (file: Pick<DiskFile, 'write'>) => Promise<void>, bytes?: number): Promise<void>;
   settle(): Promise<void>;
 
   /** Durably adds whole frames to a log that ends at `offset`. Any step whose failure leaves that in doubt runs under `brake`. */
@@ -51,3 +56,5 @@ export interface VaultStore {
 }
 
 export const LOCK_FILE = 'lock';
+/** An empty file. While it is there, whatever a log holds beyond the manifest's head is part of a backup that did not finish. */
+export const UNFINISHED_BACKUP = 'unfinished-backup';

@@ -157,7 +157,11 @@ export class Vault {
   /** Records where each log ends, so that later damage there cannot pass for a torn write. */
   async recordHeads(): Promise<void> {
     const record = [...this.logs.keys(), ...this.restingHeads.keys()].filter((id) => this.hasGrown(id));
-    if (record.length > 0 && !this.stopped) await this.commit({ record });
+    if (record.length === 0 || this.stopped) return;
+    await this.commit({ record }).catch((error) => {
+      // A writer that has been fenced leaves this to its successor.
+      if (!hasCode(error, 'LOCKED')) throw error;
+    });
   }
 
   /** Keeps the files of these collections as they are now, until the function that it returns is called. */

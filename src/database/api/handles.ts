@@ -1,5 +1,6 @@
 import type { IoEvent } from '../../disk/traced-disk.js';
 import type { Anchor } from '../../vault/anchor.js';
+import type { S3Options } from '../../vault/bucket/options.js';
 import type { AuditOptions, AuditResult } from './audit-types.js';
 import type { QueryHit, QueryOptions } from './query-types.js';
 import type {
@@ -42,8 +43,10 @@ export interface OpenOptions {
   key: Uint8Array;
   /** Whether to make a new database where there is none. Default true; with false that is `NOT_FOUND`. */
   create?: boolean;
-  /** Where the trees go: fast storage that may be wiped. Default: `cache` in the database directory. */
+  /** Where the trees go: fast storage that may be wiped. Default: `cache` in the database directory; for a bucket, `~/.cache/onyx`. */
   cacheDir?: string;
+  /** How to reach `s3://` locations, the database's and those of its backups. Default: by the `AWS_*` variables. */
+  s3?: S3Options;
   /** Trusted storage that detects an older copy of the database, and lets a later process reuse the trees. */
   anchor?: Anchor;
   /** Opens a database that the anchor calls old, to restore a backup. The newer history is refused from then on. */
