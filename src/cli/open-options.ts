@@ -2,7 +2,7 @@ import { accessSync, constants, existsSync, statSync } from 'node:fs';
 import { dirname, isAbsolute, relative, resolve, sep } from 'node:path';
 import { type Command, Option } from 'commander';
 import { fileAnchor, OnyxError, type OpenOptions } from '../index.js';
-import { parseSize } from './arguments.js';
+import { parseCount, parseSize } from './arguments.js';
 import { reasonOf, UsageError } from './failure.js';
 import { type KeySource, readKey } from './key-source.js';
 import { say, warn } from './output.js';
@@ -20,6 +20,8 @@ export interface OpenFlags extends S3Flags {
   trustCache?: boolean;
   cacheDir?: string;
   workMemory?: number;
+  timing?: OpenOptions['timing'];
+  tickMicroseconds?: number;
 }
 
 /** Adds the flags of every command that opens a database. Call it after the command's own, which help lists first. */
@@ -37,6 +39,8 @@ export function addOpenOptions(command: Command): Command {
     new Option('--cache-dir <dir>', 'where the trees go (default: DIR/cache; for s3://, ~/.cache/onyx)'),
     new Option('--work-memory <size>', "for builds and compactions (default: half the machine's)").argParser(parseSize),
     ...s3Flags(),
+    new Option('--timing <mode>', 'paced hides how long work takes').choices(['unpaced', 'paced']),
+    new Option('--tick-microseconds <n>', 'widen the tick of --timing paced (default: 25)').argParser(parseCount),
   ];
   for (const option of options) command.addOption(option.helpGroup('Opening the database:'));
   return command;
@@ -79,6 +83,9 @@ export function isInside(path: string, directory: string): boolean {
 
 /** Reads the key, and turns the flags into the options of `open`. They do not create a database. */
 export async function resolveOpenOptions(directory: string, flags: OpenFlags): Promise<OpenOptions> {
+  if (flags.tickMicroseconds !== undefined && flags.timing !== 'paced') {
+    throw new UsageError('--tick-microseconds needs --timing paced.');
+  }
   const source = keySourceOf(flags);
   const key = await readKey(source);
   const anchorPath = anchorPathOf(flags, source);
@@ -100,6 +107,8 @@ export async function resolveOpenOptions(directory: string, flags: OpenFlags): P
     cacheDir: flags.cacheDir,
     workMemory: flags.workMemory,
     s3: s3OptionsFrom(flags),
+    timing: flags.timing,
+    tickMicroseconds: flags.tickMicroseconds,
     onProgress: showProgress,
     onNotice: ({ message }) => say(`note: ${message}`),
   };

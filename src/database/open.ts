@@ -1,8 +1,11 @@
 import { totalmem } from 'node:os';
 import { resolve } from 'node:path';
+import type { Clock } from '../clock/clock.js';
+import type { Time } from '../clock/time.js';
 import { Random } from '../crypto/random.js';
 import type { Disk } from '../disk/disk.js';
 import { nodeDisk } from '../disk/node-disk.js';
+import { PacedDisk } from '../disk/paced-disk.js';
 import { tracedDisk } from '../disk/traced-disk.js';
 import { bestEffort } from '../disk/transfer.js';
 import { hasCode } from '../errors.js';
@@ -20,6 +23,8 @@ import { OpenDatabase } from './database.js';
 import { DEFAULT_PARAMETERS, type Parameters } from './planning/capacity.js';
 import { storedLayout } from './schema/description.js';
 import { cachePlace, s3OptionsOf, storeAt } from './stores.js';
+import { clockFor, pacedAnchor } from './timing/options.js';
+import { pacedDatabase } from './timing/paced-handles.js';
 
 const OPTION_KEYS = [
   'key',
@@ -31,6 +36,8 @@ const OPTION_KEYS = [
   'trustCache',
   'memory',
   'workMemory',
+  'timing',
+  'tickMicroseconds',
   'onProgress',
   'onNotice',
   'onIo',
@@ -40,6 +47,7 @@ const OPTION_KEYS = [
 export interface Internals {
   disk?: Disk;
   random?: Random;
+  time?: Time;
   parameters?: Partial<Parameters>;
 }
 
@@ -50,7 +58,7 @@ const defaultAnchors = new Map<string, Anchor>();
  * With no anchor of the caller's, one in memory vouches for the seals of this process. It cannot know of a rollback in
  * general, so it never refuses one, and has nothing to say about it.
  */
-function custodyOf(directory: string, options: OpenOptions, notify: (notice: Notice) => void): Custody {
+function custodyOf(directory: string, options: OpenOptions, notify: (notice: Notice) => void, clock?: Clock): Custody {
   const { anchor } = options;
   const brake = new WriteBrake();
   if (anchor === undefined) {
@@ -64,7 +72,12 @@ function custodyOf(directory: string, options: OpenOptions, notify: (notice: Not
   if (typeof anchor?.read !== 'function' || typeof anchor.compareAndSwap !== 'function') {
     throw invalid('anchor must have read and compareAndSwap methods, as fileAnchor(path) does.');
   }
-  return { anchor, acceptRollback: options.acceptRollback === true, notify, brake };
+  return {
+    anchor: clock ? pacedAnchor(anchor, clock) : anchor,
+    acceptRollback: options.acceptRollback === true,
+    notify,
+    brake,
+  };
 }
 
 /** In a container the machine's memory is not ours to use. */
@@ -83,7 +96,12 @@ async function acceptInEveryLog(vault: Vault): Promise<void> {
 
 export async function openWith(path: string, options: OpenOptions, internals: Internals): Promise<Database> {
   const location = pathOf(path, "The database's directory");
-  optionsOf(options, OPTION_KEYS, "open's options");
+  const clock = clockFor(optionsOf(options, OPTION_KEYS, "open's options"), internals.time);
+  if (!clock) return openAt(location, options, internals);
+  return pacedDatabase(await clock.call(() => openAt(location, options, internals, clock)), clock);
+}
+
+async function openAt(location: string, options: OpenOptions, internals: Internals, clock?: Clock): Promise<Database> {
   const key = masterKeyOf(options.key);
   const create = flag(options.create, 'create', true);
   const acceptRollback = flag(options.acceptRollback, 'acceptRollback', false);
@@ -93,6 +111,7 @@ export async function openWith(path: string, options: OpenOptions, internals: In
     allowance: {
       parameters: { ...DEFAULT_PARAMETERS, ...internals.parameters },
       workBytes: wholeNumber(options.workMemory ?? shareOfMemory(1 / 2), 'workMemory (in bytes)'),
+      clock,
     },
     memoryBytes: wholeNumber(options.memory ?? shareOfMemory(3 / 4), 'memory (in bytes)'),
     trustCache: flag(options.trustCache, 'trustCache', false),
@@ -102,10 +121,11 @@ export async function openWith(path: string, options: OpenOptions, internals: In
   // A missing addon is reported here, before anything is touched.
   nativeAddon();
   const { disk: plainDisk = nodeDisk, random = new Random() } = internals;
-  const disk = onIo ? tracedDisk(plainDisk, onIo) : plainDisk;
-  const access = { disk, s3: s3OptionsOf(options.s3), onIo };
+  const seenDisk = onIo ? tracedDisk(plainDisk, onIo) : plainDisk;
+  const disk = clock ? new PacedDisk(seenDisk, clock) : seenDisk;
+  const access = { disk, s3: s3OptionsOf(options.s3), onIo, clock };
   const store = await storeAt(location, access);
-  const custody = custodyOf(store.location, options, shared.notify);
+  const custody = custodyOf(store.location, options, shared.notify, clock);
   const cacheDirectoryOf = cachePlace(store, cacheRoot);
   const rules = { create, checkEntry: storedLayout, mostInManifest: shared.allowance.parameters.mostInManifest };
   const { vault, unlock } = await openVault({ store, key, random, custody, ...rules });

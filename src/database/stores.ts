@@ -1,6 +1,8 @@
 // The one place that chooses a kind of store for a vault or a backup, and a place for its cache.
+
 import { homedir } from 'node:os';
 import { isAbsolute, join, resolve } from 'node:path';
+import type { Clock } from '../clock/clock.js';
 import type { Disk } from '../disk/disk.js';
 import type { IoEvent } from '../disk/traced-disk.js';
 import { isBucket } from '../location.js';
@@ -18,6 +20,7 @@ export interface StoreAccess {
   disk: Disk;
   s3?: S3Options;
   onIo?: (event: IoEvent) => void;
+  clock?: Clock;
 }
 
 /** A checked copy. No message quotes an endpoint or credentials. */
@@ -33,10 +36,10 @@ export function s3OptionsOf(given: S3Options | undefined): S3Options | undefined
   return { endpoint, region, credentials, retrySeconds, keepSeconds };
 }
 
-export async function storeAt(location: string, { disk, s3, onIo }: StoreAccess): Promise<VaultStore> {
+export async function storeAt(location: string, { disk, s3, onIo, clock }: StoreAccess): Promise<VaultStore> {
   if (!isBucket(location)) return new DirectoryStore(disk, resolve(location));
   const { BucketStore } = await import('../vault/bucket/bucket-store.js');
-  return new BucketStore(location, s3, onIo);
+  return new BucketStore(location, s3, onIo, clock);
 }
 
 /** Not the temporary directory, which is often in memory, and where any user can take a name first. */

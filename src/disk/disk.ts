@@ -39,6 +39,8 @@ export interface BlockRequests {
   fileOffsets: Float64Array;
   bufferOffsets: Uint32Array;
   lengths: Uint32Array;
+  /** Set by an owner that itself tells paced timing how long it works on these bytes. */
+  isAllowedFor?: boolean;
 }
 
 /** How a block file's requests reach the device. */

@@ -1,3 +1,4 @@
+import { allowFor } from '../clock/costs.js';
 import { addRequest, blockRequests } from '../disk/block-requests.js';
 import type { BlockRequests } from '../disk/disk.js';
 import { assert } from '../errors.js';
@@ -45,7 +46,8 @@ export class Evictor {
       const bucketAt = (_: unknown, tier: number): Uint8Array =>
         buffer.subarray(tier * bucketBytes, (tier + 1) * bucketBytes);
       const buckets = Array.from({ length: tiers }, bucketAt);
-      return { requests: blockRequests(buffer, tiers), buckets, leaf: 0, transfer: undefined, isWriting: false };
+      const requests = { ...blockRequests(buffer, tiers), isAllowedFor: true };
+      return { requests, buckets, leaf: 0, transfer: undefined, isWriting: false };
     });
     this.reshuffleRequests = blockRequests(reshuffleBuffer, 1);
     this.fetched = state.evictions;
@@ -140,6 +142,9 @@ export class Evictor {
   }
 
   private rebuild({ leaf, buckets }: PathBuffer): void {
+    const { bucketBytes, bucketBlocks, dummySlots } = this.state.shape;
+    allowFor('evictedSlot', buckets.length * (bucketBlocks + dummySlots));
+    allowFor('evictedByte', buckets.length * bucketBytes);
     for (let tier = 0; tier < buckets.length; tier++) this.buckets.readBucket(tier, leaf, buckets[tier]);
     for (let tier = buckets.length - 1; tier >= 0; tier--) this.buckets.writeBucket(tier, leaf, buckets[tier]);
   }

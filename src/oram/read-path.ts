@@ -1,3 +1,4 @@
+import { allowFor } from '../clock/costs.js';
 import { addRequest, blockRequests, roundUp } from '../disk/block-requests.js';
 import type { BlockRequests } from '../disk/disk.js';
 import { BlockCopier, NOWHERE } from '../kernels/block-copier.js';
@@ -52,7 +53,7 @@ export class PathReader {
     this.spareOffset = requests * this.spanBytes;
     this.addresses = new Uint32Array(accesses);
     this.leaves = new Uint32Array(accesses);
-    this.requests = blockRequests(buffer, requests);
+    this.requests = { ...blockRequests(buffer, requests), isAllowedFor: true };
     this.copier = new BlockCopier(shape.blockBytes, accesses);
     this.view = new DataView(buffer.buffer, buffer.byteOffset, buffer.length);
     this.firsts = new Uint32Array(accesses);
@@ -70,6 +71,7 @@ export class PathReader {
   choosePaths(): void {
     const { state, addresses } = this;
     const { tiers } = state.layout;
+    allowFor('treeSlot', this.count * tiers);
     for (let access = 0; access < this.count; access++) {
       this.firsts[access] = addresses.indexOf(addresses[access]);
       const leaf = this.fetchesBlock(access) ? state.leaves[addresses[access]] : state.randomLeaf();
@@ -135,6 +137,9 @@ export class PathReader {
     const { blockBytes } = this.state.shape;
     const { buffer, count } = this.requests;
     const plainBytes = ADDRESS_BYTES + blockBytes;
+    allowFor('treeBatch');
+    allowFor('treeSlot', count);
+    allowFor('treeByte', count * plainBytes);
     if (!this.cipher.openScatteredSlots(this.keys, this.slots, buffer, this.slotOffsets, count, plainBytes)) {
       throw tampered();
     }

@@ -90,6 +90,8 @@ export interface IndexPlan {
   };
   /** What one insert adds to the log beyond its own entry, and about how long it takes, against a build's share. */
   readonly insertCost: { logBytes: number; microseconds: number; buildMicroseconds: number };
+  /** The microseconds that paced timing allows a build: to `finish` with every slot live, and to `encode` one. */
+  readonly buildTime: { finish: number; encode: number };
 
   /** The effort of one search: the default, then the collection's setting, then the call's. Always `rerank >= k`. */
   effort(k: number, stored?: Partial<Effort>, asked?: Partial<Effort>): Effort;

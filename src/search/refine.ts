@@ -1,3 +1,4 @@
+import { allowFor } from '../clock/costs.js';
 import { type BlockStore, NO_BLOCK } from '../oram/block-store.js';
 import type { VectorCodec } from './codecs/codec.js';
 import { lowestOf } from './heap.js';
@@ -19,6 +20,8 @@ export async function refine(
   addresses.sort();
   const fetched = new Uint8Array(rerank * bytes);
   await store.read(addresses, fetched);
+  allowFor('refining');
+  allowFor('vectorValue', rerank * query.length);
   const distances = new Float64Array(rerank);
   codec.distances(metric, query, fetched, rerank, distances);
   const { items, scores } = lowestOf(distances, survivors.length, k);

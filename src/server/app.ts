@@ -132,7 +132,8 @@ function addRoute(app: FastifyInstance, route: Route, service: Service): void {
     handler: async (request, reply) => {
       const heartbeat = route.slow ? setInterval(() => reply.raw.writeProcessing(), heartbeatMilliseconds) : undefined;
       try {
-        if (!route.plain) return await answer(route, request, reply, service);
+        const run = (): Promise<Buffer | Readable> => answer(route, request, reply, service);
+        if (!route.plain) return await (service.database.pace?.(run) ?? run());
         const result = await route.handle(request as unknown as Call<never>, service);
         reply.type(route.plain);
         return result;

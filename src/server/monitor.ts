@@ -51,6 +51,16 @@ export class Monitor {
     const gauge: Gauge = new Gauge({ name, help, registers: [this.#registry], collect });
   }
 
+  /** The same, for a count that only rises. */
+  watchCount(name: string, help: string, read: () => Promise<number>): void {
+    const collect = async (): Promise<void> => {
+      const count = await read();
+      counter.reset();
+      counter.inc(count);
+    };
+    const counter: Counter = new Counter({ name, help, registers: [this.#registry], collect });
+  }
+
   /** Reports a set of values, one for each `task`, as they are at each scrape. */
   watchTasks(name: string, help: string, read: () => Promise<Map<string, number>>): void {
     const collect = async (): Promise<void> => {

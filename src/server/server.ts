@@ -13,6 +13,7 @@ import { RequestQueue } from './queue.js';
 import type { Service } from './route.js';
 import { ServedCollections } from './served-collections.js';
 import { loadCollections } from './start-up.js';
+import { watchTiming } from './timing-metrics.js';
 
 export interface RunningServer {
   url: string;
@@ -45,6 +46,7 @@ export async function startServer(
     Math.round(performance.timeOrigin / 1000),
   );
   watchBackgroundWork(service);
+  watchTiming(service);
   monitor.log.info({ url, needsKey: options.apiKey !== undefined }, 'listening');
   // Nothing need wait for this until the server closes, and a rejection with no one waiting would end the process.
   const ready = loadCollections(service).catch((error) => monitor.recordBug(error));

@@ -7,6 +7,7 @@ import * as batches from '../../src/database/commit/batches.js';
 import * as outcome from '../../src/database/commit/outcome.js';
 import * as updates from '../../src/database/commit/updates.js';
 import { Writer } from '../../src/database/engine/writer.js';
+import * as gets from '../../src/database/operations/get.js';
 import * as nextLayout from '../../src/database/planning/next-layout.js';
 import * as room from '../../src/database/planning/room.js';
 import * as route from '../../src/database/planning/write-route.js';
@@ -71,6 +72,15 @@ export function stoppingEarly() {
   wrap(Oram.prototype, 'read', async (read, addresses, into) =>
     addresses.every((address) => address === NO_BLOCK) ? into.fill(0) : read(addresses, into),
   );
+}
+
+/** Reads nothing for an id that is not there. */
+export function skippingMisses() {
+  wrap(gets, 'get', async (get, serving, request) => {
+    const slots = serving.slotsOf(request.ids);
+    const found = await get(serving, { ...request, ids: request.ids.filter((_, index) => slots[index] !== NO_BLOCK) });
+    return Array.from(slots, (slot) => (slot === NO_BLOCK ? undefined : found.shift()));
+  });
 }
 
 export function skippingPadding() {

@@ -47,7 +47,7 @@ testPairs([
   },
   {
     name: 'gets that hit and gets that miss',
-    leak: leaks.skippingPadding,
+    leak: leaks.skippingMisses,
     leakModes,
     async run({ notes, world }) {
       expect((await notes.get([heldIds, newIds][world](6))).filter(Boolean)).toHaveLength([6, 0][world]);

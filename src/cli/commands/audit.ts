@@ -1,6 +1,6 @@
 import { writeFile } from 'node:fs/promises';
 import type { Command } from 'commander';
-import { type AuditResult, OnyxError } from '../../index.js';
+import { type AuditResult, type AuditTiming, OnyxError } from '../../index.js';
 import { addExamples } from '../arguments.js';
 import { checkDestination } from '../destination.js';
 import { reasonOf } from '../failure.js';
@@ -8,7 +8,7 @@ import { interrupted } from '../interrupt.js';
 import { addOpenOptions, type OpenFlags } from '../open-options.js';
 import { printJson, printLine, say } from '../output.js';
 import { showProgress } from '../progress.js';
-import { formatShare, verdictOf } from '../report/wording.js';
+import { formatShare, timingCaption, timingCells, timingTitles, verdictOf } from '../report/wording.js';
 import { withCollection } from '../session.js';
 import { printTable } from '../table.js';
 import { formatRounded } from '../units.js';
@@ -24,7 +24,8 @@ export function addAuditCommand(program: Command): void {
     .summary('test what the host sees of searches, and draw it')
     .description(
       "Search a scratch copy of some of the collection's vectors, test the disk trace for leaks, and write a page " +
-        'that sets it beside the trace of an ordinary store. The collection is only read. Exits with 1 on a leak.',
+        'that sets it beside the trace of an ordinary store. The collection is only read. Exits with 1 on a leak. ' +
+        'With --timing paced it also tests what the times of requests show, which takes about a minute.',
     )
     .argument('<dir>', 'the database directory')
     .argument('<collection>', 'the collection')
@@ -34,6 +35,7 @@ export function addAuditCommand(program: Command): void {
   addExamples(
     addOpenOptions(command),
     'onyx audit ./data notes',
+    'onyx audit ./data notes --timing paced',
     'onyx audit ./data notes --output report.html --json',
   );
 }
@@ -51,6 +53,14 @@ async function audit(directory: string, name: string, flags: Flags): Promise<voi
   });
   say(`Wrote ${flags.output}.`);
   if (!result.passed) process.exitCode = 1;
+}
+
+async function printTiming(timing: AuditTiming): Promise<void> {
+  await printLine(`\n${timingCaption(timing)}\n`);
+  await printTable(
+    timingTitles.map((title, column) => (column === 0 ? { title } : { title, align: 'right' })),
+    timing.pairs.map(timingCells),
+  );
 }
 
 async function printVerdict(result: AuditResult): Promise<void> {
@@ -71,6 +81,8 @@ async function printVerdict(result: AuditResult): Promise<void> {
       measure,
     ]),
   );
+  if (result.timing) await printTiming(result.timing);
+  else await printLine('\nThe times of requests were not tested. Add --timing paced for that.');
   await printLine(
     `\nAn observer named the right one of ${queries} queries ${formatShare(plain)} of the time on a plain store, ` +
       `and ${formatShare(onyx)} on Onyx. Chance is ${formatShare(chance)}.\n${verdictOf(result)}`,

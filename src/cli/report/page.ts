@@ -1,8 +1,8 @@
-import type { AuditCheck, AuditResult, AuditTrace } from '../../index.js';
+import type { AuditCheck, AuditResult, AuditTiming, AuditTrace } from '../../index.js';
 import { printable } from '../output.js';
 import { formatCount, formatRounded } from '../units.js';
 import { colours, observerChart, offsetsChart } from './charts.js';
-import { verdictOf } from './wording.js';
+import { timingCaption, timingCells, timingTitles, verdictOf } from './wording.js';
 
 const style = `
 * { box-sizing: border-box; margin: 0 }
@@ -54,6 +54,16 @@ function checkRow({ passed, claim, measure, statistic, limit }: AuditCheck): str
 <td class="number">${formatRounded(statistic)}</td><td class="number">${formatRounded(limit)}</td></tr>`;
 }
 
+function timingSection(timing: AuditTiming): string {
+  const row = (tag: string, cells: string[]): string =>
+    `<tr>${cells.map((cell, column) => `<${tag}${column > 0 ? ' class="number"' : ''}>${escaped(cell)}</${tag}>`).join('')}</tr>`;
+  return `<h2>What the clock shows</h2>
+<p>${timingCaption(timing)}</p>
+<table>
+${[row('th', timingTitles), ...timing.pairs.map((pair) => row('td', timingCells(pair)))].join('\n')}
+</table>`;
+}
+
 /** One page that loads nothing and runs no script. Of the user's data it holds the collection's name alone. */
 export function renderPage(collection: string, result: AuditResult): string {
   const { observer, traces } = result;
@@ -79,6 +89,7 @@ ${observerChart(observer)}
 <tr><th>result</th><th>claim</th><th>measure</th><th class="number">found</th><th class="number">limit</th></tr>
 ${result.checks.map(checkRow).join('\n')}
 </table>
+${result.timing ? timingSection(result.timing) : ''}
 <h2>How this was measured</h2>
 <p>A scratch database under new keys took ${formatCount(result.vectors)} vectors: a sample of the collection, filled up
 with made-up ones if it has fewer. It answered ${formatCount(result.searches)} searches, and every request to the disk
@@ -88,7 +99,7 @@ reads in the file that holds the graph. A search that matches nothing has a filt
 ${observer.guesses} searches, the query whose reads were most alike. The limits are set so that with no leak fewer than
 one audit in a million fails.</p>
 <p>A pass is evidence and no proof. The audit looks at the number, order and place of the requests that searches make. It
-does not look at timing, memory or the network.</p>
+does not look at ${result.timing ? '' : 'timing, '}memory or the network.</p>
 </body>
 </html>
 `;

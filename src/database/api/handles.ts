@@ -28,6 +28,7 @@ import type {
   SearchOptions,
   SettingChanges,
   StoredRecord,
+  TimingCounts,
   TuneOptions,
   TuneResult,
   UpdateWhereOptions,
@@ -57,6 +58,10 @@ export interface OpenOptions {
   memory?: number;
   /** Bytes that builds and compactions may use, on top of each collection's `memory`. Default: half the machine's. */
   workMemory?: number;
+  /** With `'paced'`, requests and replies leave on ticks that do not follow the data. It is slower. Default `'unpaced'`. */
+  timing?: 'unpaced' | 'paced';
+  /** The width of those ticks, from 25 to 5,000. Default 25, or 250 with no addon. Widen it if rounds overrun. */
+  tickMicroseconds?: number;
   /** Reports long work: loads, compactions, backups. */
   onProgress?: (progress: Progress) => void;
   /** Reports what was repaired or accepted, such as a torn write after a crash. */
@@ -84,10 +89,14 @@ export interface DatabaseInfo {
   memory: { budgetBytes: number; usedBytes: number };
   /** One item for each collection that has work in the background. */
   background: BackgroundWork[];
+  /** Present under paced timing. */
+  timing?: TimingCounts;
 }
 
 /** An open database. One process holds it at a time. */
 export interface Database {
+  /** Present under paced timing. Runs a task that makes calls, and hides how long it works between and after them. */
+  pace?<Result>(task: () => Promise<Result> | Result): Promise<Result>;
   /** Makes an empty collection. A name that is taken is `ALREADY_EXISTS`. */
   createCollection(name: string, settings: CollectionSettings): Promise<Collection>;
   /** An existing collection. Its data is read only when it is first used. */

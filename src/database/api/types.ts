@@ -407,6 +407,18 @@ export interface CollectionInfo extends Plan {
   backend: Backend;
   /** Present while the collection is being rewritten in the background. */
   background?: BackgroundWork;
+  /** Present under paced timing. It counts for the whole database. */
+  timing?: TimingCounts;
+}
+
+/** How paced timing has fared since the database was opened. */
+export interface TimingCounts {
+  /** The width of a tick. */
+  tickMicroseconds: number;
+  /** Stretches of work, each of which ended on a tick. */
+  rounds: number;
+  /** Those that missed their tick, and so showed the host roughly how long they took. A wider tick makes them fewer. */
+  overruns: number;
 }
 
 /** What `tune` takes. */

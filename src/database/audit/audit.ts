@@ -1,11 +1,13 @@
 // The audit plays the host. It copies some of a collection's vectors into a scratch database, runs searches there while
 // it records every request, and tests the record for anything that tells one query from another.
+
 import { join } from 'node:path';
 import type { Random } from '../../crypto/random.js';
+import { PacedDisk } from '../../disk/paced-disk.js';
 import { type IoEvent, tracedDisk } from '../../disk/traced-disk.js';
 import type { Semaphore } from '../../locks.js';
 import { DEFAULT_K } from '../../search/index-kind.js';
-import { observerOf, optionsOf, signalOf } from '../api/arguments.js';
+import { flag, observerOf, optionsOf, signalOf } from '../api/arguments.js';
 import type { AuditOptions, AuditResult, AuditTrace } from '../api/audit-types.js';
 import { type Report, reportTo, stoppable } from '../api/progress.js';
 import type { Reader } from '../engine/current.js';
@@ -19,6 +21,7 @@ import { rightGuesses, type Sighting } from './observer.js';
 import { plainServing } from './plain-store.js';
 import { sampleVectors } from './sample.js';
 import { withScratch } from './scratch.js';
+import { auditTiming } from './timing-audit.js';
 import { TreeTrace } from './tree-trace.js';
 import { drawWorkloads, QUERIES, type Question, runWorkloads, type Workloads } from './workloads.js';
 
@@ -125,9 +128,10 @@ export interface AuditParts {
 
 /** It changes nothing in the real collection. */
 export async function audit(real: Reader, parts: AuditParts, options: AuditOptions): Promise<AuditResult> {
-  const { onProgress } = optionsOf(options, ['onProgress', 'signal'], "audit's options");
+  const { onProgress } = optionsOf(options, ['onProgress', 'signal', 'timing'], "audit's options");
   const signal = signalOf(options.signal);
   const { random, cache, allowance, turns } = parts;
+  const watchesTiming = flag(options.timing, 'timing', allowance.clock !== undefined);
   const tell = reportTo(observerOf(onProgress, 'onProgress'), parts.report);
   const report = stoppable(tell, signal);
   return turns.run(async () => {
@@ -137,8 +141,16 @@ export async function audit(real: Reader, parts: AuditParts, options: AuditOptio
     const disk = tracedDisk(cache.disk, (event) => events.push(event));
     // A build reports from its threads' messages, where nothing may throw; it watches the signal by itself.
     const place = { disk, directory: join(cache.directory, 'audit'), random, allowance, report: tell };
-    return withScratch(place, { vectors, like: real.layout.settings, signal }, (reader) =>
+    const result = await withScratch(place, { vectors, like: real.layout.settings, signal }, (reader) =>
       reader.read((serving) => measure({ reader, random, events, vectors, report }, serving)),
     );
+    if (!watchesTiming) return result;
+    const unpaced = cache.disk instanceof PacedDisk ? cache.disk.unpaced : cache.disk;
+    const { timing, checks } = await auditTiming(
+      { ...place, disk: unpaced },
+      { index: real.layout.settings.index, signal },
+    );
+    const passed = result.passed && checks.every((check) => check.passed);
+    return { ...result, passed, checks: [...result.checks, ...checks], timing };
   }, signal);
 }

@@ -14,7 +14,9 @@ import { Engine } from '../engine/engine.js';
 import { create } from '../operations/create.js';
 import type { Allowance } from '../planning/capacity.js';
 import { incomingOf } from '../rewrite/incoming.js';
+import type { Rewrite } from '../rewrite/rewriter.js';
 import { storedLayout } from '../schema/description.js';
+import type { CheckedRecord } from '../schema/record.js';
 import { checkSettings, type Settings } from '../schema/settings.js';
 
 /** Small buckets give a few thousand vectors trees with hundreds of leaves, where a pattern would stand out. */
@@ -54,24 +56,14 @@ function settingsFor({ vectors, like: { metric, index } }: ScratchContents): Set
   });
 }
 
-async function fill(engine: Engine, { vectors, signal }: ScratchContents, report: Report): Promise<void> {
-  const { layout } = engine.reader;
-  const records = vectors.map((vector, id) => ({ id: String(id), vector, text: undefined, metadataJson: undefined }));
-  await engine.write((writer) =>
-    writer.rewrite(
-      { sizing: 'fit', incoming: ({ hash }) => incomingOf({ records }, layout, hash) },
-      { report, signal },
-    ),
-  );
-}
+/** Makes a collection of a scratch database, with these records in it. */
+export type MakeCollection = (settings: Settings, records: CheckedRecord[], signal?: AbortSignal) => Promise<Engine>;
 
 /** Runs `use` on a database that shares no id, key or anchor with the real one. Its key never leaves memory. */
-export async function withScratch<Result>(
-  { disk, directory, random, allowance: real, report }: ScratchPlace,
-  contents: ScratchContents,
-  use: (reader: Reader) => Promise<Result>,
+export async function withScratchDatabase<Result>(
+  { disk, directory, random, allowance, report }: ScratchPlace,
+  use: (make: MakeCollection) => Promise<Result>,
 ): Promise<Result> {
-  const allowance = { ...real, parameters: { ...real.parameters, ...PARAMETERS } };
   const notify = (): void => undefined;
   const custody = { anchor: memoryAnchor(), acceptRollback: false, notify, brake: new WriteBrake() };
   // An audit that was killed leaves its files.
@@ -84,11 +76,29 @@ export async function withScratch<Result>(
     const cacheDirectory = join(directory, 'cache');
     const parts = assemble({ vault, disk, cacheDirectory, allowance, trustCache: false, report, notify });
     undo.push(unlock, () => parts.cache.close());
-    const engine = new Engine(await create(vault, allowance.parameters, 'audit', settingsFor(contents)), parts);
-    undo.push(() => engine.close());
-    await fill(engine, contents, report);
-    return await use(engine.reader);
+    let made = 0;
+    return await use(async (settings, records, signal) => {
+      const engine = new Engine(await create(vault, allowance.parameters, `audit-${made++}`, settings), parts);
+      undo.push(() => engine.close());
+      const incoming: Rewrite['incoming'] = ({ hash }) => incomingOf({ records }, engine.reader.layout, hash);
+      await engine.write((writer) => writer.rewrite({ sizing: 'fit', incoming }, { report, signal }));
+      return engine;
+    });
   } finally {
     for (const step of undo.reverse()) await bestEffort(step());
   }
+}
+
+/** A scratch collection of the vectors alone, in deep trees. */
+export function withScratch<Result>(
+  place: ScratchPlace,
+  contents: ScratchContents,
+  use: (reader: Reader) => Promise<Result>,
+): Promise<Result> {
+  const allowance = { ...place.allowance, parameters: { ...place.allowance.parameters, ...PARAMETERS } };
+  const { vectors, signal } = contents;
+  const records = vectors.map((vector, id) => ({ id: String(id), vector, text: undefined, metadataJson: undefined }));
+  return withScratchDatabase({ ...place, allowance }, async (make) =>
+    use((await make(settingsFor(contents), records, signal)).reader),
+  );
 }

@@ -1,4 +1,4 @@
-/** The most often that one statistical test may fail with no leak. An audit makes 13 of them. */
+/** The most often that one statistical test may fail with no leak. An audit makes up to 23 of them. */
 const FALSE_ALARM_RATE = 1e-8;
 
 /** The most right guesses that luck explains: the binomial tail beyond it is within the false alarm rate. */

@@ -1,3 +1,4 @@
+import { allowFor } from '../../clock/costs.js';
 import type { Changes } from '../../vault/changes.js';
 import { inTurns } from '../records/read-blocks.js';
 import type { StoreRows } from '../records/record-store.js';
@@ -6,6 +7,7 @@ import type { Serving } from '../serving/serving.js';
 
 /** Writes every block that committed changes hold to its store: one access for each row, padding included. */
 export async function applyToStores({ layout, stores }: Serving, { groups }: Changes): Promise<void> {
+  allowFor('applying');
   const writes = layout.stores.map(async ({ name, array, source }) => {
     for (const group of groups as StoreRows[]) {
       if (group.isStored || !covers(group, source, array)) continue;

@@ -1,10 +1,12 @@
 // Turns a write, already resolved to slots, into the rows of one frame. It is undefined if the log cannot take it.
+
 import { NO_BLOCK } from '../../oram/block-store.js';
 import type { Inserts } from '../../search/index-kind.js';
 import { ENTRIES, type RowGroup } from '../../vault/changes.js';
 import { claimRows, MOST_FRAME_BYTES, type RoomRule, type Shelf, shelvesOf } from '../planning/room.js';
 import type { Placement } from '../records/record-store.js';
 import { longestRung, TAIL_HEADER_BYTES, totalRung } from '../records/tails.js';
+import { allowForEncoding } from '../schema/allowances.js';
 import { Entries } from '../schema/entries.js';
 import type { Layout } from '../schema/layout.js';
 import type { RecordBody } from '../schema/record-body.js';
@@ -111,6 +113,7 @@ export async function draftBodies(
   bodies: (RecordBody | undefined)[],
 ): Promise<Draft | undefined> {
   const { layout, resident } = serving;
+  allowForEncoding(layout, slots.length);
   const vacated = Array.from(slots).filter((slot) => slot !== NO_BLOCK);
   const placement = await resident.records.place({ slots, bodies, vacated });
   const noted = noteFor(serving, rule, resident.tally, placement, slots.length);

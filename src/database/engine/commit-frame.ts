@@ -1,4 +1,5 @@
 // The one way in which a write reaches the log, the trees and memory. The caller is the collection's writer.
+import { allowFor } from '../../clock/costs.js';
 import { OnyxError } from '../../errors.js';
 import type { Semaphore } from '../../locks.js';
 import { encodeChanges } from '../../vault/changes.js';
@@ -65,6 +66,7 @@ export async function commitFrame(
   const log = await vault.log(current.id);
   const logged = await current.read(async (serving) => {
     const draft = await makeDraft(serving);
+    allowFor('commit');
     if (!draft) return undefined;
     await vault.upgrade();
     await appends.run(() => log.append(encodeChanges(draft.changes), draft.inserted));

@@ -1,6 +1,6 @@
 // A job makes a collection's next version while writes go on to the old one. It starts from one commit, and then follows
 // the old log, repeating each later frame in the new one. Only the last few frames, and the switch, need the writer's turn.
-import { setTimeout as sleep } from 'node:timers/promises';
+
 import { inBackground } from '../../disk/transfer.js';
 import { Pacer } from '../../pacer.js';
 import { encodeChanges } from '../../vault/changes.js';
@@ -11,6 +11,7 @@ import { StagedLog } from '../../vault/staged-log.js';
 import type { Vault } from '../../vault/vault.js';
 import type { Report } from '../api/progress.js';
 import type { BackgroundTask } from '../api/types.js';
+import type { Allowance } from '../planning/capacity.js';
 import { canCheckpoint, rewriteMicroseconds } from '../planning/write-route.js';
 import type { NextVersion } from '../rewrite/next-version.js';
 import type { Rewrite, Rewriter } from '../rewrite/rewriter.js';
@@ -30,6 +31,7 @@ const PHASES: Record<'fold' | 'train' | 'rebuild', Phases & { cost: number }> = 
 export interface JobParts {
   vault: Vault;
   rewriter: Rewriter;
+  allowance: Allowance;
   report: Report;
 }
 
@@ -41,11 +43,12 @@ export interface JobOrder {
   isInUse: () => boolean;
 }
 
-function paceFor({ task, from, isInUse }: JobOrder): Pace {
+function paceFor({ task, from, isInUse }: JobOrder, { clock }: Allowance): Pace {
   const inPlace = canCheckpoint(from.layout) && (task === 'checkpoint' || task === 'training');
   const phases = PHASES[inPlace ? (task === 'checkpoint' ? 'fold' : 'train') : 'rebuild'];
   const milliseconds = (phases.cost * rewriteMicroseconds(from)) / 1000;
-  return new Pace(phases, { milliseconds, readBytes: (inPlace ? 1 : 2) * from.entry.snapshots[0].bytes }, isInUse);
+  const readBytes = (inPlace ? 1 : 2) * from.entry.snapshots[0].bytes;
+  return new Pace(phases, { milliseconds, readBytes }, isInUse, clock);
 }
 
 export class Job {
@@ -64,7 +67,7 @@ export class Job {
     readonly order: JobOrder,
     private readonly parts: JobParts,
   ) {
-    this.pace = paceFor(order);
+    this.pace = paceFor(order, parts.allowance);
     this.followed = order.from.head;
     this.working = inBackground(this.work());
     const wake = (): void => this.wake.abort();
@@ -74,7 +77,7 @@ export class Job {
   /** Holds back a write that takes this share of the room that is left, but not beyond the moment that the job is ready. */
   async holdBack(share: number): Promise<void> {
     const delay = this.pace.delayFor(share);
-    if (delay >= 1) await sleep(delay, undefined, { signal: this.wake.signal }).catch(() => undefined);
+    if (delay >= 1) await this.pace.timer.sleep(delay, this.wake.signal);
   }
 
   /**

@@ -11,6 +11,17 @@ const FORECAST_WEIGHT = 0.1;
 /** The writes' room is spread over more time than seems to be left, so that a slow end does not use it up. */
 const CAUTION = 0.15;
 
+/** Under paced timing this is the database's clock, whose time does not follow the work. An abort ends a sleep early. */
+export interface Timer {
+  now(): number;
+  sleep(milliseconds: number, signal?: AbortSignal): Promise<void>;
+}
+
+const plainTimer: Timer = {
+  now: () => performance.now(),
+  sleep: (milliseconds, signal) => sleep(milliseconds, undefined, { signal }).catch(() => undefined),
+};
+
 /** Each phase's share of the time. The rest is for catching up. */
 export interface Phases {
   reading: number;
@@ -21,9 +32,9 @@ export interface Phases {
 export class Pace {
   /** The share of the work that is done. It never falls. */
   done = 0;
-  private readonly startedAt = performance.now();
-  private stretchStart = this.startedAt;
-  private lastWriteAt = this.startedAt;
+  private readonly startedAt: number;
+  private stretchStart: number;
+  private lastWriteAt: number;
   private readBytes = 0;
   private hurried = false;
 
@@ -31,7 +42,12 @@ export class Pace {
     private readonly phases: Phases,
     private readonly forecast: { milliseconds: number; readBytes: number },
     private readonly isInUse: () => boolean,
-  ) {}
+    readonly timer: Timer = plainTimer,
+  ) {
+    this.startedAt = timer.now();
+    this.stretchStart = this.startedAt;
+    this.lastWriteAt = this.startedAt;
+  }
 
   /** A write is waiting for the work's end, so it pauses no more. */
   hurry(): void {
@@ -49,14 +65,14 @@ export class Pace {
     this.readBytes += bytes;
     // Training follows the reading, and reports nothing public.
     this.reach(0.7 * this.phases.reading * Math.min(1, this.readBytes / this.forecast.readBytes));
-    if (this.hurried || performance.now() - this.stretchStart < STRETCH_MS || !this.isInUse()) return;
-    await sleep(PAUSE_MS);
-    this.stretchStart = performance.now();
+    if (this.hurried || this.timer.now() - this.stretchStart < STRETCH_MS || !this.isInUse()) return;
+    await this.timer.sleep(PAUSE_MS);
+    this.stretchStart = this.timer.now();
   }
 
   /** How long to hold back a write that takes this share of the room that is left, so that the room outlasts the work. */
   delayFor(share: number): number {
-    const now = performance.now();
+    const now = this.timer.now();
     const wholeMs =
       (now - this.startedAt + FORECAST_WEIGHT * this.forecast.milliseconds) / (this.done + FORECAST_WEIGHT);
     const delay = Math.max(0, this.lastWriteAt + share * wholeMs * (1 - this.done + CAUTION) - now);

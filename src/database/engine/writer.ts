@@ -204,7 +204,8 @@ export class Writer {
     else void background.start({ task, from, isInUse: this.collection.isInUse });
   }
 
-  private async upkeepNow(task: BackgroundTask): Promise<void> {
+  /** Does upkeep in this turn, whether or not it is due. The caller has settled or stopped any job. */
+  async upkeepNow(task: BackgroundTask): Promise<void> {
     const { vault, rewriter, report } = this.parts;
     vault.checkWritable();
     const next = await rewriter.upkeep(await this.current.version(), task, 'trees', { report });

@@ -3,5 +3,6 @@ import type { Serving } from '../serving/serving.js';
 
 /** It makes no request: the catalog knows. */
 export async function count({ catalog }: Serving, condition: Condition | undefined): Promise<number> {
-  return condition ? (await catalog.matching(condition)).count() : catalog.count;
+  const matches = await catalog.matching(condition);
+  return condition ? matches.count() : catalog.count;
 }

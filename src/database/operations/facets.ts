@@ -1,3 +1,4 @@
+import { allowFor } from '../../clock/costs.js';
 import type { Condition } from '../../search/filter/condition.js';
 import { Census } from '../../search/filter/outlines/census.js';
 import { fieldOf, optionsOf, readingFilter, wholeNumber } from '../api/arguments.js';
@@ -29,6 +30,7 @@ export function checkFacets(field: string, options: FacetOptions): FacetRequest 
 export async function facets(serving: Serving, { field, condition, limit }: FacetRequest): Promise<Facet[]> {
   const { catalog } = serving;
   const census = new Census(catalog.outlinesFor('facets'), field);
+  allowFor('orderedSlot', serving.layout.slots);
   await census.take(await catalog.matching(condition));
   const values = await census.mostCommon(limit);
   const records = await serving.fetchShared(

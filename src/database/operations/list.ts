@@ -1,3 +1,4 @@
+import { allowFor } from '../../clock/costs.js';
 import { HASH_WORDS } from '../../crypto/keyed-hash.js';
 import { quote } from '../../errors.js';
 import { type Condition, ID_FIELD } from '../../search/filter/condition.js';
@@ -73,6 +74,7 @@ async function pageByHash({ catalog }: Serving, allowed: Bitset, { after, limit 
 /** Exactly `limit` reads, however many records are left. */
 export async function list(serving: Serving, request: ListRequest): Promise<Page<PartialRecord>> {
   const { condition, order, limit, after, withVector } = request;
+  allowFor(order ? 'orderedSlot' : 'listedSlot', serving.layout.slots);
   const allowed = await serving.catalog.matching(condition);
   const { slots, next } = await (order
     ? orderedPage(serving.catalog, order, { allowed, after, limit })

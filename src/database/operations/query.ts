@@ -1,5 +1,6 @@
 // A query ranks by each of its signals, fuses the rankings in memory, and makes one fetch. Words and sparse vectors are
 // ranked in memory, so the host sees a search for each dense vector, and `k` records read however many were found.
+import { allowFor } from '../../clock/costs.js';
 import { quote } from '../../errors.js';
 import type { Condition } from '../../search/filter/condition.js';
 import { fuse, type Scored } from '../../search/text/fusion.js';
@@ -23,6 +24,10 @@ function checkIndexed(signal: Signal, { textIndex, sparseVectors }: Settings): v
 async function rankBy(serving: Serving, request: QueryRequest, ranking: Ranking, allowed: Bitset): Promise<Scored> {
   const { signal, k = request.defaultDepth } = ranking;
   const { terms } = serving.resident;
+  if (signal.kind !== 'vector') {
+    allowFor('wordRanking');
+    allowFor('wordSlot', serving.layout.slots);
+  }
   if (signal.kind === 'text') return terms.rankText(signal.text, allowed, k);
   if (signal.kind === 'sparse') return terms.rankSparse(signal.name, signal.sparse, allowed, k);
   const { index, settings } = serving.layout;
@@ -49,8 +54,11 @@ async function rankAll(serving: Serving, request: QueryRequest): Promise<Scored[
   const { rankings, condition } = request;
   const shared = await serving.catalog.matching(condition);
   const allowed: Bitset[] = [];
-  for (const { condition: own } of rankings)
-    allowed.push(own ? await serving.catalog.matching(both(condition, own)) : shared);
+  for (const { condition: own } of rankings) {
+    // One with no filter of its own still asks, so that paced timing allows it as long.
+    const matches = await serving.catalog.matching(own && both(condition, own));
+    allowed.push(own ? matches : shared);
+  }
 
   const results: Scored[] = [];
   const run = async (isDense: boolean): Promise<void> => {

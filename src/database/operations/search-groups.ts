@@ -1,6 +1,7 @@
 // Each group takes two rankings: one finds the nearest record that has a value not met so far, and one ranks the records
 // with that value. A single deep ranking would cost less, but one large group could fill it, and going on until enough
 // groups were found would show how the records are grouped. So the rankings go on even when no group is left.
+import { allowFor } from '../../clock/costs.js';
 import { decoded } from '../../search/codecs/codec.js';
 import { Census, type Tallied } from '../../search/filter/outlines/census.js';
 import { Grouping } from '../../search/filter/outlines/grouping.js';
@@ -45,6 +46,7 @@ async function rankGroups(serving: Serving, request: GroupRequest, grouping: Gro
 export async function searchGroups(serving: Serving, request: GroupRequest): Promise<Group[]> {
   const { catalog, layout } = serving;
   const census = new Census(catalog.outlinesFor('searchGroups'), request.field);
+  allowFor('orderedSlot', layout.slots);
   const grouping = await Grouping.of(census, await catalog.matching(request.condition));
   const ranked = await rankGroups(serving, request, grouping);
   const slots = ranked.flatMap(([, hits]) => [...hits.slots]);

@@ -1,3 +1,4 @@
+import { allowFor } from '../../clock/costs.js';
 import type { OnyxError } from '../../errors.js';
 import { sum } from '../../sum.js';
 import { deletingFilter, listOf, optionsOf } from '../api/arguments.js';
@@ -8,6 +9,7 @@ import type { Writer } from '../engine/writer.js';
 import type { Allowance } from '../planning/capacity.js';
 import { needsRewrite, type WriteSize } from '../planning/write-route.js';
 import { incomingOf } from '../rewrite/incoming.js';
+import { allowForEncoding } from '../schema/allowances.js';
 import { admit, type CheckedRecord, checkIds, checkRecord, firstRefusal } from '../schema/record.js';
 import type { Settings } from '../schema/settings.js';
 
@@ -19,6 +21,8 @@ export function checkBatch(batch: WriteBatch, dimensions: number): Batch {
   const records = Array.from(listOf(batch.upsert ?? [], 'records'), (record, position) =>
     checkRecord(record, position, new Float32Array(dimensions)),
   );
+  allowFor('item', deletions.ids.length + 4 * records.length);
+  allowFor('vectorValue', records.length * dimensions);
   return { deletions, records };
 }
 
@@ -50,6 +54,7 @@ async function refusalsUnder(settings: Settings, batches: Batch[]): Promise<(Ony
 /** While new settings are on their way, a write goes on only if it fares the same under both. Else it waits for them. */
 async function admitted(writer: Writer, batches: Batch[]): Promise<(OnyxError | undefined)[]> {
   const { layout, head } = await writer.reader.version();
+  allowForEncoding(layout, sizeOf(batches).upserts);
   const refusals = await refusalsUnder(layout.settings, batches);
   const pending = writer.pendingSettings;
   if (!pending) return refusals;

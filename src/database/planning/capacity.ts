@@ -1,3 +1,5 @@
+import type { Clock } from '../../clock/clock.js';
+
 /** Parameters that are not part of the public API. Tests shrink them to stay quick. */
 export interface Parameters {
   /** The most records that a collection holds without an index and trees. */
@@ -22,6 +24,8 @@ export interface Allowance {
   parameters: Parameters;
   /** `workMemory`. */
   workBytes: number;
+  /** Present under paced timing. */
+  clock?: Clock;
 }
 
 export const DEFAULT_PARAMETERS: Parameters = {

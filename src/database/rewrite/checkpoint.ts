@@ -1,6 +1,7 @@
 // A checkpoint folds the log into a new snapshot. Every block keeps its number, so the trees are not touched, and the
 // frames that are committed meanwhile mean the same in the new log as in the old. It can also train the index afresh,
 // which changes only the entries' hints, and those are in no tree.
+
 import type { ByteSink } from '../../crypto/byte-stream.js';
 import { NO_BLOCK } from '../../oram/block-store.js';
 import type { Index, IndexBuild } from '../../search/index-kind.js';
@@ -18,6 +19,7 @@ import { Serving } from '../serving/serving.js';
 import type { Scanner } from '../stored/scanner.js';
 import type { Version } from '../stored/version.js';
 import { type NextVersion, type Supervision, writeVersion } from './next-version.js';
+import { startBuild } from './paced-build.js';
 import { fillParts, writePreamble } from './write-entries.js';
 
 /** The layout of a version's checkpoint. The tally, if it is known, brings its bounds and rungs up to date. */
@@ -94,7 +96,7 @@ export async function trainingCheckpoint(
   site: Site,
   old: Scanner,
   trained: Layout,
-  { workBytes }: Allowance,
+  { workBytes, clock }: Allowance,
   supervision: Supervision,
 ): Promise<NextVersion> {
   const { report, signal } = supervision;
@@ -103,7 +105,7 @@ export async function trainingCheckpoint(
     index: trained.index,
     trainedAt: trained.trainedAt,
   });
-  const build = layout.index.startBuild({ workBytes: workBytes / 2, onProgress: report, signal });
+  const build = startBuild(layout, { workBytes: workBytes / 2, onProgress: report, signal }, clock);
   const [index, live] = [layout.index.open(), new Bitset(layout.slots)];
   const encode = async (entries: Entries): Promise<void> => {
     await fillParts(entries, build);

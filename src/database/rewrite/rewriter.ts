@@ -11,6 +11,7 @@
 //
 // Upkeep that needs no new trees takes the shorter way of checkpoint.ts. The number and the pace of the passes follow
 // from public counts alone. Nothing counts until the caller commits it.
+
 import { KeyedHash } from '../../crypto/keyed-hash.js';
 import { KEY_BYTES } from '../../crypto/keys.js';
 import { releaseFreedMemory } from '../../disk/memory.js';
@@ -35,6 +36,7 @@ import { feedBuild } from './feed-build.js';
 import { type Incoming, incomingOf } from './incoming.js';
 import { type Merge, mergeOf, sizesToPack, survivorsOf } from './merge.js';
 import { type NextVersion, type Rewritten, type Supervision, writeVersion } from './next-version.js';
+import { startBuild } from './paced-build.js';
 import { Redrafter } from './redraft.js';
 import { survey } from './survey.js';
 import { writeEntries, writePreamble } from './write-entries.js';
@@ -200,13 +202,8 @@ export class Rewriter {
     // A centre can be all but a copy of a deleted vector, so erasure by a new key takes a new model too.
     const keepsModel =
       !newKeys && layout.trainedAt === old.layout.trainedAt && previous && layout.index.sharesModelWith(previous);
-    const build = layout.index.startBuild({
-      workBytes,
-      previous,
-      model: keepsModel ? old.model : undefined,
-      onProgress: report,
-      signal,
-    });
+    const model = keepsModel ? old.model : undefined;
+    const build = startBuild(layout, { workBytes, previous, model, onProgress: report, signal }, this.allowance.clock);
     try {
       await feedBuild(build, merge);
       const windowBytes = Math.max((workBytes - leastWorkBytes(layout)) / 2, workBytes / 8);

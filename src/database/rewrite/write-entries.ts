@@ -1,3 +1,4 @@
+import { allowFor } from '../../clock/costs.js';
 import type { ByteSink } from '../../crypto/byte-stream.js';
 import { inBackground } from '../../disk/transfer.js';
 import type { IndexBuild } from '../../search/index-kind.js';
@@ -37,8 +38,10 @@ async function fillRecords(entries: Entries, feeder: Feeder, { sizes, pageOf }: 
 
 /** Every slot is encoded, used or not, new or old, so that the pace of the writes does not show which is which. */
 export async function fillParts(entries: Entries, build: IndexBuild): Promise<Entries> {
-  const { slots, layout } = entries;
-  entries.fillColumn(layout.part, await build.encode(slots[0], slots.length, entries.column(layout.vector)));
+  const { slots, layout, rows } = entries;
+  const parts = await build.encode(slots[0], slots.length, entries.column(layout.vector));
+  allowFor('streamedByte', rows.length);
+  entries.fillColumn(layout.part, parts);
   return entries;
 }
 
@@ -57,6 +60,8 @@ export async function writeEntries(sink: ByteSink, merge: Merge, build: IndexBui
     const count = Math.min(perBatch, layout.slots - first);
     buffers[batch % BATCHES_IN_FLIGHT] ??= new Uint8Array(perBatch * layout.entryBytes);
     const bytes = buffers[batch % BATCHES_IN_FLIGHT].subarray(0, count * layout.entryBytes).fill(0);
+    allowFor('record', count);
+    allowFor('streamedByte', bytes.length);
     const entries = new Entries(layout, consecutive(first, count), bytes);
     await fillRecords(entries, old, fromOld);
     await fillRecords(entries, incoming, fromIncoming);

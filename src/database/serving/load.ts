@@ -1,5 +1,6 @@
 // A load streams the vault into memory and into fresh trees, under fresh keys and positions. This one mechanism serves
 // first use, recovery after a crash, a damaged or missing cache, and every rewrite.
+
 import type { Random } from '../../crypto/random.js';
 import { inBackground } from '../../disk/transfer.js';
 import { MemoryStore } from '../../oram/block-store.js';
@@ -11,6 +12,7 @@ import type { Stores } from '../../search/index-kind.js';
 import { sum } from '../../sum.js';
 import type { RowGroup } from '../../vault/changes.js';
 import type { Report } from '../api/progress.js';
+import { allowForCataloguing } from '../schema/allowances.js';
 import { columnOf } from '../schema/entries.js';
 import type { Layout } from '../schema/layout.js';
 import type { Scanner } from '../stored/scanner.js';
@@ -69,6 +71,7 @@ async function fillResident(
   const pacer = new Pacer();
   resident.index.model.set(scanner.model);
   for await (const group of scanner.allRows()) {
+    allowForCataloguing(scanner.layout, group.slots.length);
     // Other threads copy the rows meanwhile. Even after a failure that has to end before its files are removed.
     const storing = inBackground(onRows(group));
     try {

@@ -1,3 +1,4 @@
+import { allowFor } from '../../clock/costs.js';
 import { Pacer } from '../../pacer.js';
 import type { Catalog } from '../../search/filter/catalog.js';
 import type { Index } from '../../search/index-kind.js';
@@ -7,6 +8,7 @@ import { EntryState } from '../../vault/columns.js';
 import { newRecordStore } from '../records/record-layouts.js';
 import type { RecordStore } from '../records/record-store.js';
 import type { Tails } from '../records/tails.js';
+import { allowForCataloguing } from '../schema/allowances.js';
 import { asEntries, deletedBy, type Entries } from '../schema/entries.js';
 import type { Layout } from '../schema/layout.js';
 import { type Tally, tallyIn } from '../schema/tally.js';
@@ -55,6 +57,9 @@ export class Resident {
   async apply(changes: Changes): Promise<void> {
     const { layout } = this;
     this.tally = tallyIn(changes.note) ?? this.tally;
+    allowFor('commit');
+    allowFor('item', changes.deletedSlots.length + changes.deletedBitmap.length);
+    allowForCataloguing(layout, changes.groups[0]?.slots.length ?? 0);
     this.tails.apply(layout, changes);
     const pacer = new Pacer();
     let removed = 0;

@@ -5,6 +5,7 @@ import type { Catalog } from '../../search/filter/catalog.js';
 import { type Effort, type Hits, type Stores, VECTOR_STORE } from '../../search/index-kind.js';
 import type { Bitset } from '../../slots/bitset.js';
 import type { PartialRecord } from '../api/types.js';
+import { allowForParsing } from '../schema/allowances.js';
 import { type Layout, RECORD_STORE } from '../schema/layout.js';
 import { joined } from '../schema/record-body.js';
 import type { Resident } from './resident.js';
@@ -48,8 +49,11 @@ export class Serving {
   }
 
   /** The id, text and metadata in each slot, by one read for each. */
-  fetch(slots: Uint32Array): Promise<(PartialRecord | undefined)[]> {
-    return this.resident.records.read(this.recordBlocks, slots);
+  async fetch(slots: Uint32Array): Promise<(PartialRecord | undefined)[]> {
+    const records = await this.resident.records.read(this.recordBlocks, slots);
+    // They were parsed in the round in which they came.
+    allowForParsing(this.layout, slots.length);
+    return records;
   }
 
   /** The records in some slots, which may repeat, by as many reads as `wanted` different slots could take. */

@@ -4,6 +4,7 @@ import type { Site } from '../../vault/site.js';
 import { newRecordStore } from '../records/record-layouts.js';
 import type { BodyVisitor, RecordStore } from '../records/record-store.js';
 import { Tails } from '../records/tails.js';
+import { allowForParsing } from '../schema/allowances.js';
 import { asEntries, consecutive, Entries } from '../schema/entries.js';
 import { type Layout, NEXT_ID_BYTES, TAILS } from '../schema/layout.js';
 import { firstTally, type Tally, tallyIn } from '../schema/tally.js';
@@ -64,6 +65,7 @@ export class Scanner {
   /** Every block of an array, used or not, in order. Each batch is valid until the next is asked for. */
   async *rows(array: number): AsyncGenerator<RowGroup, void, undefined> {
     for await (const { first, count, bytes } of this.contents.blocks(array)) {
+      allowForParsing(this.layout, count);
       yield { array, offset: 0, width: bytes.length / count, slots: consecutive(first, count), rows: bytes };
       await this.options.rest?.(bytes.length);
     }

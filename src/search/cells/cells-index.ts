@@ -1,3 +1,4 @@
+import { allowFor } from '../../clock/costs.js';
 import { assert, OnyxError } from '../../errors.js';
 import { NO_BLOCK } from '../../oram/block-store.js';
 import { Pacer } from '../../pacer.js';
@@ -13,12 +14,20 @@ import { corruptPart, learn } from './lessons.js';
 import { Model, NO_GROUP } from './model.js';
 import { RecentPoints } from './recent-points.js';
 import { Scan } from './scan.js';
-import { type CellShape, HINT_OFFSET, partBytes } from './shape.js';
+import { type CellShape, encodeMicroseconds, HINT_OFFSET, partBytes } from './shape.js';
 
 function firstOf(allowed: Bitset, most: number): Uint32Array {
   const slots: number[] = [];
   for (const slot of allowed) if (slots.push(slot) === most) break;
   return Uint32Array.from(slots);
+}
+
+/** A filter may send a scan to every cell, so each is allowed for that. */
+function allowForScan({ cells, width, rowBytes }: CellShape, hints: number): void {
+  allowFor('ranking');
+  allowFor('centreValue', cells * width);
+  allowFor('hint', hints);
+  allowFor('hintByte', hints * rowBytes);
 }
 
 /** The model and the hints in memory. A ranking scans hints, and then reads whole vectors in one round. */
@@ -84,6 +93,7 @@ export class CellsIndex implements Index {
     const { coder } = this;
     const { metric } = this.shape;
     const budget = effort.scan ?? effortFor(this.shape, effort.k, undefined, effort).scan;
+    allowForScan(this.shape, budget);
     const best = this.scan.best(coder.queryPoint(query), allowed, budget, effort.rerank);
     // Everything is equally near to a query with no direction, and ties go to the lower slot.
     const survivors = metric !== 'l2' && isZero(query) ? firstOf(allowed, effort.rerank) : best;
@@ -97,6 +107,7 @@ export class CellsIndex implements Index {
     this.recentInDraft.copyFrom(this.recent);
     const draft = new InsertDraft(model, coder, finder, rows.sizes, this.recentInDraft);
     const pacer = new Pacer();
+    allowFor('microsecond', slots.length * encodeMicroseconds(this.shape));
     for (let index = 0; index < slots.length; index++) {
       const vector = vectors.subarray(index * bytes, (index + 1) * bytes);
       draft.insert(vector, slots[index] === NO_BLOCK, parts, index * partBytes(this.shape));

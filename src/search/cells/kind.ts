@@ -9,7 +9,7 @@ import {
   type IndexPlan,
   VECTOR_STORE,
 } from '../index-kind.js';
-import { CellsBuild, leastBuildBytes } from './build/cells-build.js';
+import { CellsBuild, leastBuildBytes, trainingMicroseconds } from './build/cells-build.js';
 import { CellFinder } from './cell-finder.js';
 import { CellsIndex } from './cells-index.js';
 import { Coder } from './coder.js';
@@ -21,6 +21,7 @@ import {
   type CellShape,
   countsFor,
   defaultHintBytes,
+  encodeMicroseconds,
   MOST_CELLS,
   MOST_WIDTH,
   shapeOf,
@@ -53,6 +54,7 @@ export class CellsPlan implements IndexPlan {
   readonly hints: IndexPlan['hints'];
   readonly memory: IndexPlan['memory'];
   readonly insertCost: IndexPlan['insertCost'];
+  readonly buildTime: IndexPlan['buildTime'];
   readonly refusal: string | undefined;
   private readonly learners = new WeakMap<Uint8Array, [Model, Coder, CellFinder]>();
 
@@ -74,6 +76,7 @@ export class CellsPlan implements IndexPlan {
       defaultRecordBytes: (servingBytes - this.modelBytes) / slots + OTHER_RECORD_BYTES,
     };
     this.insertCost = { logBytes: 0, microseconds: 10 + width / 20, buildMicroseconds: 0 };
+    this.buildTime = { finish: trainingMicroseconds(shape), encode: encodeMicroseconds(shape) };
     this.refusal = slots <= MOST_SLOTS ? undefined : `the cells index has at most ${MOST_SLOTS} slots`;
   }
 

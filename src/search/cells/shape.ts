@@ -88,3 +88,8 @@ export function hintNoise({ span, hintBytes, width }: CellShape): number {
   const kept = (1 - WORDS[span - 1].loss) * Math.min(1, (2 * span * hintBytes) / width);
   return Math.sqrt((1 / kept - 1) / width);
 }
+
+/** What paced timing allows for finding a vector's cell and coding its hint. */
+export function encodeMicroseconds({ groups, width }: CellShape): number {
+  return 8 + width * (0.08 + 0.001 * groups);
+}

@@ -1,4 +1,5 @@
 // The index of a small collection, which is no index at all: the vectors stay in memory, and a ranking measures each.
+import { allowFor } from '../../clock/costs.js';
 import { assert } from '../../errors.js';
 import { MemoryStore } from '../../oram/block-store.js';
 import { codecFor } from '../codecs/vector-types.js';
@@ -31,6 +32,9 @@ function exactIndex(settings: IndexSettings): Index {
     async rank(stores, query, allowed, { k }) {
       const store = stores[VECTOR_STORE];
       assert(store instanceof MemoryStore, 'an exact search has its vectors in memory');
+      allowFor('ranking');
+      allowFor('exactSlot', allowed.size);
+      allowFor('centreValue', allowed.size * settings.dimensions);
       const nearest = nearestExactly({ codec, metric: settings.metric }, query, store.bytes, allowed, k);
       const vectors = new Uint8Array(nearest.slots.length * codec.bytes);
       await store.read(nearest.slots, vectors);
@@ -50,6 +54,7 @@ export function exactPlan(settings: IndexSettings): IndexPlan {
     hints: { hintBytes: 0, pruningHintBytes: 0 },
     memory: { servingBytes: 0, stateBytes: 0, buildBytes: 0, defaultRecordBytes: 0 },
     insertCost: { logBytes: 0, microseconds: 0, buildMicroseconds: 0 },
+    buildTime: { finish: 0, encode: 0 },
     effort: () => ({ candidates: 0, rerank: 0, beam: 0 }),
     effortLadder: () => [],
     reads: () => ({ byStore: {}, rounds: 0 }),

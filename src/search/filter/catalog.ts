@@ -1,3 +1,4 @@
+import { allowFor } from '../../clock/costs.js';
 import { HASH_WORDS, type KeyedHash } from '../../crypto/keyed-hash.js';
 import { assert, OnyxError, quote } from '../../errors.js';
 import { NO_BLOCK } from '../../oram/block-store.js';
@@ -162,6 +163,9 @@ export class Catalog {
 
   /** The live records that match. The caller leaves the set unchanged, and the catalog too until this settles. */
   async matching(condition: Condition | undefined): Promise<Bitset> {
+    // Whether there is a filter is a secret too.
+    allowFor('filter');
+    allowFor('filteredSlot', this.hasFields ? this.live.size : 0);
     return condition ? (await this.evaluate(condition, this.live, new Sweep())).intersect(this.live) : this.live;
   }
 

@@ -1,4 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { allowFor } from '../../clock/costs.js';
 import { assert } from '../../errors.js';
 import type { Bitset } from '../../slots/bitset.js';
 import { decoded, type VectorCodec } from '../codecs/codec.js';
@@ -108,6 +109,8 @@ export class GraphIndex implements Index {
       );
       const walks = scorers.map((scorer) => new Walk(scorer, staying, accesses));
       const visits = await traverse(stores[TRAVERSAL_STORE], walks, accesses, INSERT_BEAM);
+      allowFor('link', count);
+      allowFor('linkValue', count * dimensions);
       spare.push(...scorers);
       planner.encode(first, count);
       for (let index = 0; index < count; index++) planner.link(first + index, visits[index]);

@@ -2,6 +2,7 @@
 // Each phase reads a number of blocks that the effort alone fixes. One that runs out of nodes pads its reads, because
 // stopping early would show how many records match.
 
+import { allowFor } from '../../clock/costs.js';
 import { type BlockStore, NO_BLOCK } from '../../oram/block-store.js';
 import type { Bitset } from '../../slots/bitset.js';
 import { Heap, Shortlist } from '../heap.js';
@@ -103,7 +104,10 @@ export async function traverse(store: BlockStore, walks: Walk[], candidates: num
         return store.read(addresses, kept[index].subarray(starts[index]));
       }),
     );
-    if (done + width === candidates) break;
+    const isLast = done + width === candidates;
+    // After the last round, all that was read is pruned.
+    allowFor('walkedByte', walks.length * (isLast ? candidates : width) * blockBytes);
+    if (isLast) break;
     walks.forEach((walk, index) => {
       const view = new DataView(kept[index].buffer);
       for (let at = starts[index]; at < walk.visited.length * blockBytes; at += blockBytes) walk.expand(view, at);

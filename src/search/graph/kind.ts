@@ -1,4 +1,5 @@
 // The paper's index: a Vamana graph whose edges lie in a tree of their own, steered by hints in memory.
+
 import type { VectorCodec } from '../codecs/codec.js';
 import { codecFor } from '../codecs/vector-types.js';
 import {
@@ -14,6 +15,7 @@ import {
 import { buildMemoryBytes } from './build/builder.js';
 import { draftFitsItsArrays } from './build/draft-graph.js';
 import { GraphBuild } from './build/graph-build.js';
+import { sampleSizes } from './build/training.js';
 import { effortFor, effortLadder } from './effort.js';
 import { learnFrom } from './founding.js';
 import { GraphIndex } from './graph-index.js';
@@ -40,6 +42,7 @@ export class GraphPlan implements IndexPlan {
   readonly hints: IndexPlan['hints'];
   readonly memory: IndexPlan['memory'];
   readonly insertCost: IndexPlan['insertCost'];
+  readonly buildTime: IndexPlan['buildTime'];
   readonly refusal: string | undefined;
   private readonly codec: VectorCodec;
 
@@ -67,6 +70,8 @@ export class GraphPlan implements IndexPlan {
     };
     // Each of the new node's neighbours logs its slot and its edges.
     this.insertCost = { logBytes: degree * (4 + 4 * degree), microseconds: 5000, buildMicroseconds: 200 };
+    const encode = 10 + dimensions * (0.15 + 0.0001 * cells);
+    this.buildTime = { finish: slots * (200 + dimensions) + 4 * sampleSizes(shape).most * encode, encode };
     const fits = slots * sizes.hintRowBytes(shape) < 2 ** 32 && draftFitsItsArrays(shape);
     this.refusal = fits ? undefined : 'a graph keeps its hints within 4 GiB, and is built on 16 GiB of vectors at most';
   }

@@ -1,3 +1,4 @@
+import { allowFor } from '../../clock/costs.js';
 import type { Bitset } from '../../slots/bitset.js';
 import { Heap, type Ranking, Shortlist } from '../heap.js';
 import type { HintScorer } from './hint-scorer.js';
@@ -28,6 +29,9 @@ export function scanCells(scorer: HintScorer, allowed: Bitset, candidates: numbe
   const best = new Shortlist(candidates);
   const queues = books.map((_, book) => new HintQueue(scorer, book, allowed, best));
   let left = scannedHints(shape, candidates);
+  allowFor('ranking', 3);
+  allowFor('centreValue', cellScores.length * shape.dimensions);
+  allowFor('graphHint', Math.min(left, shape.slots));
   const share = Math.ceil(left / 4);
   for (const cell of nearestFirst(cellScores)) {
     const most = left < share ? left : shape.slots;

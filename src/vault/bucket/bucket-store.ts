@@ -8,6 +8,7 @@
 //   uploading/NAME           an upload that has to be aborted if its writer dies              upload.ts
 //
 // Until `lock` is called, and after the lock is released, it only reads.
+import type { Clock } from '../../clock/clock.js';
 import type { DiskFile } from '../../disk/disk.js';
 import type { IoEvent } from '../../disk/traced-disk.js';
 import { bestEffort } from '../../disk/transfer.js';
@@ -62,10 +63,10 @@ export class BucketStore implements VaultStore {
   private readonly readers = new Map<PieceReader, string>();
   private tenure: Tenure | undefined;
 
-  constructor(location: string, options: S3Options = {}, onIo?: (event: IoEvent) => void) {
+  constructor(location: string, options: S3Options = {}, onIo?: (event: IoEvent) => void, clock?: Clock) {
     const address = addressOf(location, options);
     this.location = address.location;
-    this.objects = new Objects(new Requests(address, options, onIo));
+    this.objects = new Objects(new Requests(address, options, onIo, clock));
     this.manifests = new Manifests(this.objects);
     this.keepMs = 1000 * (options.keepSeconds ?? DEFAULT_KEEP_SECONDS);
   }

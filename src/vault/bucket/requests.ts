@@ -1,8 +1,11 @@
 // Signs a request, reports it, and repeats it until the store gives an answer that counts. Every request of ours can
 // be repeated safely. Whether one is depends on the store and the clock alone, so it shows the host nothing.
+
 import { subtle } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { AwsV4Signer } from 'aws4fetch';
+import type { Clock } from '../../clock/clock.js';
+import { pacedRequest } from '../../disk/paced-disk.js';
 import type { IoEvent } from '../../disk/traced-disk.js';
 import { type Address, percentEncoded } from './address.js';
 import { Credentials } from './credentials.js';
@@ -59,6 +62,7 @@ export class Requests {
     readonly address: Address,
     options: S3Options,
     private readonly onIo?: (event: IoEvent) => void,
+    private readonly clock?: Clock,
   ) {
     this.credentials = new Credentials(options.credentials);
     this.retryMs = 1000 * (options.retrySeconds ?? DEFAULT_RETRY_SECONDS);
@@ -68,7 +72,12 @@ export class Requests {
     return `${this.address.location}/${key}`;
   }
 
-  async send(request: Request): Promise<Reply> {
+  send(request: Request): Promise<Reply> {
+    const persist = (): Promise<Reply> => this.persist(request);
+    return this.clock ? pacedRequest(this.clock, 'fileRequest', persist, request.io.length) : persist();
+  }
+
+  private async persist(request: Request): Promise<Reply> {
     const giveUpAt = performance.now() + this.retryMs;
     let [inDoubt, mayRenew] = [false, true];
     for (let attempt = 1; ; attempt++) {

@@ -11,7 +11,7 @@ import { seededRandom } from '../../training/seeded-random.js';
 import { WorkerPool } from '../../training/worker-pool.js';
 import { membersBy, orderBy } from '../members.js';
 import { Model } from '../model.js';
-import { type CellShape, partBytes } from '../shape.js';
+import { type CellShape, encodeMicroseconds, partBytes } from '../shape.js';
 import type { CellTasks, WorkerSetup } from './tasks.js';
 
 /** Vectors of the sample for each trained cell. */
@@ -44,6 +44,11 @@ function threadBytes({ groups, width }: CellShape): number {
 export function leastBuildBytes(shape: CellShape): number {
   const sampleBytes = sampleSize(shape, SAMPLE_PER_CELL.least) * sampledBytes(shape);
   return Model.bytesFor(shape) + sampleBytes + 5 * POINTS_PER_GROUP * shape.groups * shape.width;
+}
+
+/** What paced timing allows for training. A vector of the sample costs as much as coding a few. */
+export function trainingMicroseconds(shape: CellShape): number {
+  return 2 * sampleSize(shape, SAMPLE_PER_CELL.most) * encodeMicroseconds(shape);
 }
 
 /** Gives up to half of the memory beyond the least to further threads, and the rest to the sample. */
