@@ -1,6 +1,13 @@
 export { generateKey } from './crypto/keys.js';
 export type * from './database/api/audit-types.js';
-export type { Collection, Database, DatabaseInfo, OpenOptions, RotateOptions } from './database/api/handles.js';
+export type {
+  BackupOptions,
+  Collection,
+  Database,
+  DatabaseInfo,
+  OpenOptions,
+  RotateOptions,
+} from './database/api/handles.js';
 export { limits } from './database/api/limits.js';
 export type * from './database/api/query-types.js';
 export type * from './database/api/types.js';

@@ -88,8 +88,8 @@ function locally(database: Database): Administration {
     configure: async (name, changes) => (await database.collection(name)).configure(changes),
     compact: async (name) => (await database.collection(name)).compact(),
     verify: async (name) => (await database.collection(name)).verify(),
-    backup: async (directory) => {
-      await database.backup(directory);
+    backup: async (directory, options) => {
+      await database.backup(directory, options);
       return isBucket(directory) ? directory : resolve(directory);
     },
   };

@@ -3,10 +3,11 @@ import { OnyxError, quote } from '../errors.js';
 import { Mutex, Semaphore } from '../locks.js';
 import { isPlainObject } from '../search/filter/condition.js';
 import { backUp } from '../vault/backup.js';
+import type { S3Options } from '../vault/bucket/options.js';
 import type { VaultStore } from '../vault/store.js';
 import { WeakCache } from '../weak-cache.js';
-import { checkName, masterKeyOf, pathOf } from './api/arguments.js';
-import type { Collection, Database, DatabaseInfo, RotateOptions } from './api/handles.js';
+import { checkName, flag, masterKeyOf, optionsOf, pathOf } from './api/arguments.js';
+import type { BackupOptions, Collection, Database, DatabaseInfo, RotateOptions } from './api/handles.js';
 import { IgnoredArguments } from './api/ignored-arguments.js';
 import type { CollectionSettings } from './api/types.js';
 import { OpenCollection, type Shared } from './collection.js';
@@ -18,13 +19,16 @@ import { compact } from './operations/compact.js';
 import { create } from './operations/create.js';
 import { checkRotation, rotateKey } from './operations/rotate-key.js';
 import { checkSettings } from './schema/settings.js';
+import { s3OptionsOf } from './stores.js';
+
+const BACKUP_KEYS = ['incremental', 's3'] as const;
 
 export interface DatabaseOptions extends AssemblyOptions {
   unlock: () => Promise<void>;
   /** For all the collections that are loaded. */
   memoryBytes: number;
   /** The store at a location, for backups. */
-  storeAt: (location: string) => Promise<VaultStore>;
+  storeAt: (location: string, s3: S3Options | undefined) => Promise<VaultStore>;
 }
 
 /** The public face of a database: its collections by name, and what concerns them all. */
@@ -110,11 +114,15 @@ export class OpenDatabase implements Database {
     });
   }
 
-  async backup(directory: string, ...extra: unknown[]): Promise<void> {
-    this.#ignored.warn('backup', extra);
+  async backup(place: string, options?: BackupOptions, ...extra: unknown[]): Promise<void> {
+    // Release 1.0 ignored a second argument, so only one that names an option is held to the rules.
+    const isUnderstood = isPlainObject(options) && BACKUP_KEYS.some((key) => key in options);
+    this.#ignored.warn('backup', isUnderstood ? extra : [options, ...extra]);
+    const location = pathOf(place, "The backup's directory");
+    const given: BackupOptions = isUnderstood ? optionsOf(options, BACKUP_KEYS, "backup's options") : {};
+    const [incremental, s3] = [flag(given.incremental, 'incremental', false), s3OptionsOf(given.s3)];
     const { vault, storeAt, report } = this.#options;
-    const location = pathOf(directory, "The backup's directory");
-    return this.#calls.run(async () => backUp(vault, await storeAt(location), report));
+    return this.#calls.run(async () => backUp(vault, await storeAt(location, s3), incremental, report));
   }
 
   close(...extra: unknown[]): Promise<void> {

@@ -132,7 +132,11 @@ async function openAt(location: string, options: OpenOptions, internals: Interna
   try {
     if (acceptRollback) await acceptInEveryLog(vault);
     const cacheDirectory = cacheDirectoryOf(vault.site.databaseId);
-    const places = { disk, cacheDirectory, storeAt: (other: string) => storeAt(other, access) };
+    const places = {
+      disk,
+      cacheDirectory,
+      storeAt: (other: string, s3 = access.s3) => storeAt(other, { ...access, s3 }),
+    };
     return new OpenDatabase({ ...shared, ...places, vault, unlock });
   } catch (error) {
     await bestEffort(unlock());

@@ -50,8 +50,8 @@ export class AdminClient {
   }
 
   /** Backs up into the directory `name` under the server's `--backup-dir`, and returns its path on the server. */
-  async backup(name: string): Promise<string> {
-    const { directory } = await this.#call<{ directory: string }>('POST', 'onyx/backups', { name });
+  async backup(name: string, options?: { incremental?: boolean }): Promise<string> {
+    const { directory } = await this.#call<{ directory: string }>('POST', 'onyx/backups', { name, ...options });
     return directory;
   }
 

@@ -5,11 +5,12 @@ import { OnyxError } from '../errors.js';
 import { AnchorMark, type CommitId, rolledBack } from './anchor.js';
 import type { Custody } from './custody.js';
 import { type FoundManifest, findManifest } from './find-manifest.js';
-import { FORMAT_VERSION, filesOf, type ManifestEntry, VAULT_FILE } from './manifest.js';
+import { FORMAT_VERSION, filesOf, type ManifestEntry } from './manifest.js';
 import { manifestHash } from './manifest-file.js';
 import { MOST_IN_MANIFEST, Roster } from './roster.js';
-import { SHEET_FILE, sheetFiles } from './sheet.js';
-import { LOCK_FILE, type VaultStore } from './store.js';
+import { isDataFile, sheetFiles } from './sheet.js';
+import { LOCK_FILE, UNFINISHED_BACKUP, type VaultStore } from './store.js';
+import { undoUnfinishedBackup } from './unfinished-backup.js';
 import { Vault } from './vault.js';
 
 const DATABASE_ID_BYTES = 16;
@@ -30,10 +31,6 @@ function noDatabase({ location }: VaultStore): OnyxError {
     'NOT_FOUND',
     `There is no database in ${location}. Check the path, or import into it to make one.`,
   );
-}
-
-function isDataFile(name: string): boolean {
-  return VAULT_FILE.test(name) || SHEET_FILE.test(name);
 }
 
 async function holdsVaultFiles(store: VaultStore, names: string[]): Promise<boolean> {
@@ -132,6 +129,7 @@ async function openLocked(options: VaultOptions, names: string[]): Promise<Vault
   const place = await checkPlace(options, databaseId);
   const vault = found ? await resumeVault(options, found) : await createVault(options, databaseId);
   if (place.standingOf(tenantOf(databaseId)) !== 'same') await place.moveTo(tenantOf(databaseId));
+  if (names.includes(UNFINISHED_BACKUP)) await undoUnfinishedBackup(store, vault.entries());
   await removeStrays(vault, names);
   await mendRoster(vault, options.custody);
   return vault;

@@ -14,6 +14,7 @@ import {
   paddingOf,
   type Sheet,
   toBase64,
+  VAULT_FILE,
 } from './manifest.js';
 import { type Site, withListedFile } from './site.js';
 import { writeZeros } from './snapshot.js';
@@ -22,7 +23,7 @@ const TOKEN_BYTES = 8;
 const PIECE_BYTES = 64 * 1024;
 const COPIES = ['a', 'b'] as const;
 
-export const SHEET_FILE = /^[0-9a-f]{16}-[ab]\.roster$/;
+const SHEET_FILE = /^[0-9a-f]{16}-[ab]\.roster$/;
 
 /** What has become of a collection: its entry, or undefined if it was dropped. */
 export type Listing = [id: string, entry: ManifestEntry | undefined];
@@ -32,6 +33,11 @@ export type Shape = Pick<ManifestEntry, 'description' | 'slots' | 'preamble' | '
 
 export function shapeOf({ description, slots, preamble, columns, arrays }: Shape): Shape {
   return { description, slots, preamble, columns, arrays };
+}
+
+/** Whether a manifest could list a file of this name. */
+export function isDataFile(name: string): boolean {
+  return VAULT_FILE.test(name) || SHEET_FILE.test(name);
 }
 
 export function sheetFiles({ token }: Sheet): string[] {

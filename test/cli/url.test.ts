@@ -30,6 +30,7 @@ test('while a server holds the lock, --url reaches it with the API key alone', a
   ok(`compact --url ${url} notes`, remote);
   expect(json(`verify --url ${url}`, remote)).toMatchObject([{ ok: true, records: 3 }]);
   ok(`backup --url ${url} monday`, remote);
+  ok(`backup --url ${url} monday --incremental`, remote);
   expect(json('verify backups/monday --no-anchor')).toMatchObject([{ ok: true, records: 3 }]);
 
   server.child.kill('SIGTERM');

@@ -110,6 +110,41 @@ const IN_SHEETS = {
   options: { parameters: { mostInManifest: 0 } },
 };
 
+const INCREMENTAL = { incremental: true };
+const contentOfBackup = (disk) =>
+  withDatabase(disk, { directory: BACKUP, create: false, anchor: new SimulatedDisk().anchor }, contentOf);
+
+/** Since the earlier backup, both collections have had a write, and `more` has happened. */
+function addingToBackup(more) {
+  let earlier: object;
+  return {
+    async arrange(disk) {
+      await withDatabase(disk, {}, async (database) => {
+        await database.backup(BACKUP);
+        earlier = await contentOf(database);
+        for (const name of ['small', 'graph']) await (await database.collection(name)).upsert(recordsOf(0, 2, 4));
+        await more(database, disk);
+      });
+      return disk;
+    },
+    act: ({ database }) => database.backup(BACKUP, INCREMENTAL),
+    async check(disk, content, acknowledged) {
+      expect(acknowledged ? [content] : [earlier, content]).toContainEqual(await contentOfBackup(disk.afterKill()));
+      const next = disk.afterKill();
+      const backUp = (database) => database.backup(BACKUP, INCREMENTAL).then(() => contentOf(database));
+      const current = await withDatabase(next, {}, backUp);
+      expect(next.files(BACKUP)).toHaveLength(7);
+      expect(await contentOfBackup(next.afterPowerCut())).toEqual(current);
+    },
+  };
+}
+
+/** The second opening takes up the first one's seal, which adds a frame to the backup's log. */
+async function rehearseTwice(_database, disk) {
+  const options = { directory: BACKUP, cacheDir: '/rehearsal', anchor: new SimulatedDisk().anchor };
+  for (let time = 0; time < 2; time++) await withDatabase(disk, options, (copy) => contentOf(copy, served));
+}
+
 export const SCENARIOS = {
   'creating a database': {
     cold: true,
@@ -154,6 +189,15 @@ export const SCENARIOS = {
     newKey: NEW_KEY,
   },
   backup: { act: ({ database }) => database.backup(BACKUP), check: checkBackup },
+  'a first incremental backup': {
+    act: ({ database }) => database.backup(BACKUP, INCREMENTAL),
+    async check(disk, content, acknowledged) {
+      await checkBackup(disk.afterKill(), content, acknowledged);
+      await withDatabase(disk.afterKill(), {}, (database) => database.backup(BACKUP, INCREMENTAL));
+    },
+  },
+  'an incremental backup': addingToBackup(async (database) => (await database.collection('small')).compact()),
+  'an incremental backup after a rehearsal': addingToBackup(rehearseTwice),
   close: { act: ({ database }) => database.close() },
   'taking up a seal': { cold: true, act: openAndRead },
   recovery: { cold: true, arrange: crashed, act: openAndRead },

@@ -12,20 +12,28 @@ export function addBackupCommand(program: Command): void {
       'Copy all collections as of one moment, and verify the copy. It is a database like any other, under the same ' +
         'key. To restore it, put it in place and run any command with --accept-rollback.',
     )
+    .option('--incremental', 'bring an earlier backup there up to date, by copying only what it lacks')
     .option('--json', 'print the result as JSON')
     .action(() => backUp(command, command.opts()));
   addTarget(command, {
     usage: '<destination>',
-    description: "a new or empty directory; with --url, a name under the server's --backup-dir",
+    description: "a new or empty directory, or s3://bucket/prefix; with --url, a name under the server's --backup-dir",
   });
-  addExamples(command, 'onyx backup ./data ./backups/monday', 'onyx backup --url http://127.0.0.1:6333 monday');
+  addExamples(
+    command,
+    'onyx backup ./data ./backups/monday',
+    'onyx backup ./data s3://my-bucket/backup --incremental',
+    'onyx backup --url http://127.0.0.1:6333 monday',
+  );
 }
 
-async function backUp(command: Command, flags: AdministrationFlags): Promise<void> {
+async function backUp(command: Command, flags: AdministrationFlags & { incremental?: boolean }): Promise<void> {
   const target = targetOf(command);
   const destination = target.operand;
   if (destination === undefined) throw new UsageError("Name the backup's destination.");
-  const directory = await administer(target, flags, (administration) => administration.backup(destination));
+  const directory = await administer(target, flags, (administration) =>
+    administration.backup(destination, { incremental: flags.incremental }),
+  );
   await (flags.json
     ? printJson({ directory })
     : printLine(`Backed up to ${printable(directory)}, and verified the copy.`));

@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { OnyxError } from '../../index.js';
+import { isBucket } from '../../location.js';
 import { checkOptions, defaultOptions, type ServerOptions } from '../../server/options.js';
 import { addExamples, collect, parseCount, parseSize } from '../arguments.js';
 import { reasonOf, UsageError } from '../failure.js';
@@ -46,7 +47,7 @@ export function addServeCommand(program: Command): void {
     .option('--tls-key <file>', 'its private key, in PEM')
     .option('--insecure', 'listen beyond loopback without an API key or without TLS')
     .option('--allow-host <name>', 'a host name to answer to when there is no API key; repeatable', collect)
-    .option('--backup-dir <dir>', 'the directory under which onyx backup --url may write')
+    .option('--backup-dir <dir>', 'the directory or s3:// prefix under which onyx backup --url may write')
     .option('--total-memory <size>', "for all loaded collections (default: 3/4 of the machine's)", parseSize)
     .option('--preload', 'load every collection before /readyz answers, not each when it is used')
     .addOption(
@@ -99,7 +100,8 @@ function serverOptionsOf(flags: ServeFlags): ServerOptions {
     tls: readTls(flags),
     insecure: flags.insecure ?? false,
     allowedHosts: flags.allowHost ?? [],
-    backupDirectory: flags.backupDir === undefined ? undefined : resolve(flags.backupDir),
+    backupDirectory:
+      flags.backupDir === undefined || isBucket(flags.backupDir) ? flags.backupDir : resolve(flags.backupDir),
     maxBodyBytes,
     maxReplyBytes: flags.maxReplyBytes,
     maxQueue,

@@ -70,6 +70,14 @@ export interface OpenOptions {
   onIo?: (event: IoEvent) => void;
 }
 
+/** What `backup` takes. */
+export interface BackupOptions {
+  /** Brings an earlier backup in that place up to date, by copying only what it lacks. An empty place gets a whole one. */
+  incremental?: boolean;
+  /** How to reach the backup's bucket. Default: as given to `open`. */
+  s3?: S3Options;
+}
+
 /** What `rotateKey` takes. */
 export interface RotateOptions {
   /**
@@ -109,8 +117,8 @@ export interface Database {
   info(): Promise<DatabaseInfo>;
   /** Changes the master key. Destroying the old one then erases dropped collections, and what was deleted from rewritten ones. */
   rotateKey(key: Uint8Array, options?: RotateOptions): Promise<void>;
-  /** Copies all collections, as of one moment, into a new or empty directory, and verifies the copy. */
-  backup(directory: string): Promise<void>;
+  /** Copies all collections, as of one moment, into a new or empty directory or `s3://bucket/prefix`, and verifies the copy. */
+  backup(location: string, options?: BackupOptions): Promise<void>;
   /** Waits for calls in flight, stops background work, seals the trees so that the next open is quick, and releases the lock. */
   close(): Promise<void>;
 }

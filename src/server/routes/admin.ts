@@ -1,6 +1,7 @@
 import { lstat } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import type { SettingChanges } from '../../index.js';
+import { isBucket } from '../../location.js';
 import { isObject } from '../json.js';
 import { isMarked, partKey } from '../qdrant/parts.js';
 import { objectOf } from '../qdrant/schemas.js';
@@ -17,6 +18,7 @@ async function backupPath(root: string | undefined, name: string): Promise<strin
   if (!/^[A-Za-z0-9][\w.+:-]{0,127}$/.test(name)) {
     throw malformed("a backup takes a name under the server's --backup-dir, of letters, digits and . _ - + : only.");
   }
+  if (isBucket(root)) return `${root.replace(/\/+$/, '')}/${name}`;
   const directory = resolve(root, name);
   if ((await lstat(directory).catch(() => undefined))?.isSymbolicLink()) {
     throw new Refusal('already_exists', `The backup ${name} already exists, as a link. Choose another name.`);
@@ -92,17 +94,17 @@ export const adminRoutes = [
     slow: true,
     handle: async ({ params }, { collections }) => (await collections.get(params.name)).collection.verify(),
   }),
-  route<{ name: string }>({
+  route<{ name: string; incremental?: boolean }>({
     id: 'backup',
     method: 'POST',
     path: '/onyx/backups',
     summary: 'Back up all collections, under the directory named at start-up',
     access: 'manage',
-    body: objectOf({ name: { type: 'string' } }, 'name'),
+    body: objectOf({ name: { type: 'string' }, incremental: { type: 'boolean' } }, 'name'),
     slow: true,
     async handle({ body }, { database, options }) {
       const directory = await backupPath(options.backupDirectory, body.name);
-      await database.backup(directory);
+      await database.backup(directory, { incremental: body.incremental });
       return { directory };
     },
   }),

@@ -1,0 +1,8 @@
+import { afterAll } from 'vitest';
+import { startS3Mock } from '../../support/s3-mock.js';
+import { testFaults, testHostileStore } from './sweeps.js';
+
+const mock = await startS3Mock();
+afterAll(() => mock.stop());
+testFaults(() => mock, { scenarios: 2, points: 1 });
+testHostileStore(() => mock, { edits: 6 });
