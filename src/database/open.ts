@@ -126,12 +126,11 @@ async function openAt(location: string, options: OpenOptions, internals: Interna
   const access = { disk, s3: s3OptionsOf(options.s3), onIo, clock };
   const store = await storeAt(location, access);
   const custody = custodyOf(store.location, options, shared.notify, clock);
-  const cacheDirectoryOf = cachePlace(store, cacheRoot);
   const rules = { create, checkEntry: storedLayout, mostInManifest: shared.allowance.parameters.mostInManifest };
   const { vault, unlock } = await openVault({ store, key, random, custody, ...rules });
   try {
     if (acceptRollback) await acceptInEveryLog(vault);
-    const cacheDirectory = cacheDirectoryOf(vault.site.databaseId);
+    const cacheDirectory = await cachePlace(vault.site, disk, cacheRoot);
     const places = {
       disk,
       cacheDirectory,

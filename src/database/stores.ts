@@ -5,11 +5,14 @@ import { isAbsolute, join, resolve } from 'node:path';
 import type { Clock } from '../clock/clock.js';
 import type { Disk } from '../disk/disk.js';
 import type { IoEvent } from '../disk/traced-disk.js';
+import { hasCode } from '../errors.js';
 import { isBucket } from '../location.js';
 import { LEAST_KEEP_SECONDS, type S3Options } from '../vault/bucket/options.js';
 import { DirectoryStore } from '../vault/directory-store.js';
+import type { Site } from '../vault/site.js';
 import type { VaultStore } from '../vault/store.js';
 import { invalid, optionsOf, wholeNumber } from './api/arguments.js';
+import { CACHE_LOCK } from './serving/cache-directory.js';
 
 const S3_KEYS = ['endpoint', 'region', 'credentials', 'retrySeconds', 'keepSeconds'] as const;
 /** Timers reach no further than 24 days. */
@@ -48,7 +51,25 @@ function userCacheRoot(): string {
   return join(isAbsolute(named) ? named : join(homedir(), '.cache'), 'onyx');
 }
 
-export function cachePlace({ local }: VaultStore, cacheRoot: string | undefined): (databaseId: string) => string {
-  if (local && !cacheRoot) return () => join(local.directory, 'cache');
-  return (databaseId) => join(cacheRoot ?? userCacheRoot(), databaseId);
+async function isInUse(disk: Disk, directory: string): Promise<boolean> {
+  try {
+    await (await disk.lock(join(directory, CACHE_LOCK))).release();
+    return false;
+  } catch (error) {
+    // Any other trouble with the cache is reported when it is needed.
+    return hasCode(error, 'LOCKED');
+  }
+}
+
+/** A bucket's fenced writer may still be running on this machine. Its trees stay its own, and we take the next place. */
+async function firstFree(disk: Disk, first: string): Promise<string> {
+  for (let number = 1; ; number++) {
+    const directory = number === 1 ? first : `${first}-${number}`;
+    if (!(await isInUse(disk, directory))) return directory;
+  }
+}
+
+export async function cachePlace({ store, databaseId }: Site, disk: Disk, root: string | undefined): Promise<string> {
+  if (!store.local) return firstFree(disk, join(root ?? userCacheRoot(), databaseId));
+  return root ? join(root, databaseId) : join(store.local.directory, 'cache');
 }

@@ -8,6 +8,7 @@ import { storedLayout } from '../schema/description.js';
 import type { Version } from '../stored/version.js';
 
 export const SEAL = 'seal';
+export const CACHE_LOCK = 'lock';
 /** A snapshot's name without its ending, and then the part: a store's name, `SEAL`, or a scratch file's. */
 const CACHE_FILE = /^([0-9a-f]{16}-[0-9a-f]{16})\.([a-z-]+)$/;
 const SCRATCH_PART = /(spill|spool)$/;
@@ -47,7 +48,7 @@ export class CacheDirectory {
     return this.steps.run(async () => {
       await makeDirectories(this.disk, this.directory);
       if (this.lock) return;
-      this.lock = await this.disk.lock(join(this.directory, 'lock'));
+      this.lock = await this.disk.lock(join(this.directory, CACHE_LOCK));
       await bestEffort(this.removeStrays());
     });
   }

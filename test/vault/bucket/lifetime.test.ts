@@ -130,13 +130,13 @@ test("the trees go into the user's cache directory, where the next process takes
   expect(mock.requests.filter((line) => line.includes('.snapshot'))).toEqual([]);
 });
 
-test('a fenced writer that closes does not move the anchor under its successor', async () => {
-  const [location, anchor] = [mock.location(), memoryAnchor()];
-  const old = await openBucket(location, mock.s3, { anchor });
+test('a fenced writer on the same machine is not in the way of its successor, by its trees or by closing', async () => {
+  const [location, shared] = [mock.location(), { anchor: memoryAnchor(), cacheDir: scratchDirectory() }];
+  const old = await openBucket(location, mock.s3, shared);
   const notes = await old.createCollection('notes', SETTINGS);
   await notes.import(recordsOf(0, 50));
   await notes.upsert(recordsOf(50, 1));
-  const young = await (await openBucket(location, mock.s3, { anchor })).collection('notes');
+  const young = await (await openBucket(location, mock.s3, shared)).collection('notes');
   expect(await young.count()).toBe(51);
   await old.close();
   await young.upsert(recordsOf(51, 1));
