@@ -68,6 +68,10 @@ export class Requests {
     this.retryMs = 1000 * (options.retrySeconds ?? DEFAULT_RETRY_SECONDS);
   }
 
+  get isPaced(): boolean {
+    return this.clock !== undefined;
+  }
+
   pathOf(key: string): string {
     return `${this.address.location}/${key}`;
   }

@@ -71,16 +71,19 @@ export class WriterLock {
    * Makes a write to a log, and fails unless any later writer is sure to see it. After a pause it looks at the lock
    * first, so that a writer that was fenced meanwhile leaves nothing behind. Under load the two share one round trip.
    * The requests, and their order, are the same either way.
+   *
+   * Both choices go by when the work before really ended, which paced timing hides. So it then takes no short cut.
    */
   async during(write: () => Promise<void>): Promise<void> {
+    const { isPaced } = this.objects.requests;
     const elapsedMs = stopwatch();
     const confirmed = this.confirm();
-    if (this.lost || performance.now() > this.busyUntil) await confirmed.catch(beforeAnyWrite);
+    if (isPaced || this.lost || performance.now() > this.busyUntil) await confirmed.catch(beforeAnyWrite);
     const begunAt = performance.now();
     for (const outcome of await Promise.allSettled([write(), confirmed.catch(afterWrite)])) {
       if (outcome.status === 'rejected') throw outcome.reason;
     }
-    if (elapsedMs() > SLOW_WRITE_MS) await this.confirm().catch(afterWrite);
+    if (isPaced || elapsedMs() > SLOW_WRITE_MS) await this.confirm().catch(afterWrite);
     this.busyUntil = performance.now() + 2 * (performance.now() - begunAt);
   }
 }

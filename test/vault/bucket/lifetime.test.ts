@@ -142,3 +142,14 @@ test('a fenced writer on the same machine is not in the way of its successor, by
   await young.upsert(recordsOf(51, 1));
   expect(await young.verify()).toMatchObject({ records: 52 });
 });
+
+test('under paced timing a commit makes the same requests, however soon it follows the last', async () => {
+  const notes = await (await openBucket(mock.location(), mock.s3, { timing: 'paced' })).createCollection(
+    'notes',
+    SETTINGS,
+  );
+  await notes.upsert(recordsOf(0, 1));
+  mock.requests.length = 0;
+  for (const first of [1, 2]) await notes.upsert(recordsOf(first, 1));
+  expect(mock.requests.map((line) => line.slice(0, 3))).toEqual(['GET', 'PUT', 'GET', 'GET', 'PUT', 'GET']);
+});
