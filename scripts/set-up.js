@@ -3,6 +3,7 @@ import { spawnSync } from 'node:child_process';
 import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { builtAddon, compileAddon, reportNoAddon, root } from './addon.js';
+import { bundle } from './bundle.js';
 import { copyH5wasm } from './copy-h5wasm.js';
 import { copyStemmers } from './copy-stemmers.js';
 
@@ -57,3 +58,4 @@ buildAddon();
 buildTypeScript();
 copyH5wasm();
 await copyStemmers();
+await bundle();

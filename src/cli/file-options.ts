@@ -49,10 +49,19 @@ export function chooseFormat<Format extends string>(
   return format;
 }
 
-function sourceOf(path: string): Source {
+export function sourceOf(path: string): Source {
   if (path !== '-') return path;
   if (process.stdin.isTTY) throw new UsageError('Standard input is a terminal. Name a file, or pipe one in.');
   return { name: 'standard input', stream: process.stdin };
+}
+
+/** The flags as the readers take them. */
+export async function readOptionsOf(flags: FileFlags & Pick<ReadOptions, 'purpose'>): Promise<ReadOptions> {
+  const { importFormats } = await import('../formats/index.js');
+  const { idColumn, vectorColumn, textColumn, dataset, header, encoding, purpose, labels, columnType } = flags;
+  const format = chooseFormat(flags.format, importFormats);
+  const columns = { idColumn, vectorColumn, textColumn, columnTypes: columnType };
+  return { ...columns, format, dataset, header, encoding, purpose, labels, signal: interrupted };
 }
 
 /** Reads files of vectors, where `-` is standard input, and closes them afterwards. */
@@ -61,11 +70,8 @@ export async function withVectors<Result>(
   flags: FileFlags & Pick<ReadOptions, 'purpose'>,
   work: (reader: VectorReader) => Promise<Result>,
 ): Promise<Result> {
-  const { importFormats, openVectors } = await import('../formats/index.js');
-  const { idColumn, vectorColumn, textColumn, dataset, header, encoding, purpose, labels, columnType } = flags;
-  const format = chooseFormat(flags.format, importFormats);
-  const columns = { idColumn, vectorColumn, textColumn, columnTypes: columnType };
-  const options = { ...columns, format, dataset, header, encoding, purpose, labels, signal: interrupted };
+  const { openVectors } = await import('../formats/index.js');
+  const options = await readOptionsOf(flags);
   try {
     const reader = await openVectors(paths.map(sourceOf), options);
     try {

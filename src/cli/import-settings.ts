@@ -4,6 +4,7 @@ import { type CollectionSettings, limits, OnyxError, type Settings } from '../in
 import { UsageError } from './failure.js';
 import { say, warn } from './output.js';
 import { flagNameOf, type GivenSettings, keptPathsOf } from './settings-options.js';
+import { keepingModel } from './text/remembered-model.js';
 import { formatCount } from './units.js';
 
 /** Room for a row number and nothing else. */
@@ -83,15 +84,28 @@ function isPartOf(given: unknown, stored: unknown): boolean {
 }
 
 /** Refuses files or flags that disagree with the collection that is already there: an import changes no setting. */
-export function checkAgreement(name: string, settings: Settings, given: GivenSettings, description: Description): void {
+export function checkAgreement(
+  name: string,
+  settings: Settings,
+  given: GivenSettings,
+  description?: Description,
+): void {
   const refuse = (message: string): never => {
     throw new OnyxError('INVALID_ARGUMENT', message);
   };
-  if (description.dimensions !== settings.dimensions) {
+  if (description && description.dimensions !== settings.dimensions) {
     const sizes = `${description.dimensions} dimensions, but "${name}" has ${settings.dimensions}`;
     refuse(`The vectors in ${description.files[0]} have ${sizes}. Import them into another collection.`);
   }
-  const { metric = settings.metric, filterFields = {}, textIndex, sparseVectors, autoFilter, ...others } = given;
+  const {
+    metric = settings.metric,
+    filterFields = {},
+    textIndex,
+    sparseVectors,
+    autoFilter,
+    properties,
+    ...others
+  } = given;
   if (metric !== settings.metric) {
     refuse(`"${name}" uses the metric ${settings.metric}, which cannot change. Import into another collection.`);
   }
@@ -103,6 +117,8 @@ export function checkAgreement(name: string, settings: Settings, given: GivenSet
   }
   const isKept = (path: string): boolean => keptPathsOf(settings.autoFilter).includes(path);
   if (autoFilter && !(settings.autoFilter && keptPathsOf(autoFilter).every(isKept))) differing.push('autoFilter');
+  if (properties && !isDeepStrictEqual(keepingModel(properties, settings), settings.properties))
+    differing.push('properties');
   if (!isPartOf(textIndex, settings.textIndex)) differing.push('textIndex');
   if (!isPartOf(sparseVectors, settings.sparseVectors)) differing.push('sparseVectors');
   if (differing.length > 0) {

@@ -15,6 +15,7 @@ import { addGetCommand } from './commands/get.js';
 import { addImportCommand } from './commands/import.js';
 import { addInfoCommand } from './commands/info.js';
 import { addKeygenCommand } from './commands/keygen.js';
+import { addMcpCommand } from './commands/mcp.js';
 import { addPlanCommand } from './commands/plan.js';
 import { addRotateKeyCommand } from './commands/rotate-key.js';
 import { addSearchCommand } from './commands/search.js';
@@ -26,7 +27,7 @@ import { addUsageChecks } from './usage.js';
 
 /** Every command. Each imports what is heavy only when it runs, so that all of them start quickly. */
 const commandsByGroup: Record<string, ((program: Command) => unknown)[]> = {
-  'Getting started:': [addKeygenCommand, addImportCommand, addSearchCommand],
+  'Getting started:': [addKeygenCommand, addImportCommand, addSearchCommand, addMcpCommand],
   'Records:': [addGetCommand, addCountCommand, addDeleteCommand, addExportCommand],
   'Collections:': [addCollectionsCommand, addInfoCommand, addConfigureCommand, addTuneCommand, addDropCommand],
   'Operations:': [

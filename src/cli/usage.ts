@@ -21,6 +21,7 @@ const ranges: Record<string, [least: number, most: number]> = {
   maxRecordBytes: [1, limits.maxRecordBytes],
   maxTags: [1, limits.maxTags],
   capacity: [1, limits.capacity],
+  chunkSize: [50, 100_000],
   degree: [2, limits.degree],
 };
 

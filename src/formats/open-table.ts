@@ -8,13 +8,18 @@ import type { Input } from './input.js';
 import { invalid } from './problems.js';
 import type { Table } from './table/table.js';
 import { openWordVectors } from './text/word-vectors.js';
-import type { ImportFormat, ReadOptions } from './types.js';
+import type { ImportFormat, ReadOptions, TableOptions } from './types.js';
+
+const formatsWithText: ImportFormat[] = ['csv', 'tsv', 'json', 'jsonl', 'parquet'];
 
 /** Hands a file to its format's reader. Those that need a library are loaded only now. */
-export async function openTable(input: Input, options: ReadOptions): Promise<Table> {
+export async function openTable(input: Input, options: TableOptions): Promise<Table> {
   const { name } = input;
   const glimpse = await glimpseAt(input);
   const format = options.format ?? detectFormat(glimpse, options);
+  if (options.textOnly && !formatsWithText.includes(format)) {
+    throw invalid(name, `its format is ${format}, and text is read from ${formatsWithText.join(', ')}. Convert it.`);
+  }
   if (isBare(format) || format === 'npy' || format === 'text') refuseColumns(name, format, options);
   if (format !== 'csv' && format !== 'tsv' && Object.keys(options.columnTypes ?? {}).length > 0) {
     throw invalid(name, `the format ${format} gives its own types. Leave out --column-type.`);

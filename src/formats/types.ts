@@ -61,6 +61,12 @@ export interface ReadOptions {
   signal?: AbortSignal;
 }
 
+/** What the readers take among themselves. */
+export interface TableOptions extends ReadOptions {
+  /** The table must have text, and needs no vectors. Any that it has are left out. */
+  textOnly?: boolean;
+}
+
 /** Which columns play which part. */
 export interface Columns {
   /** Absent if the records have no ids. */

@@ -86,7 +86,7 @@ describe('installed from the tarball with --ignore-scripts', () => {
   test("importing the library loads none of the readers', the server's or the command's packages", () => {
     const { stderr } = run(project, process.execPath, ['loaded.mjs']);
     expect(stderr).toContain('onyx-ann/dist/index.js');
-    expect(stderr).not.toMatch(/onyx-ann\/dist\/(formats|h5wasm|server|cli)\//);
+    expect(stderr).not.toMatch(/onyx-ann\/dist\/(formats|h5wasm|server|cli|bundled|integrations)\//);
     const packages = new Set(stderr.match(/(?<=node_modules\/)[^/]+/g));
     expect([...packages].filter((name) => !/^(onyx-ann|node-gyp-build)$/.test(name))).toEqual([]);
   });
@@ -125,6 +125,24 @@ describe('installed from the tarball with --ignore-scripts', () => {
     }
   });
 
+  test('text is chunked and MCP is served with no further package, and embedding says what to install', () => {
+    const cwd = mkdtempSync(join(project, 'text-'));
+    const onyx = commandIn(project, cwd);
+    onyx('keygen onyx.key');
+    expect(JSON.parse(onyx('mcp data', '{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n').stdout)).toHaveProperty(
+      'result',
+    );
+    expect(onyx('collections data').stdout).toContain('memory');
+    writeFileSync(join(cwd, 'note.md'), '# A note');
+    const args = 'import data notes note.md --embed any/model --key-file onyx.key'.split(' ');
+    const { status, stderr } = spawnSync(join(project, 'node_modules', '.bin', 'onyx'), args, { cwd, env: userEnv });
+    expect(String(stderr)).toMatch(/^note.md: 1 chunk.\nerror: .*npm install @huggingface\/transformers.*\n$/);
+    expect(status).toBe(1);
+    const licences = readFileSync(join(project, 'node_modules/onyx-ann/dist/bundled/LICENSES.txt'), 'utf8');
+    for (const name of ['@modelcontextprotocol/server', '@langchain/textsplitters', 'zod'])
+      expect(licences).toContain(name);
+  });
+
   test.each([process.execPath, ...otherNodes])('the library runs by import and by require, on %s', (node) => {
     expect(job(project, [node, 'import.mjs'])).toMatchObject({ ...worked, kernels: 'native', stderr: '' });
     expect(job(project, [node, 'require.cjs'])).toMatchObject({ ...worked, kernels: 'native' });
@@ -142,7 +160,7 @@ describe('installed from the tarball with --ignore-scripts', () => {
     expect(result).toMatchObject({ ...worked, kernels: 'native', io: 'threads' });
   });
 
-  test('the types of all three entry points serve a strict dependant', () => {
+  test('the types of all entry points serve a strict dependant', () => {
     const peers = ['@langchain/core', '@types/node'].map((name) => `${name}@${devDependencies[name]}`);
     run(project, 'npm', ['install', '--prefer-offline', '--no-audit', '--no-fund', '--ignore-scripts', ...peers]);
     const flags = '--noEmit --strict --skipLibCheck --module nodenext --types node types.mts';

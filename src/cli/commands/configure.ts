@@ -13,6 +13,7 @@ import {
   type SettingFlags,
   settingsOf,
 } from '../settings-options.js';
+import { keepingModel, rememberedModel } from '../text/remembered-model.js';
 
 type Setting = keyof SettingChanges;
 
@@ -91,6 +92,8 @@ function changesOf(flags: Flags, current: Settings): SettingChanges {
     if (!changes[name] || flags.reset?.includes(name)) continue;
     Object.assign(changes, { [name]: Object.assign({}, current[name], changes[name]) });
   }
+  if (changes.properties !== undefined && rememberedModel(current))
+    changes.properties = keepingModel(changes.properties ?? {}, current);
   const effort = effortOf(flags);
   if (Object.keys(effort).length > 0)
     changes.effort = { ...(changes.effort === null ? {} : current.effort), ...effort };

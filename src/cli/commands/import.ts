@@ -1,29 +1,24 @@
-import type { Command } from 'commander';
+import { statSync } from 'node:fs';
+import { type Command, Option } from 'commander';
 import type { Description, Graph, VectorReader } from '../../formats/index.js';
 import { type Collection, type CollectionSettings, type Database, OnyxError, plan } from '../../index.js';
-import { addExamples } from '../arguments.js';
-import { hasCode } from '../failure.js';
-import { addFileOptions, type FileFlags, withVectors } from '../file-options.js';
+import { addExamples, parseCount } from '../arguments.js';
+import { hasCode, UsageError } from '../failure.js';
+import { addFileOptions, withVectors } from '../file-options.js';
 import { checkAgreement, newSettings } from '../import-settings.js';
 import { interrupted } from '../interrupt.js';
-import { addOpenOptions, type OpenFlags, resolveOpenOptions } from '../open-options.js';
+import { addOpenOptions, resolveOpenOptions } from '../open-options.js';
 import { printable, printJson, printLine, say, warn } from '../output.js';
 import { showProgress, showStep } from '../progress.js';
 import { withOpened } from '../session.js';
-import {
-  addSettingOptions,
-  type GivenSettings,
-  metricOption,
-  type SettingFlags,
-  settingsOf,
-} from '../settings-options.js';
+import { addSettingOptions, type GivenSettings, metricOption, settingsOf } from '../settings-options.js';
 import { withSparseVectors } from '../sparse-column.js';
 import { shorten } from '../table.js';
+import type { TextFlags } from '../text/import-text.js';
 import { counted, formatDuration } from '../units.js';
 
-interface Flags extends OpenFlags, SettingFlags, FileFlags {
+interface Flags extends TextFlags {
   graph?: string;
-  json?: boolean;
 }
 
 interface Job {
@@ -45,28 +40,52 @@ export function addImportCommand(program: Command): void {
     .summary('add records from files, creating the database and the collection if need be')
     .description(
       'Add records from files, all or none, creating the database and the collection if need be. It reads Parquet, ' +
-        'NumPy, HDF5, CSV, JSON, JSON Lines, GloVe, word2vec, fvecs, fbin and their kin, gzipped or not.',
+        'NumPy, HDF5, CSV, JSON, JSON Lines, GloVe, word2vec, fvecs, fbin and their kin, gzipped or not. ' +
+        'With --embed it reads tables of text, and folders of Markdown and text files, and embeds what has changed.',
     )
     .argument('<dir>', 'the database directory')
     .argument('<collection>', 'the collection')
-    .argument('[files...]', 'the files; "-" or none for standard input')
+    .argument('[files...]', 'the files or folders; "-" or none for standard input')
     .option('--graph <file>', 'a graph that DiskANN built over these vectors, which skips the build')
     .option('--json', 'print the result as JSON')
-    .action(importFiles);
+    .action(importFiles)
+    .optionsGroup('Text with no vectors:')
+    .addOption(
+      new Option('--embed <model>', 'a sentence model: its name on the hub, or a folder').conflicts([
+        'graph',
+        'vectorColumn',
+        'labels',
+      ]),
+    )
+    .option(
+      '--chunk-size <n>',
+      "the most characters in a chunk (default: 1000, and a table's rows stay whole)",
+      parseCount,
+    )
+    .option('--base <dir>', 'name files relative to this folder, so that it can move (default: absolute paths)')
+    .option('--all', 'embed and write what has not changed too, which hides how much has');
   command.optionsGroup('Settings of a new collection:').addOption(metricOption());
   addOpenOptions(addFileOptions(addSettingOptions(command)));
   addExamples(
     command,
     'onyx import ./data notes notes.parquet --filter-field user:keyword',
     'onyx import ./data images part-*.npy --metric l2 --memory 512MB',
+    'onyx import ./data notes ~/notes --embed Xenova/all-MiniLM-L6-v2',
     'embed.py | onyx import ./data notes - --max-record-bytes 2048',
   );
 }
 
 async function importFiles(directory: string, name: string, files: string[], flags: Flags): Promise<void> {
+  const paths = files.length > 0 ? files : ['-'];
+  if (flags.embed !== undefined || (flags.format === undefined && paths.some(isFolder))) {
+    return (await import('../text/import-text.js')).importText(directory, name, paths, flags);
+  }
+  if ((flags.chunkSize ?? flags.base ?? flags.all) !== undefined) {
+    throw new UsageError('--chunk-size, --base and --all go with --embed.');
+  }
   const options = await resolveOpenOptions(directory, flags);
   const startedAt = performance.now();
-  const imported = await withVectors(files.length > 0 ? files : ['-'], flags, async (reader) => {
+  const imported = await withVectors(paths, flags, async (reader) => {
     describe(reader.description);
     const { readGraph } = await import('../../formats/index.js');
     const graph = flags.graph === undefined ? undefined : await readGraph(flags.graph);
@@ -88,6 +107,11 @@ async function importFiles(directory: string, name: string, files: string[], fla
   if (flags.json) await printJson({ collection: name, imported, seconds: Math.round(elapsed) / 1000 });
   else
     await printLine(`Imported ${counted(imported, 'record')} into "${printable(name)}" in ${formatDuration(elapsed)}.`);
+}
+
+/** A folder can only be text, so it needs no --embed where the collection remembers its model. */
+function isFolder(path: string): boolean {
+  return path !== '-' && (statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false);
 }
 
 function describe({ files, format, variant, rows, dimensions, columns, bare }: Description): void {

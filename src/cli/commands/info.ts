@@ -14,6 +14,7 @@ import { interrupted } from '../interrupt.js';
 import { printJson, printLine, say, warn } from '../output.js';
 import { planFacts } from '../plan-output.js';
 import { type Fact, printFacts } from '../table.js';
+import { rememberedModel } from '../text/remembered-model.js';
 import { formatCount } from '../units.js';
 
 interface Flags extends AdministrationFlags {
@@ -63,7 +64,10 @@ async function describe(
 }
 
 function factsOf(info: CollectionInfo, count: number | undefined): Fact[] {
-  const { dimensions, metric, maxRecordBytes, filterFields, properties } = info.settings;
+  const { dimensions, metric, maxRecordBytes, filterFields } = info.settings;
+  const model = rememberedModel(info.settings)?.model;
+  const properties = { ...info.settings.properties };
+  if (model) delete properties.embedding;
   const { index, vectorType, recordLayout, textIndex, sparseVectors = {} } = info.settings;
   const sparse = Object.entries(sparseVectors).map(([name, { idf }]) => (idf ? `${name}:idf` : name));
   const fields = Object.entries(filterFields).map(([field, type]) => `${field}:${type}`);
@@ -71,6 +75,7 @@ function factsOf(info: CollectionInfo, count: number | undefined): Fact[] {
     ['collection', info.name],
     ['records', count === undefined ? '' : formatCount(count)],
     ['vectors', `${dimensions} dimensions of ${vectorType}, metric ${metric}`],
+    ['model', model ?? ''],
     ['index', index ?? ''],
     ['record size', `up to ${formatCount(maxRecordBytes)} B of id, text and metadata, ${recordLayout}`],
     ['filter fields', fields.join(', ') || 'none'],

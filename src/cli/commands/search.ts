@@ -8,6 +8,7 @@ import {
   type OpenOptions,
   type QueryHit,
   type SearchOptions,
+  type Signals,
   type Vector,
 } from '../../index.js';
 import { addExamples, parseCount, parseJsonObject, parseVector } from '../arguments.js';
@@ -27,6 +28,8 @@ interface Flags extends OpenFlags, FileFlags, Partial<Effort> {
   queries?: string;
   like?: string;
   text?: string;
+  /** False under `--no-embed`. */
+  embed?: string | false;
   k: number;
   filter?: Filter;
   withVector?: boolean;
@@ -47,7 +50,14 @@ export function addSearchCommand(program: Command): void {
       new Option('--queries <file>', 'a file of queries, in any format; "-" for standard input').conflicts('like'),
     )
     .option('--like <id>', "a stored record's neighbours, without itself")
-    .addOption(new Option('--text <words>', 'words to find; with --vector, both count').conflicts(['queries', 'like']))
+    .addOption(
+      new Option('--text <words>', "words to find; --vector, or else the collection's model, counts too").conflicts([
+        'queries',
+        'like',
+      ]),
+    )
+    .addOption(new Option('--embed <model>', "where the collection's model is, if it has moved").conflicts('vector'))
+    .option('--no-embed', 'search by the words alone, and load no model')
     .option('-k, --k <n>', 'how many hits', parseCount, 10)
     .option('--filter <json>', 'only records that match', parseJsonObject)
     .option('--with-vector', "print the hits' vectors too")
@@ -70,18 +80,29 @@ async function search(directory: string, name: string, flags: Flags): Promise<vo
     throw new UsageError('Say what to search for, with --vector, --queries or --like, or with --text.');
   }
   if (flags.truth !== undefined && queries === undefined) throw new UsageError('--truth goes with --queries.');
+  if (flags.embed !== undefined && text === undefined) throw new UsageError('--embed and --no-embed go with --text.');
   const openOptions: OpenOptions = await resolveOpenOptions(directory, flags);
   const session: Session = (work) =>
     withOpened(directory, openOptions, async (database) => work(await database.collection(name)));
   if (queries !== undefined) return searchFile(session, queries, flags);
   await session(async (collection) => {
     const options = searchOptionsOf(flags);
-    if (text !== undefined) return printAnswer(await collection.query({ vector, text, ...options }), flags);
+    if (text !== undefined)
+      return printAnswer(await collection.query({ ...(await signalsOf(collection, text, flags)), ...options }), flags);
     const hits = vector
       ? await collection.search(vector, options)
       : await searchLike(collection, like as string, options);
     await printAnswer(hits, flags);
   });
+}
+
+/** The words; and their vector, if the collection has a model and the caller has brought none. */
+async function signalsOf(collection: Collection, text: string, { vector, embed }: Flags): Promise<Signals> {
+  if (vector || embed === false) return { vector, text };
+  const model = await (await import('../text/model.js')).modelOf(collection, embed);
+  if (!model) return { text };
+  const { textIndex } = (await collection.info()).settings;
+  return { vector: (await model.embed([text]))[0], text: textIndex ? text : undefined };
 }
 
 function searchOptionsOf(flags: Flags): SearchOptions & { k: number } {

@@ -109,6 +109,7 @@ export class RecordMaker {
   }
 
   #vectorOf(places: Places, cells: unknown[]): Float32Array {
+    if (places.vector.length === 0) return new Float32Array(0);
     const values = places.vector.map((index) => cells[index]);
     if (this.spelling.groupMark) refuseGroups(values, this.spelling.groupMark);
     const vector = this.vector.spread ? toVector(values, this.source.decimalComma) : vectorIn(values[0]);

@@ -6,9 +6,9 @@ import { quote } from '../../errors.js';
 import type { Notes } from '../notes.js';
 import { invalid, quoteAll } from '../problems.js';
 import type { ReadOptions } from '../types.js';
-import { isIndexName, isKeyName, isUsualName, pickNamed } from './names.js';
+import { isIndexName, isKeyName, isUsualName, isVectorName, pickNamed } from './names.js';
 import type { Column, RowSource } from './rows.js';
-import { numberIn } from './vector-cell.js';
+import { isPlainlyVector, numberIn } from './vector-cell.js';
 
 /** The parts that the columns beside the vector play. All those not named here become metadata. */
 export interface Roles {
@@ -46,6 +46,23 @@ export function chooseRoles(source: RowSource, columns: Column[], rows: number, 
     roles.guessedId = roles.id !== undefined;
   }
   return roles;
+}
+
+/** For a table whose text is to be embedded. It must have text, and the vectors that it may have are left out. */
+export function chooseTextRoles(source: RowSource, columns: Column[], rows: number, options: ReadOptions): Roles {
+  const vectors = columns.filter(
+    ({ name, cells }) => name !== options.textColumn && isVectorName(name) && isPlainlyVector(cells[0]),
+  );
+  for (const { name } of vectors) source.notes.add(`Left out the vectors in column ${quote(name)}.`);
+  const others = columns.filter((column) => !vectors.includes(column));
+  const roles = chooseRoles(source, others, rows, options);
+  const isWords = ({ name, cells }: Column): boolean =>
+    name !== roles.id && cells.some((cell) => typeof cell === 'string' && /\p{L}\s+\p{L}|\p{Lo}/u.test(cell));
+  const worded = others.filter(isWords);
+  const text = roles.text ?? (worded.length === 1 ? worded[0].name : undefined);
+  if (text !== undefined) return { ...roles, text, dropped: [...roles.dropped, ...vectors.map(({ name }) => name)] };
+  const names = quoteAll(others.map(({ name }) => name));
+  throw invalid(source.name, `it is not plain which of its columns (${names}) holds the text. Give --text-column.`);
 }
 
 function byName(source: RowSource, columns: Column[], role: 'id' | 'text', notes: Notes): string | undefined {

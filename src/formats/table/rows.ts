@@ -7,11 +7,11 @@ import type { Notes } from '../notes.js';
 import { EmptyFile, figure, tooLarge } from '../problems.js';
 import { askedCellReader, cellReader } from '../text/cell-types.js';
 import { marksIn, pointsAreInDoubt } from '../text/decimal-marks.js';
-import type { ImportFormat, ReadOptions } from '../types.js';
+import type { ImportFormat, ReadOptions, TableOptions } from '../types.js';
 import { isUsualName, isVectorName, pickNamed } from './names.js';
 import { askedLift, foundLift, type Lift, lifter } from './nested.js';
 import { isCsv, isJson, isMissing, RecordMaker, type Spelling } from './record-maker.js';
-import { chooseRoles } from './roles.js';
+import { chooseRoles, chooseTextRoles } from './roles.js';
 import type { Table } from './table.js';
 import { isPlainlyVector } from './vector-cell.js';
 import { chooseVector, noVectors, type VectorColumns } from './vector-column.js';
@@ -60,9 +60,10 @@ export async function takeSample<Item extends { size: number }>(batches: AsyncIt
 }
 
 /** Finds which columns hold what, and turns rows into records accordingly. */
-export function rowTable(source: RowSource, sample: Row[], options: ReadOptions): Table {
+export function rowTable(source: RowSource, sample: Row[], options: TableOptions): Table {
   if (sample.length === 0) throw new EmptyFile(source.name);
-  const found = options.vectorColumn === undefined ? nestedVector(source, sample, options) : undefined;
+  const found =
+    options.vectorColumn === undefined && !options.textOnly ? nestedVector(source, sample, options) : undefined;
   const asked = [options.vectorColumn, options.idColumn, options.textColumn].map((name) => askedLift(sample, name));
   const lifts = [found, ...asked].filter((lift) => lift !== undefined);
   if (lifts.length === 0) return flatTable(source, sample, options);
@@ -91,13 +92,13 @@ function nestedVector(source: RowSource, sample: Row[], options: ReadOptions): L
   return foundLift(source.name, sample, names);
 }
 
-function flatTable(source: RowSource, sample: Row[], options: ReadOptions): Table {
+function flatTable(source: RowSource, sample: Row[], options: TableOptions): Table {
   const columns = columnsOf(source, sample);
-  const vector = chooseVector(source, columns, options);
+  const vector = options.textOnly ? { names: [], spread: false } : chooseVector(source, columns, options);
   if (!vector) throw noVectors(source, columns);
   const inVector = new Set(vector.names);
   const others = columns.filter(({ name }) => !inVector.has(name));
-  const roles = chooseRoles(source, others, sample.length, options);
+  const roles = (options.textOnly ? chooseTextRoles : chooseRoles)(source, others, sample.length, options);
   const metadata = others.filter(
     ({ name }) => name !== roles.id && name !== roles.text && !roles.dropped.includes(name),
   );

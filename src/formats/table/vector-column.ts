@@ -48,7 +48,8 @@ export function noVectors(source: RowSource, columns: Column[]): Error {
   return invalid(
     source.name,
     `it holds no vectors: none of its columns (${quoteAll(columns.map(({ name }) => name))}) holds lists of numbers, all of one length. ` +
-      `If each vector is spread over columns, give --vector-column ${quote(range)}. If it is inside an object, give its path, such as data[0].embedding.`,
+      `If each vector is spread over columns, give --vector-column ${quote(range)}. If it is inside an object, give its path, such as data[0].embedding. ` +
+      'To make vectors from its text, give --embed MODEL.',
   );
 }
 

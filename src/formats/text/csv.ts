@@ -10,22 +10,27 @@ import { EmptyFile, figure, invalid } from '../problems.js';
 import { type Row, rowTable, takeSample } from '../table/rows.js';
 import type { Table } from '../table/table.js';
 import { numberIn } from '../table/vector-cell.js';
-import type { ReadOptions } from '../types.js';
+import type { TableOptions } from '../types.js';
 import { findTop, type Top } from './csv-header.js';
 import { type CsvRow, commonest, csvRows, dialectOf } from './csv-rows.js';
+import { findTextTop, isTextName } from './csv-text-header.js';
 import { openText, type Text } from './lines.js';
 
 const guardedNote =
   'Some cells begin with an apostrophe, which a CSV export adds to what looks like a formula. They are kept as written. ' +
   'JSON Lines and Parquet bring records back exactly.';
 
-export async function openCsv(input: Input, options: ReadOptions): Promise<Table> {
+export async function openCsv(input: Input, options: TableOptions): Promise<Table> {
   const { name } = input;
   const text = await openText(input, options);
-  const dialect = dialectOf(await headOf(text));
+  const head = await headOf(text);
+  // A lone column of text has no delimiter, whatever marks its sentences hold.
+  const isLoneText = options.textOnly && isTextName(/[^\r\n]+/.exec(head)?.[0].replaceAll('"', '') ?? '', options);
+  const dialect = isLoneText ? { delimiter: '\0', spaced: false } : dialectOf(head);
   const start = await takeSample(csvRows(name, text('preview'), dialect));
   if (start.length === 0) throw new EmptyFile(name);
-  const top = findTop(name, start.slice(0, 60), options.header);
+  const first = start.slice(0, 60);
+  const top = options.textOnly ? findTextTop(name, first, options) : findTop(name, first, options.header);
   const body = start.filter((row) => row.at >= top.firstLine);
   const names = namesOf(name, top, body);
   const toRow = (row: CsvRow): Row => ({ ...row, names, cells: toWidth(name, row, names.length) });

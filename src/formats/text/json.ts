@@ -6,12 +6,13 @@ import { quote } from '../../errors.js';
 import type { Input } from '../input.js';
 import { Notes } from '../notes.js';
 import { figure, invalid } from '../problems.js';
+import { isUsualName } from '../table/names.js';
 import { objectOf } from '../table/nested.js';
 import { type Row, type RowSource, rowTable, takeSample } from '../table/rows.js';
 import type { Table } from '../table/table.js';
 import { isPlainObject } from '../table/values.js';
 import { listLength } from '../table/vector-cell.js';
-import type { ReadOptions } from '../types.js';
+import type { ReadOptions, TableOptions } from '../types.js';
 import { recordsIn } from './json-document.js';
 import { JsonSplitter } from './json-splitter.js';
 import { type Line, openText } from './lines.js';
@@ -20,7 +21,7 @@ import { embeddingRows, isBatchReply } from './openai-batch.js';
 
 const justVector = ['vector'];
 
-export async function openJson(input: Input, options: ReadOptions): Promise<Table> {
+export async function openJson(input: Input, options: TableOptions): Promise<Table> {
   const { name } = input;
   const text = await openText(input, options);
   const splitter = new JsonSplitter(name);
@@ -30,7 +31,10 @@ export async function openJson(input: Input, options: ReadOptions): Promise<Tabl
   const source = { name, format, unit: 'line', count: undefined, notes: new Notes(), rows } as const;
   if (sample.length > 0 && isBatchReply(sample[0])) return batchTable(source, sample, options);
   const isOneObject = sample.length === 1 && !splitter.wrapped && sample[0].names !== justVector;
-  const records = isOneObject ? recordsIn(name, objectOf(sample[0]), options) : undefined;
+  const hasText = ({ names, cells }: Row): boolean =>
+    names.some((key, at) => typeof cells[at] === 'string' && (isUsualName(key, 'text') || key === options.textColumn));
+  const isTextRecord = isOneObject && options.textOnly && options.dataset === undefined && hasText(sample[0]);
+  const records = isOneObject && !isTextRecord ? recordsIn(name, objectOf(sample[0]), options) : undefined;
   if (records) return documentTable(name, records, options);
   return { ...rowTable(source, sample, options), bare: sample.every((row) => row.names === justVector) };
 }

@@ -1,0 +1,98 @@
+/** `onyx import` for text that has no vectors yet. */
+import { type Database, OnyxError, plan, recordBytes, type Settings } from '../../index.js';
+import { hasCode } from '../failure.js';
+import { checkAgreement } from '../import-settings.js';
+import { type OpenFlags, resolveOpenOptions } from '../open-options.js';
+import { printable, printJson, printLine, say, warn } from '../output.js';
+import { withOpened } from '../session.js';
+import { type SettingFlags, settingsOf } from '../settings-options.js';
+import { shorten } from '../table.js';
+import { counted, formatCount, formatDuration } from '../units.js';
+import { applyChanges, type Changes, type Corpus } from './changes.js';
+import { type CorpusFlags, readCorpus } from './corpus.js';
+import { loadModel, type Model, modelOf, rememberModel, textSettings } from './model.js';
+
+export interface TextFlags extends OpenFlags, SettingFlags, CorpusFlags {
+  embed?: string;
+  all?: boolean;
+  json?: boolean;
+}
+
+interface Job {
+  name: string;
+  corpus: Corpus;
+  flags: TextFlags;
+}
+
+export async function importText(directory: string, name: string, paths: string[], flags: TextFlags): Promise<void> {
+  const options = await resolveOpenOptions(directory, flags);
+  const startedAt = performance.now();
+  const job = { name, flags, corpus: await readCorpus(paths, flags) };
+  let exists = false;
+  const changes = await withOpened(directory, options, (database) => {
+    exists = true;
+    return importInto(database, job);
+  }).catch(async (error) => {
+    if (exists || !hasCode(error, 'NOT_FOUND')) throw error;
+    // The model comes first, so that a wrong name leaves no database behind.
+    const model = await modelForNew(job);
+    return withOpened(directory, { ...options, create: true }, (database) => createAndFill(database, job, model));
+  });
+  const elapsed = performance.now() - startedAt;
+  if (flags.json) return printJson({ collection: name, ...changes, seconds: Math.round(elapsed) / 1000 });
+  const rest = `${formatCount(changes.unchanged)} unchanged, ${formatCount(changes.removed)} removed`;
+  const imported = counted(changes.imported, 'record');
+  await printLine(`Imported ${imported} into "${printable(name)}" in ${formatDuration(elapsed)}; ${rest}.`);
+}
+
+function noModel(name: string): OnyxError {
+  const remedy = 'Give one, as in --embed Xenova/all-MiniLM-L6-v2. Files of vectors are named, as in FOLDER/*.parquet.';
+  return new OnyxError('INVALID_ARGUMENT', `Text needs a model to make its vectors, and "${name}" has none. ${remedy}`);
+}
+
+async function importInto(database: Database, job: Job): Promise<Changes> {
+  const { name, corpus, flags } = job;
+  if (!(await database.listCollections()).includes(name)) return createAndFill(database, job, await modelForNew(job));
+  const collection = await database.collection(name);
+  const model = await modelOf(collection, flags.embed);
+  if (!model) throw noModel(name);
+  const { settings } = await collection.info();
+  checkAgreement(name, settings, settingsOf(flags));
+  checkSizes(corpus, settings);
+  await rememberModel(collection, model);
+  return applyChanges(collection, corpus, model.embed, flags);
+}
+
+async function modelForNew({ name, corpus, flags }: Job): Promise<Model> {
+  if (flags.embed === undefined) throw noModel(name);
+  if (corpus.passages.size === 0) throw new OnyxError('INVALID_ARGUMENT', 'There is no text to import: all is blank.');
+  const model = await loadModel(flags.embed);
+  // Settings that cannot work are refused before anything is made.
+  plan({ ...textSettings(settingsOf(flags), model), count: corpus.passages.size });
+  return model;
+}
+
+async function createAndFill(database: Database, { name, corpus, flags }: Job, model: Model): Promise<Changes> {
+  const collection = await database.createCollection(name, textSettings(settingsOf(flags), model));
+  try {
+    checkSizes(corpus, (await collection.info()).settings);
+    say(`Creating "${name}" for ${counted(corpus.passages.size, 'record')}, embedded by ${model.name}.`);
+    return await applyChanges(collection, corpus, model.embed, flags);
+  } catch (error) {
+    await database.dropCollection(name).catch(() => {
+      warn(`The new collection "${name}" could not be removed again. "onyx info" shows what it holds.`);
+    });
+    throw error;
+  }
+}
+
+/** The import would refuse such a record too, but only after embedding all that comes before it. */
+function checkSizes({ passages }: Corpus, { maxRecordBytes }: Settings): void {
+  for (const passage of passages.values()) {
+    const bytes = recordBytes(passage);
+    if (bytes <= maxRecordBytes) continue;
+    const sizes = `takes ${formatCount(bytes)} bytes, and the limit is ${formatCount(maxRecordBytes)}`;
+    const remedy = 'Split the text with a smaller --chunk-size, or raise --max-record-bytes.';
+    throw new OnyxError('TOO_LARGE', `The record "${shorten(passage.id, 200)}" ${sizes}. ${remedy}`);
+  }
+}
