@@ -1,5 +1,5 @@
 /** Finds a file's delimiter, and splits its text into rows of cells with csv-parse. */
-import { CsvError, Parser } from 'csv-parse';
+import { CsvError, Parser } from '../../bundled/csv-parse.js';
 import { fileLimits } from '../limits.js';
 import { figure, invalid, tooLarge } from '../problems.js';
 import { countLines, isFence, lineTooLong } from './lines.js';
