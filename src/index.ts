@@ -1,3 +1,5 @@
+export { etcdAnchor } from './cluster/etcd-anchor.js';
+export type { EtcdOptions } from './cluster/etcd-options.js';
 export { generateKey } from './crypto/keys.js';
 export type * from './database/api/audit-types.js';
 export type {

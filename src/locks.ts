@@ -12,6 +12,26 @@ export class Mutex {
   }
 }
 
+/** Runs one task again and again, on demand. Each caller gets a run that begins after its call, and those that wait share it. */
+export class Repeater {
+  private readonly runs = new Mutex();
+  private waiting: Promise<void> | undefined;
+
+  constructor(private readonly task: () => Promise<unknown>) {}
+
+  run(): Promise<void> {
+    this.waiting ??= this.runs.run(async () => {
+      this.waiting = undefined;
+      await this.task();
+    });
+    return this.waiting;
+  }
+
+  whenIdle(): Promise<void> {
+    return this.runs.run(async () => undefined);
+  }
+}
+
 /**
  * Holds a state, and lets many sharers look at it or one owner change it. They get in in the order of their arrival, so
  * that neither kind starves. There is no other way to the state, so the lock cannot be forgotten.

@@ -5,8 +5,12 @@ export class WeakCache<Value extends object> {
     if (!this.values.get(name)?.deref()) this.values.delete(name);
   });
 
+  peek(name: string): Value | undefined {
+    return this.values.get(name)?.deref();
+  }
+
   get(name: string, make: () => Value): Value {
-    const known = this.values.get(name)?.deref();
+    const known = this.peek(name);
     if (known) return known;
     const value = make();
     this.values.set(name, new WeakRef(value));

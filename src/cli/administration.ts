@@ -35,7 +35,9 @@ export function addTarget(command: Command, operand?: { usage: string; descripti
   command.argument('[dir]', 'the database directory');
   if (operand) command.argument(`[${operand.usage.slice(1, -1)}]`, operand.description);
   return addOpenOptions(
-    command.addOption(url.conflicts([...openFlags, 'workMemory']).helpGroup('Opening the database:')),
+    command.addOption(
+      url.conflicts([...openFlags, 'workMemory', 'readOnly', 'etcd']).helpGroup('Opening the database:'),
+    ),
   );
 }
 

@@ -1,8 +1,9 @@
 import { accessSync, constants, existsSync, statSync } from 'node:fs';
 import { dirname, isAbsolute, relative, resolve, sep } from 'node:path';
 import { type Command, Option } from 'commander';
-import { fileAnchor, OnyxError, type OpenOptions } from '../index.js';
+import { etcdAnchor, fileAnchor, OnyxError, type OpenOptions } from '../index.js';
 import { parseCount, parseSize } from './arguments.js';
+import { type EtcdFlags, etcdOf, etcdOptions } from './etcd-options.js';
 import { reasonOf, UsageError } from './failure.js';
 import { type KeySource, readKey } from './key-source.js';
 import { say, warn } from './output.js';
@@ -10,7 +11,7 @@ import { showProgress } from './progress.js';
 import { type S3Flags, s3Flags, s3OptionsFrom } from './s3-options.js';
 
 /** What `addOpenOptions` parses to. */
-export interface OpenFlags extends S3Flags {
+export interface OpenFlags extends S3Flags, EtcdFlags {
   keyFile?: string;
   keyCommand?: string;
   anchorFile?: string;
@@ -18,6 +19,7 @@ export interface OpenFlags extends S3Flags {
   anchor: boolean;
   acceptRollback?: boolean;
   trustCache?: boolean;
+  readOnly?: boolean;
   cacheDir?: string;
   workMemory?: number;
   timing?: OpenOptions['timing'];
@@ -36,9 +38,11 @@ export function addOpenOptions(command: Command): Command {
     ]),
     new Option('--accept-rollback', 'go on from an older copy, and refuse the newer one'),
     new Option('--trust-cache', 'reuse the trees although no anchor vouches for them'),
+    new Option('--read-only', 'open as a replica, beside its writer').conflicts(['acceptRollback', 'trustCache']),
     new Option('--cache-dir <dir>', 'where the trees go (default: DIR/cache; for s3://, ~/.cache/onyx)'),
     new Option('--work-memory <size>', "for builds and compactions (default: half the machine's)").argParser(parseSize),
     ...s3Flags(),
+    ...etcdOptions(),
     new Option('--timing <mode>', 'paced hides how long work takes').choices(['unpaced', 'paced']),
     new Option('--tick-microseconds <n>', 'widen the tick of --timing paced (default: 25)').argParser(parseCount),
   ];
@@ -57,10 +61,10 @@ export function keySourceOf(flags: OpenFlags): KeySource {
 
 /** The anchor file that goes with a key: the one named, or one beside the key file. A command or a pipe has no beside. */
 export function anchorPathOf(flags: OpenFlags, source: KeySource): string | undefined {
-  if (!flags.anchor) return undefined;
+  if (!flags.anchor || flags.etcd) return undefined;
   const isFile = 'file' in source && statSync(source.file).isFile();
   const path = flags.anchorFile ?? (isFile ? `${source.file}.anchor` : undefined);
-  if (path !== undefined) checkWritable(path);
+  if (path !== undefined && !flags.readOnly) checkWritable(path);
   return path;
 }
 
@@ -87,6 +91,7 @@ export async function resolveOpenOptions(directory: string, flags: OpenFlags): P
     throw new UsageError('--tick-microseconds needs --timing paced.');
   }
   const source = keySourceOf(flags);
+  const etcd = etcdOf(flags);
   const key = await readKey(source);
   const anchorPath = anchorPathOf(flags, source);
   for (const path of ['file' in source ? source.file : undefined, anchorPath]) {
@@ -94,14 +99,15 @@ export async function resolveOpenOptions(directory: string, flags: OpenFlags): P
       warn(`${path} lies among the database's files, which the host sees. Keep it on trusted storage.`);
     }
   }
-  if (anchorPath === undefined && flags.anchor) {
+  if (anchorPath === undefined && flags.anchor && !etcd) {
     const slowness = flags.trustCache ? '' : ', and every run rebuilds the trees before it searches';
     warn(`With no --anchor-file, an older copy of the database goes unnoticed${slowness}.`);
   }
   return {
     key,
     create: false,
-    anchor: anchorPath === undefined ? undefined : fileAnchor(anchorPath),
+    readOnly: flags.readOnly,
+    anchor: anchorPath === undefined ? etcd && etcdAnchor(etcd) : fileAnchor(anchorPath),
     acceptRollback: flags.acceptRollback,
     trustCache: flags.trustCache,
     cacheDir: flags.cacheDir,

@@ -11,7 +11,7 @@ export interface Secret {
   collectionId: string;
 }
 
-export type Purpose = 'key-id' | 'manifest' | 'roster' | 'snapshot' | 'frame' | 'seal' | 'spool' | 'hash';
+export type Purpose = 'key-id' | 'manifest' | 'roster' | 'snapshot' | 'frame' | 'seal' | 'spool' | 'hash' | 'link';
 
 /** A new master key: 32 random bytes. Whoever holds it reads the database, and without it nobody can. */
 export function generateKey(): Uint8Array {

@@ -184,7 +184,7 @@ export class OpenCollection implements Collection {
   info(...extra: unknown[]): Promise<Public.CollectionInfo> {
     this.#ignored.warn('info', extra);
     const { allowance, cache, vault } = this.#shared;
-    const parts = { parameters: allowance.parameters, cache, store: vault.site.store };
+    const parts = { parameters: allowance.parameters, cache, vault };
     return this.#call(async (engine) => {
       const background = engine.backgroundWork;
       return { name: this.name, ...(await info(engine.reader, parts)), ...(background && { background }) };

@@ -18,6 +18,7 @@ import { EnginePool } from './engine/pool.js';
 import { compact } from './operations/compact.js';
 import { create } from './operations/create.js';
 import { checkRotation, rotateKey } from './operations/rotate-key.js';
+import type { Replica } from './replica/replica.js';
 import { checkSettings } from './schema/settings.js';
 import { s3OptionsOf } from './stores.js';
 
@@ -25,6 +26,8 @@ const BACKUP_KEYS = ['incremental', 's3'] as const;
 
 export interface DatabaseOptions extends AssemblyOptions {
   unlock: () => Promise<void>;
+  /** Set if it was opened read-only. */
+  replica?: Replica;
   /** For all the collections that are loaded. */
   memoryBytes: number;
   /** The store at a location, for backups. */
@@ -47,14 +50,18 @@ export class OpenDatabase implements Database {
   #closed: Promise<void> | undefined;
 
   constructor(options: DatabaseOptions) {
-    const { vault, allowance, report } = options;
+    const { vault, allowance, report, replica } = options;
     this.#options = options;
-    this.#parts = assemble(options);
+    this.#parts = {
+      ...assemble(options),
+      upstreamOf: replica && ((current) => replica.upstreamOf(current, this.#parts)),
+    };
     // Audits share one scratch directory.
     const turns = { verifications: new Semaphore(32), audits: new Semaphore(1) };
     const pool = new EnginePool(this.#parts, options.memoryBytes);
     this.#pool = pool;
     this.#shared = { vault, cache: this.#parts.cache, calls: this.#calls, pool, allowance, report, ...turns };
+    replica?.start({ pool, whenSettled: () => this.#membership.run(async () => undefined) });
   }
 
   async createCollection(name: string, settings: CollectionSettings, ...extra: unknown[]): Promise<Collection> {
@@ -100,6 +107,10 @@ export class OpenDatabase implements Database {
     });
   }
 
+  refresh(): Promise<void> {
+    return this.#calls.run(async () => this.#options.replica?.refresh());
+  }
+
   async rotateKey(key: Uint8Array, options?: RotateOptions, ...extra: unknown[]): Promise<void> {
     // Release 1.0 ignored a second argument, so only one that says what to rewrite is held to the rules.
     const isUnderstood = isPlainObject(options) && 'rewrite' in options;
@@ -107,7 +118,7 @@ export class OpenDatabase implements Database {
     const masterKey = masterKeyOf(key);
     const rewritten = checkRotation(isUnderstood ? options : {});
     const { vault } = this.#options;
-    if (rewritten !== 'all') return this.#calls.run(() => this.#erase(rewritten, masterKey));
+    if (rewritten !== 'all') return this.#asWriter(() => this.#erase(rewritten, masterKey));
     return this.#changeMembership(() => {
       const ids = vault.entries().map(({ id }) => id);
       return this.#pool.useAll(ids, (engines) => rotateKey(vault, engines, masterKey));
@@ -122,7 +133,7 @@ export class OpenDatabase implements Database {
     const given: BackupOptions = isUnderstood ? optionsOf(options, BACKUP_KEYS, "backup's options") : {};
     const [incremental, s3] = [flag(given.incremental, 'incremental', false), s3OptionsOf(given.s3)];
     const { vault, storeAt, report } = this.#options;
-    return this.#calls.run(async () => backUp(vault, await storeAt(location, s3), incremental, report));
+    return this.#asWriter(async () => backUp(vault, await storeAt(location, s3), incremental, report));
   }
 
   close(...extra: unknown[]): Promise<void> {
@@ -133,6 +144,7 @@ export class OpenDatabase implements Database {
 
   async #shutDown(): Promise<void> {
     await this.#calls.drain();
+    await this.#options.replica?.stop();
     try {
       await this.#pool.close();
       await this.#options.vault.recordHeads();
@@ -166,6 +178,13 @@ export class OpenDatabase implements Database {
   }
 
   #changeMembership<Result>(task: () => Promise<Result>): Promise<Result> {
-    return this.#calls.run(() => this.#membership.run(task));
+    return this.#asWriter(() => this.#membership.run(task));
+  }
+
+  #asWriter<Result>(task: () => Promise<Result>): Promise<Result> {
+    return this.#calls.run(() => {
+      this.#options.replica?.checkWritable();
+      return task();
+    });
   }
 }

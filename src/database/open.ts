@@ -8,7 +8,7 @@ import { nodeDisk } from '../disk/node-disk.js';
 import { PacedDisk } from '../disk/paced-disk.js';
 import { tracedDisk } from '../disk/traced-disk.js';
 import { bestEffort } from '../disk/transfer.js';
-import { hasCode } from '../errors.js';
+import { assert, hasCode } from '../errors.js';
 import { nativeAddon } from '../kernels/addon.js';
 import { type Anchor, memoryAnchor } from '../vault/anchor.js';
 import { type Custody, WriteBrake } from '../vault/custody.js';
@@ -21,6 +21,8 @@ import { reportTo } from './api/progress.js';
 import type { Notice } from './api/types.js';
 import { OpenDatabase } from './database.js';
 import { DEFAULT_PARAMETERS, type Parameters } from './planning/capacity.js';
+import { checkReadOnly, openReplica, type ReplicaInternals } from './replica/open-replica.js';
+import { Standby, type StandbyParts } from './replica/standby.js';
 import { storedLayout } from './schema/description.js';
 import { cachePlace, s3OptionsOf, storeAt } from './stores.js';
 import { clockFor, pacedAnchor } from './timing/options.js';
@@ -29,6 +31,7 @@ import { pacedDatabase } from './timing/paced-handles.js';
 const OPTION_KEYS = [
   'key',
   'create',
+  'readOnly',
   'cacheDir',
   's3',
   'anchor',
@@ -44,7 +47,7 @@ const OPTION_KEYS = [
 ] as const;
 
 /** What tests and benchmarks replace. The public API cannot reach it. */
-export interface Internals {
+export interface Internals extends ReplicaInternals {
   disk?: Disk;
   random?: Random;
   time?: Time;
@@ -104,6 +107,8 @@ export async function openWith(path: string, options: OpenOptions, internals: In
 async function openAt(location: string, options: OpenOptions, internals: Internals, clock?: Clock): Promise<Database> {
   const key = masterKeyOf(options.key);
   const create = flag(options.create, 'create', true);
+  const readOnly = flag(options.readOnly, 'readOnly', false);
+  if (readOnly) checkReadOnly(options);
   const acceptRollback = flag(options.acceptRollback, 'acceptRollback', false);
   const cacheRoot = options.cacheDir === undefined ? undefined : resolve(pathOf(options.cacheDir, 'cacheDir'));
   const onIo = observerOf(options.onIo, 'onIo');
@@ -127,20 +132,31 @@ async function openAt(location: string, options: OpenOptions, internals: Interna
   const store = await storeAt(location, access);
   const custody = custodyOf(store.location, options, shared.notify, clock);
   const rules = { create, checkEntry: storedLayout, mostInManifest: shared.allowance.parameters.mostInManifest };
+  const database = { ...shared, disk, storeAt: (other: string, s3 = access.s3) => storeAt(other, { ...access, s3 }) };
+  if (readOnly) {
+    // The anchor in memory knows only of this process's own writes.
+    const vault = { store, key, random, ...rules, anchor: options.anchor && custody.anchor, notify: shared.notify };
+    const custodyWith = (anchor: Anchor): Custody => custodyOf(store.location, { key, anchor }, shared.notify, clock);
+    return openReplica({ vault, database, cacheRoot, custodyWith }, internals);
+  }
   const { vault, unlock } = await openVault({ store, key, random, custody, ...rules });
   try {
     if (acceptRollback) await acceptInEveryLog(vault);
     const cacheDirectory = await cachePlace(vault.site, disk, cacheRoot);
-    const places = {
-      disk,
-      cacheDirectory,
-      storeAt: (other: string, s3 = access.s3) => storeAt(other, { ...access, s3 }),
-    };
-    return new OpenDatabase({ ...shared, ...places, vault, unlock });
+    return new OpenDatabase({ ...database, cacheDirectory, vault, unlock });
   } catch (error) {
     await bestEffort(unlock());
     throw error;
   }
+}
+
+/** A replica that can be made the writer. */
+export async function openStandby(path: string, options: OpenOptions, internals: Internals = {}): Promise<Standby> {
+  const found: StandbyParts[] = [];
+  const onStandby = (parts: StandbyParts): void => void found.push(parts);
+  const database = await openWith(path, { ...options, create: false, readOnly: true }, { ...internals, onStandby });
+  assert(found[0], 'a read-only open makes a replica');
+  return new Standby(database, found[0]);
 }
 
 /** Opens the database in a directory or at `s3://bucket/prefix`, and creates it if it is new. Collections are read only when they are used. */

@@ -39,6 +39,13 @@ export class Aliases {
     return this.#table;
   }
 
+  /** Another process has changed them. Until the new table has been read, the old one answers. */
+  readAgain(): Promise<void> {
+    return this.holding(async () => {
+      this.#table = Promise.resolve(await this.#read());
+    });
+  }
+
   /** Runs work that takes or frees a name while no alias changes. */
   holding<Result>(work: () => Promise<Result>): Promise<Result> {
     return this.#turns.run(work);

@@ -37,8 +37,7 @@ declare module 'fastify' {
 }
 
 const jsonType = 'application/json; charset=utf-8';
-/** Well under the five minutes after which Node's `fetch` gives up on a silent server. */
-const heartbeatMilliseconds = 30_000;
+const { heartbeatMilliseconds } = serverLimits;
 
 export function createApp(service: Service, queue: RequestQueue): FastifyInstance {
   const app = createFastify(service);
@@ -46,6 +45,7 @@ export function createApp(service: Service, queue: RequestQueue): FastifyInstanc
   app.decorateRequest('refusal', undefined);
   app.decorateRequest('grant');
   addAdmission(app, service, queue);
+  service.replication?.attach(app, service, queue);
   addBodyParser(app, service, queue);
   app.setErrorHandler((error, request, reply) => sendRefusal(error, request, reply, service));
   app.setNotFoundHandler(async (request) => refuseUnknownRoute(request.method, request.url));

@@ -1,5 +1,6 @@
 import { BlockList, isIP } from 'node:net';
 import { type CollectionSettings, limits, OnyxError, plan } from '../index.js';
+import { type ClusterOptions, checkCluster } from './replication/cluster-options.js';
 
 export interface ServerOptions {
   host: string;
@@ -15,6 +16,8 @@ export interface ServerOptions {
   allowedHosts: string[];
   /** The one directory under which backups may be made. */
   backupDirectory?: string;
+  /** Makes this one of several servers that elect a writer. */
+  cluster?: ClusterOptions;
   maxBodyBytes: number;
   /** The most that the points of one request could take, were each as large as its collection allows. */
   maxReplyBytes: number;
@@ -106,6 +109,8 @@ export const serverLimits = Object.freeze({
   /** For the next bytes of a body to arrive, and for a client to take the next bytes of a long reply. */
   bodyStallMilliseconds: 10_000,
   replyStallMilliseconds: 30_000,
+  /** Between the signs of life of a slow request. Well under the time after which a client gives up on a silent server. */
+  heartbeatMilliseconds: 5000,
   /** When the server stops: for all connections to end, and for them to end after the last reply. */
   drainMilliseconds: 30_000,
   flushMilliseconds: 2000,
@@ -124,6 +129,7 @@ function isLoopback(host: string): boolean {
 export function checkOptions(options: ServerOptions): void {
   checkKeys(options);
   checkExposure(options);
+  if (options.cluster) checkCluster(options.cluster);
   plan({ count: 1, dimensions: 1, ...withDefaults(options.newCollections) });
   if (options.maxFilterUpdates > serverLimits.batchPoints) {
     throw new OnyxError('INVALID_ARGUMENT', `--max-filter-updates can be at most ${serverLimits.batchPoints}.`);

@@ -32,6 +32,9 @@ const reasons = {
   internal: [500, 'IO'],
   busy: [503, 'BUSY'],
   not_ready: [503, 'BUSY'],
+  no_writer: [503, 'BUSY'],
+  writer_lost: [503, 'IO'],
+  behind: [503, 'BUSY'],
   closing: [503, 'CLOSED'],
   full: [507, 'FULL'],
 } as const satisfies Record<string, readonly [number, ErrorCode]>;
@@ -101,6 +104,7 @@ const reasonsByCode: Partial<Record<ErrorCode, Reason>> = {
   TOO_LARGE: 'too_large',
   FULL: 'full',
   BUSY: 'busy',
+  LOCKED: 'writer_lost',
   CLOSED: 'closing',
 };
 

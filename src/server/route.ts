@@ -3,6 +3,7 @@ import type { Access } from './access.js';
 import type { Grant } from './grant.js';
 import type { Monitor } from './monitor.js';
 import type { ServerOptions } from './options.js';
+import type { Replication } from './replication/replication.js';
 import type { ServedCollections } from './served-collections.js';
 
 /** What all routes share. */
@@ -11,6 +12,8 @@ export interface Service {
   collections: ServedCollections;
   monitor: Monitor;
   options: ServerOptions;
+  /** Set if other processes have the database open too. */
+  replication?: Replication;
   /** `loading` until the aliases have been read, and under `preload` until each collection has loaded or failed to. */
   phase: 'loading' | 'ready' | 'closing';
 }
@@ -35,6 +38,8 @@ export interface Route<Body = never> {
   body?: object;
   /** Set for a route about the server itself: it answers in this type, with no envelope, even when the queue is full. */
   plain?: string;
+  /** Set for a route that each server answers for itself, without catching up. */
+  isLocal?: boolean;
   /** Set for work that may outlast a client's patience with a silent connection. */
   slow?: boolean;
   handle(call: Call<Body>, service: Service): unknown;

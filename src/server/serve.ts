@@ -1,7 +1,8 @@
 import { createSecureContext } from 'node:tls';
-import { OnyxError, type OpenOptions, open } from '../index.js';
+import { type Database, OnyxError, type OpenOptions, open } from '../index.js';
 import { Monitor } from './monitor.js';
 import type { ServerOptions } from './options.js';
+import { Replication } from './replication/replication.js';
 import { startServer } from './server.js';
 
 const stopSignals = ['SIGTERM', 'SIGINT', 'SIGHUP'] as const;
@@ -16,21 +17,31 @@ export async function serve(
   checkCertificate(options);
   const monitor = new Monitor(logLevel);
   const stopped = nextSignal();
-  const database = await open(directory, {
+  const { database, replication } = await openFor(directory, options, {
     ...openOptions,
-    create: true,
+    create: !openOptions.readOnly,
     onIo: monitor.onIo,
     onProgress: undefined,
     onNotice: ({ code, message }) => monitor.log.warn({ code }, message),
   });
   try {
-    const server = await startServer(database, options, monitor);
+    const server = await startServer(database, options, monitor, replication);
     monitor.log.info({ signal: await stopped }, 'draining');
     await server.close();
   } finally {
-    await database.close();
+    await (replication ?? database).close();
   }
   monitor.log.info('closed');
+}
+
+async function openFor(
+  directory: string,
+  { cluster }: ServerOptions,
+  options: OpenOptions,
+): Promise<{ database: Database; replication?: Replication }> {
+  if (!cluster && !options.readOnly) return { database: await open(directory, options) };
+  const replication = await Replication.open(directory, options, cluster);
+  return { database: replication.database, replication };
 }
 
 function checkCertificate({ tls }: ServerOptions): void {

@@ -43,8 +43,8 @@ export interface Served {
 const MOST_KNOWN = 4096;
 
 /**
- * The database's collections as the routes see them. Their settings are cached. That is safe because no other process
- * can open the database, and every change in this one goes through this class.
+ * The database's collections as the routes see them. Their settings are cached. That is safe because every change in this
+ * process goes through this class, and a replica tells it of those that another process makes.
  */
 export class ServedCollections {
   readonly aliases: Aliases;
@@ -81,6 +81,13 @@ export class ServedCollections {
     if (this.#known.size > MOST_KNOWN) this.#known.delete(this.#known.keys().next().value as string);
     found.catch(() => this.#known.get(name) === found && this.#known.delete(name));
     return found;
+  }
+
+  /** Another process has changed a collection's records, or its settings too; or with no name, which collections there are. */
+  forget(name: string | undefined, keepsSettings: boolean): void {
+    if (name === undefined) this.#known.clear();
+    else if (!keepsSettings) this.#known.delete(name);
+    if (name !== undefined) this.#shared.peek(name)?.noteUnseenWrites();
   }
 
   async names(): Promise<string[]> {
@@ -148,6 +155,7 @@ export class ServedCollections {
       const { settings } = await collection.info();
       const { qdrant } = settings.properties;
       const state = isObject(qdrant) ? qdrant : {};
+      if (this.#shared.peek(name)?.collection !== collection) this.#shared.forget(name);
       const shared = this.#shared.get(name, () => new SharedState(collection));
       return { collection, settings, state, spaces: spacesOf(settings, state), shared };
     } catch (error) {

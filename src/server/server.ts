@@ -10,6 +10,7 @@ import { watchBackgroundWork } from './background-work.js';
 import type { Monitor } from './monitor.js';
 import { checkOptions, type ServerOptions, serverLimits } from './options.js';
 import { RequestQueue } from './queue.js';
+import type { Replication } from './replication/replication.js';
 import type { Service } from './route.js';
 import { ServedCollections } from './served-collections.js';
 import { loadCollections } from './start-up.js';
@@ -27,6 +28,7 @@ export async function startServer(
   database: Database,
   options: ServerOptions,
   monitor: Monitor,
+  replication?: Replication,
 ): Promise<RunningServer> {
   checkOptions(options);
   const service: Service = {
@@ -34,11 +36,16 @@ export async function startServer(
     collections: new ServedCollections(database),
     monitor,
     options,
+    replication,
     phase: 'loading',
   };
   const queue = new RequestQueue(options);
   const app = createApp(service, queue);
   const url = await listen(app, options);
+  await service.replication?.start(service).catch(async (error) => {
+    await app.close();
+    throw error;
+  });
   monitor.watch('onyx_queue_length', 'Requests arriving, waiting or running.', () => queue.length);
   monitor.watch('onyx_ready', 'Whether /readyz answers 200.', () => Number(service.phase === 'ready'));
   monitor.watch('process_resident_memory_bytes', 'Resident memory.', () => process.memoryUsage.rss());

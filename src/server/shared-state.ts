@@ -27,6 +27,11 @@ export class SharedState {
     this.#hasBarePoints = true;
   }
 
+  /** Another process has written. */
+  noteUnseenWrites(): void {
+    this.#hasBarePoints ||= undefined;
+  }
+
   /** Whether some point may lack its dense vector. In most collections none does, and a search then needs no filter. */
   async mayHaveBarePoints(): Promise<boolean> {
     if (this.#hasBarePoints === undefined) {

@@ -12,6 +12,11 @@ export interface Anchor {
   compareAndSwap(name: string, old: Uint8Array | undefined, next: Uint8Array): Promise<boolean> | boolean;
 }
 
+/** One that also knows whether a writer has been elected. An open asks it before it takes a lock away from anyone. */
+export interface ElectingAnchor extends Anchor {
+  checkMayWrite?(databaseId: string): Promise<void>;
+}
+
 export function sameValue(left: Uint8Array | undefined, right: Uint8Array | undefined): boolean {
   return left && right ? Buffer.compare(left, right) === 0 : left === right;
 }
@@ -90,6 +95,14 @@ export class AnchorMark {
     return this.value ? Number(this.value.readBigUInt64LE(0)) : 0;
   }
 
+  get hash(): string {
+    return this.value?.toString('hex', NUMBER_BYTES, MARK_BYTES - 1) ?? '';
+  }
+
+  get isEmpty(): boolean {
+    return !this.value;
+  }
+
   get sealed(): boolean {
     return this.value?.at(-1) === 1;
   }
@@ -105,9 +118,7 @@ export class AnchorMark {
   standingOf({ commit, hash }: CommitId): Standing {
     if (!this.value) return 'first';
     if (commit > this.commit) return 'ahead';
-    return commit === this.commit && hash === this.value.toString('hex', NUMBER_BYTES, MARK_BYTES - 1)
-      ? 'same'
-      : 'behind';
+    return commit === this.commit && hash === this.hash ? 'same' : 'behind';
   }
 
   /** The error for a commit that is `behind`. */

@@ -1,5 +1,5 @@
 import { OnyxError } from '../errors.js';
-import type { Anchor } from './anchor.js';
+import type { ElectingAnchor } from './anchor.js';
 
 export interface VaultNotice {
   code: 'NEW_ANCHOR' | 'ROLLBACK_ACCEPTED' | 'TORN_WRITE_DROPPED' | 'MANIFEST_REPAIRED';
@@ -8,7 +8,7 @@ export interface VaultNotice {
 
 /** What the manifest and the logs share in guarding commits. */
 export interface Custody {
-  anchor: Anchor;
+  anchor: ElectingAnchor;
   acceptRollback: boolean;
   notify: (notice: VaultNotice) => void;
   brake: WriteBrake;
@@ -20,12 +20,15 @@ export interface Custody {
  */
 export class WriteBrake {
   private failure: { cause: unknown } | undefined;
+  /** Set in a replica, which is stopped with no failure. It makes the error for a write. */
+  refusal: (() => OnyxError) | undefined;
 
   get engaged(): boolean {
-    return this.failure !== undefined;
+    return this.failure !== undefined || this.refusal !== undefined;
   }
 
   check(): void {
+    if (this.refusal) throw this.refusal();
     if (!this.failure) return;
     throw new OnyxError('IO', 'An earlier commit failed, so writes have stopped. Reopen the database.', this.failure);
   }

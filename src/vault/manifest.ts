@@ -40,6 +40,8 @@ export interface ManifestEntry {
   snapshots: [{ file: string; salt: string; bytes: number; commit: number }];
   /** `head` is where the log ended when the manifest was written. Damage before it is never a torn write. */
   logs: [{ file: string; head: LogHead }];
+  /** After a checkpoint: the collection at the `end` of that `log` is the same as at `start` in this one, or before any frame. */
+  continues?: { log: string; end: LogHead; start?: LogHead };
 }
 
 /** A part of the roster that lies in files of its own. `bytes` is its length before sealing. */

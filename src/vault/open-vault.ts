@@ -38,6 +38,16 @@ async function holdsVaultFiles(store: VaultStore, names: string[]): Promise<bool
   return names.some((name) => isDataFile(name) || copies.includes(name));
 }
 
+function noManifest({ location }: VaultStore): OnyxError {
+  return new OnyxError('CORRUPT', `${location} holds a database's files but no manifest. Restore a backup.`);
+}
+
+/** The error for a place where no manifest was found. */
+export async function whyNoManifest(store: VaultStore): Promise<OnyxError> {
+  const names = (await unlessMissing(store.list())) ?? [];
+  return (await holdsVaultFiles(store, names)) ? noManifest(store) : noDatabase(store);
+}
+
 /** What the anchor holds for a path: which database lives there. */
 function tenantOf(databaseId: string): CommitId {
   return { commit: 0, hash: sha256(databaseId).toString('hex') };
@@ -47,7 +57,10 @@ function tenantOf(databaseId: string): CommitId {
  * The oldest state of a database is an empty directory, which has no id to look up. So the anchor also remembers the
  * path, and neither a wiped directory nor another database put in its place passes for the real one.
  */
-async function checkPlace({ custody, store }: VaultOptions, databaseId: string): Promise<AnchorMark> {
+export async function checkPlace(
+  { custody, store }: Pick<VaultOptions, 'custody' | 'store'>,
+  databaseId: string,
+): Promise<AnchorMark> {
   const place = await AnchorMark.read(custody.anchor, `place/${sha256(store.location).toString('hex', 0, 16)}`);
   if (place.standingOf(tenantOf(databaseId)) === 'behind' && !custody.acceptRollback) {
     throw rolledBack(
@@ -122,9 +135,7 @@ async function openLocked(options: VaultOptions, names: string[]): Promise<Vault
   const { store, key, random } = options;
   const found = await findManifest(store, key);
   if (found) found.manifest.collections.forEach(options.checkEntry);
-  else if (await holdsVaultFiles(store, await store.list())) {
-    throw new OnyxError('CORRUPT', `${store.location} holds a database's files but no manifest. Restore a backup.`);
-  }
+  else if (await holdsVaultFiles(store, await store.list())) throw noManifest(store);
   const databaseId = found?.master.databaseId ?? random.bytes(DATABASE_ID_BYTES).toString('hex');
   const place = await checkPlace(options, databaseId);
   const vault = found ? await resumeVault(options, found) : await createVault(options, databaseId);
@@ -137,13 +148,16 @@ async function openLocked(options: VaultOptions, names: string[]): Promise<Vault
 
 /** Locks the store, and opens or creates the vault in it. The caller releases the lock. */
 export async function openVault(options: VaultOptions): Promise<{ vault: Vault; unlock: () => Promise<void> }> {
-  const { store, create } = options;
+  const { store, create, custody } = options;
   if (create) await store.make();
   const names = (await unlessMissing(store.list())) ?? [];
   if (!create && !(await holdsVaultFiles(store, names))) throw noDatabase(store);
   // A vault that is refused, as one of a later version is, does not even gain a lock file.
-  if (!names.includes(LOCK_FILE))
-    (await findManifest(store, options.key))?.manifest.collections.forEach(options.checkEntry);
+  if (!names.includes(LOCK_FILE) || custody.anchor.checkMayWrite) {
+    const found = await findManifest(store, options.key);
+    found?.manifest.collections.forEach(options.checkEntry);
+    if (found) await custody.anchor.checkMayWrite?.(found.master.databaseId);
+  }
   const lock = await store.lock();
   try {
     return { vault: await openLocked(options, names), unlock: () => lock.release() };

@@ -85,15 +85,21 @@ export class Roster {
   }
 
   /** Takes up a manifest, reading only the sheets that are new. A failure changes nothing. */
-  async follow({ collections, dropped = [], sheets = [] }: Manifest, master: Secret): Promise<void> {
+  async follow(manifest: Manifest, master: Secret, afresh = false): Promise<void> {
+    const { collections, dropped = [], sheets = [] } = manifest;
     const firstNew = sheets.findIndex(({ token }, position) => token !== this.held[position]?.sheet.token);
-    const kept = firstNew < 0 ? sheets.length : firstNew;
+    const kept = afresh ? 0 : firstNew < 0 ? sheets.length : firstNew;
     const read: Listing[][] = [];
     for (const sheet of sheets.slice(kept)) {
       const { listings, isWhole } = await readSheet(this.site, master, sheet);
       this.isDamaged ||= !isWhole;
       read.push(listings);
     }
+    const recent = [
+      ...dropped.map((id): Listing => [id, undefined]),
+      ...collections.map((one): Listing => [one.id, one]),
+    ];
+    if (kept > 0 && !this.isSupersededBy([...read.flat(), ...recent], kept)) return this.follow(manifest, master, true);
     // The oldest sheet does not name what was dropped before it, so all that came earlier is forgotten.
     if (kept === 0) for (const table of [this.byId, this.idsByName]) table.clear();
     this.held.length = kept;
@@ -101,10 +107,6 @@ export class Roster {
       this.take(listings);
       this.held.push({ sheet: sheets[kept + position], ids: listings.map(([id]) => id) });
     }
-    const recent = [
-      ...dropped.map((id): Listing => [id, undefined]),
-      ...collections.map((one): Listing => [one.id, one]),
-    ];
     this.take(recent);
     this.recentIds = recent.map(([id]) => id);
   }
@@ -139,6 +141,12 @@ export class Roster {
     this.held = held;
     this.recentIds = written ? [] : [...changes.keys()].filter((id) => held.length > 0 || this.byId.has(id));
     return replaced;
+  }
+
+  /** A later manifest speaks again of all that is not in the sheets that it keeps. One that has been restored may not. */
+  private isSupersededBy(listings: Listing[], kept: number): boolean {
+    const named = new Set(listings.map(([id]) => id));
+    return [...this.held.slice(kept).flatMap(({ ids }) => ids), ...this.recentIds].every((id) => named.has(id));
   }
 
   private take(listings: Iterable<Listing>): void {

@@ -3,7 +3,7 @@ import { assert, hasCode, OnyxError } from '../errors.js';
 import { Mutex } from '../locks.js';
 import type { AnchorMark } from './anchor.js';
 import type { Custody } from './custody.js';
-import { findManifest } from './find-manifest.js';
+import { type FoundManifest, findManifest } from './find-manifest.js';
 import { emptyHead } from './frame.js';
 import { KeptFiles } from './kept-files.js';
 import { Log } from './log.js';
@@ -40,8 +40,8 @@ export interface VaultState extends Pick<Manifest, 'version' | 'commit'> {
 
 /** A database's truth: the roster, and the log of each collection that is in use. */
 export class Vault {
-  readonly roster: Roster;
-  private readonly mark: AnchorMark;
+  roster: Roster;
+  private mark: AnchorMark;
   private readonly mostInManifest: number;
   private readonly switches = new Mutex();
   private readonly logs = new Map<string, Log>();
@@ -55,7 +55,7 @@ export class Vault {
 
   constructor(
     readonly site: Site,
-    private readonly custody: Custody,
+    private custody: Custody,
     state: VaultState,
   ) {
     this.roster = state.roster;
@@ -70,6 +70,15 @@ export class Vault {
   /** Whether a failed commit has stopped all further ones. */
   get stopped(): boolean {
     return this.custody.brake.engaged;
+  }
+
+  /** Whether this is a replica's, which only `follow` changes. */
+  get isFollowing(): boolean {
+    return this.custody.brake.refusal !== undefined;
+  }
+
+  get masterSecret(): Secret {
+    return this.master;
   }
 
   checkWritable(): void {
@@ -192,6 +201,38 @@ export class Vault {
     return this.switches.run(() => this.findHead(id));
   }
 
+  /** Makes this a replica's vault. A commit that has begun still runs to its end. */
+  stopWriting(refusal: () => OnyxError): void {
+    this.custody.brake.refusal = refusal;
+  }
+
+  follow({ manifest, master }: FoundManifest): Promise<void> {
+    return this.switches.run(async () => {
+      if (this.isFollowing) await this.roster.follow(manifest, master);
+    });
+  }
+
+  /** Makes this the writer's vault, with the state of one that has just been opened. `onSwitch` runs at that very moment. */
+  takePlaceOf(opened: Vault, onSwitch: () => void): Promise<void> {
+    return this.switches.run(async () => {
+      for (const table of [this.logs, this.restingHeads]) table.clear();
+      [this.roster, this.custody, this.mark] = [opened.roster, opened.custody, opened.mark];
+      [this.master, this.version, this.commitNumber] = [opened.master, opened.version, opened.commitNumber];
+      onSwitch();
+    });
+  }
+
+  /** Lets the recovery of a log start from a head that the anchor has covered, so that it need not read what came before. */
+  noteHead({ id, logs }: ManifestEntry, head: LogHead): void {
+    const [known] = this.withHead(this.entry(id)).logs;
+    if (!this.logs.has(id) && known.file === logs[0].file && head.bytes > known.head.bytes)
+      this.restingHeads.set(id, head);
+  }
+
+  whenIdle(): Promise<void> {
+    return this.switches.run(async () => undefined);
+  }
+
   private async findHead(id: string): Promise<void> {
     if (this.logs.has(id) || this.restingHeads.has(id)) return;
     const entry = this.entry(id);
@@ -200,6 +241,8 @@ export class Vault {
   }
 
   private async openLog(id: string): Promise<Log> {
+    // Recovery may cut the log and move the anchor.
+    if (this.isFollowing) this.checkWritable();
     const log = this.logs.get(id) ?? (await Log.open(this.site, this.custody, this.withHead(this.entry(id))));
     this.logs.set(id, log);
     this.restingHeads.delete(id);

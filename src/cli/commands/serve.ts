@@ -1,15 +1,16 @@
-import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { type Command, InvalidArgumentError, Option } from 'commander';
+import { type Command, Option } from 'commander';
 import { OnyxError } from '../../index.js';
 import { isBucket } from '../../location.js';
 import { checkOptions, defaultOptions, type ServerOptions } from '../../server/options.js';
 import { addExamples, collect, parseCount, parseSize } from '../arguments.js';
-import { reasonOf, UsageError } from '../failure.js';
-import { addOpenOptions, isInside, type OpenFlags, resolveOpenOptions } from '../open-options.js';
+import { addClusterOptions, type ClusterFlags, clusterOf, parsePort } from '../cluster-options.js';
+import { readPem } from '../etcd-options.js';
+import { UsageError } from '../failure.js';
+import { addOpenOptions, isInside, resolveOpenOptions } from '../open-options.js';
 import { addStorageOptions, parseFilterField, type SettingFlags, settingsOf } from '../settings-options.js';
 
-interface ServeFlags extends OpenFlags, SettingFlags {
+interface ServeFlags extends ClusterFlags, SettingFlags {
   host: string;
   port: number;
   tlsCert?: string;
@@ -71,7 +72,7 @@ export function addServeCommand(program: Command): void {
     .option('--max-tags <n>', 'the most values in one keyword field of a point', parseCount)
     .option('--ignore-sparse-vectors', 'accept sparse vectors and drop them')
     .action(run);
-  addOpenOptions(addStorageOptions(command));
+  addOpenOptions(addClusterOptions(addStorageOptions(command)));
   addExamples(command, 'onyx serve ./data', 'onyx serve ./data --record-layout padded --auto-filter');
 }
 
@@ -107,7 +108,8 @@ function serverOptionsOf(flags: ServeFlags): ServerOptions {
     maxQueue,
     maxResults,
     maxFilterUpdates,
-    preload: flags.preload,
+    cluster: clusterOf(flags),
+    preload: flags.preload ?? flags.etcd !== undefined,
     ignoreSparseVectors: flags.ignoreSparseVectors ?? false,
     newCollections: { ...settingsOf(flags), ...(flags.textIndex && { textIndex: { fields: usualTextKeys } }) },
   };
@@ -117,17 +119,4 @@ function readTls({ tlsCert, tlsKey }: ServeFlags): ServerOptions['tls'] {
   if (tlsCert === undefined && tlsKey === undefined) return undefined;
   if (tlsCert === undefined || tlsKey === undefined) throw new UsageError('Give both --tls-cert and --tls-key.');
   return { cert: readPem(tlsCert), key: readPem(tlsKey) };
-}
-
-function readPem(path: string): Buffer {
-  try {
-    return readFileSync(path);
-  } catch (cause) {
-    throw new OnyxError('IO', `Cannot read ${path}: ${reasonOf(cause)}.`, { cause });
-  }
-}
-
-function parsePort(text: string): number {
-  if (/^\d{1,5}$/.test(text) && Number(text) <= 65_535) return Number(text);
-  throw new InvalidArgumentError('Give a port from 0 to 65535.');
 }

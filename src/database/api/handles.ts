@@ -44,6 +44,8 @@ export interface OpenOptions {
   key: Uint8Array;
   /** Whether to make a new database where there is none. Default true; with false that is `NOT_FOUND`. */
   create?: boolean;
+  /** Opens a replica, which takes no lock, writes nothing to the vault, and follows the writer. A write is refused. */
+  readOnly?: boolean;
   /** Where the trees go: fast storage that may be wiped. Default: `cache` in the database directory; for a bucket, `~/.cache/onyx`. */
   cacheDir?: string;
   /** How to reach `s3://` locations, the database's and those of its backups. Default: by the `AWS_*` variables. */
@@ -101,7 +103,7 @@ export interface DatabaseInfo {
   timing?: TimingCounts;
 }
 
-/** An open database. One process holds it at a time. */
+/** An open database. One process at a time writes to it. */
 export interface Database {
   /** Present under paced timing. Runs a task that makes calls, and hides how long it works between and after them. */
   pace?<Result>(task: () => Promise<Result> | Result): Promise<Result>;
@@ -115,6 +117,8 @@ export interface Database {
   dropCollection(name: string): Promise<void>;
   /** Counts of collections, and their memory. It reads nothing. */
   info(): Promise<DatabaseInfo>;
+  /** On a replica, makes every write that has been acknowledged visible. The writer has them all already. */
+  refresh(): Promise<void>;
   /** Changes the master key. Destroying the old one then erases dropped collections, and what was deleted from rewritten ones. */
   rotateKey(key: Uint8Array, options?: RotateOptions): Promise<void>;
   /** Copies all collections, as of one moment, into a new or empty directory or `s3://bucket/prefix`, and verifies the copy. */

@@ -62,6 +62,15 @@ export class Background {
     running?.resolve();
   }
 
+  /** Gives up the job, and all that was known of what is due. A caller who asked for it gets `reason`. */
+  async cancel(reason: Error): Promise<void> {
+    const { running } = this;
+    this.rowsLeft = undefined;
+    if (running?.job.order.request) running.reject(reason);
+    if (running) await this.end(running.job.cancel());
+    this.retryAt = 0;
+  }
+
   /** No call has failed, and the log holds every write, so the operator only gets a warning. */
   postpone(error: unknown): void {
     this.retryAt = performance.now() + RETRY_MS;

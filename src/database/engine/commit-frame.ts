@@ -49,7 +49,7 @@ function recover(visible: Visible, activation: Activation, failure: Failure): vo
 }
 
 /** Readers go on meanwhile. The next write waits for the words to be read, so that they cannot pile up, but for no merge. */
-async function indexWords({ resident }: Serving): Promise<void> {
+export async function indexWords({ resident }: Serving): Promise<void> {
   await resident.terms.catchUp();
   // A merge that fails changes nothing, and is tried again after the next commit.
   resident.terms

@@ -38,8 +38,20 @@ export interface Reader {
   scan(): Promise<Scanner>;
 }
 
+/** Where a replica gets a collection, in place of the writer's own log and seal. */
+export interface Upstream {
+  newest(): Promise<Version>;
+  load(version: Version): Promise<Serving>;
+  /** Runs `task` again if it has failed on files that the writer has replaced since. */
+  retrying<Result>(task: () => Promise<Result>): Promise<Result>;
+  /** Begins a writer's turn. It fails unless this process is the writer, and brings the collection to the end of its log. */
+  beforeWrite(): Promise<void>;
+  close(): Promise<void>;
+}
+
 export class Current implements Reader {
   layout: Layout;
+  readonly upstream: Upstream | undefined;
   /** Only for measuring it. Calls get theirs through the gate. */
   private loaded: Serving | undefined;
   private readonly gate = new Gate<Visible>({ version: undefined, serving: undefined });
@@ -53,8 +65,10 @@ export class Current implements Reader {
     private readonly vault: Vault,
     private readonly loader: Loader,
     private readonly activation: Activation,
+    upstreamOf?: (current: Current) => Upstream,
   ) {
     this.layout = storedLayout(vault.entry(id));
+    this.upstream = upstreamOf?.(this);
   }
 
   readonly isInUse = (): boolean => performance.now() - this.lastUseAt < IN_USE_MS;
@@ -77,7 +91,7 @@ export class Current implements Reader {
       if (used && ++failedTrees > MOST_FAILED_TREES) {
         throw new OnyxError('IO', 'The trees fail as fast as they are loaded. Check their disk.');
       }
-      await this.switching(() => this.gate.exclusive((visible) => this.ensureServing(visible)));
+      await this.retrying(() => this.switching(() => this.gate.exclusive((visible) => this.ensureServing(visible))));
     }
   }
 
@@ -86,7 +100,7 @@ export class Current implements Reader {
   }
 
   scan(): Promise<Scanner> {
-    return this.withVersion((version) => this.loader.scan(version));
+    return this.retrying(() => this.withVersion((version) => this.loader.scan(version)));
   }
 
   postingsRung(): Promise<number | undefined> {
@@ -106,6 +120,11 @@ export class Current implements Reader {
 
   isServing(): Promise<boolean> {
     return this.gate.shared(async ({ serving }) => serving !== undefined);
+  }
+
+  /** Runs `task` beside readers, on whatever is visible. It loads nothing. */
+  peek<Result>(task: (visible: Readonly<Visible>) => Promise<Result>): Promise<Result> {
+    return this.gate.shared(task);
   }
 
   /** Runs a switch of the manifest that concerns this collection. Readers of loaded trees go on meanwhile. */
@@ -128,6 +147,10 @@ export class Current implements Reader {
     });
   }
 
+  private retrying<Result>(task: () => Promise<Result>): Promise<Result> {
+    return this.upstream ? this.upstream.retrying(task) : task();
+  }
+
   private async withVersion<Result>(task: (version: Version) => Promise<Result>): Promise<Result> {
     for (;;) {
       const done = await this.gate.shared(async ({ version }) => version && { result: await task(version) });
@@ -137,6 +160,11 @@ export class Current implements Reader {
   }
 
   private async ensureVersion(visible: Visible): Promise<Version> {
+    if (this.upstream) {
+      visible.version ??= await this.upstream.newest();
+      this.layout = visible.version.layout;
+      return visible.version;
+    }
     const { head } = await this.vault.log(this.id);
     visible.version ??= { entry: this.vault.entry(this.id), layout: this.layout, head };
     return visible.version;
@@ -150,11 +178,16 @@ export class Current implements Reader {
     visible.serving = undefined;
     this.loaded = undefined;
     await damaged?.close();
-    const log = await this.vault.log(this.id);
-    const maySeal = !this.everServed;
-    visible.serving = await this.activation.activate(version, log, maySeal);
+    visible.serving = await (this.upstream?.load(version) ?? this.activate(visible, version));
     this.loaded = visible.serving;
     this.everServed = true;
+  }
+
+  private async activate(visible: Visible, version: Version): Promise<Serving> {
+    const log = await this.vault.log(this.id);
+    const maySeal = !this.everServed;
+    const serving = await this.activation.activate(version, log, maySeal);
     if (maySeal) visible.version = { ...version, head: log.head };
+    return serving;
   }
 }

@@ -4,7 +4,7 @@ import type { Answer } from '../commit/batches.js';
 import { loadedBytes } from '../planning/cost.js';
 import type { Loader } from '../serving/loader.js';
 import { Background } from './background.js';
-import { Current, type Reader } from './current.js';
+import { Current, type Reader, type Upstream } from './current.js';
 import { Writer, type WriterParts } from './writer.js';
 
 /** Calls share a frame up to this many rows, so that none waits long for the others. */
@@ -12,6 +12,8 @@ const MOST_SHARED_ROWS = 1024;
 
 export interface EngineParts extends WriterParts {
   loader: Loader;
+  /** Set in a replica. */
+  upstreamOf?: (current: Current) => Upstream;
 }
 
 /** Makes several calls of one kind in one turn, and answers each. */
@@ -38,7 +40,7 @@ export class Engine {
     id: string,
     private readonly parts: EngineParts,
   ) {
-    this.current = new Current(id, parts.vault, parts.loader, parts.activation);
+    this.current = new Current(id, parts.vault, parts.loader, parts.activation, parts.upstreamOf);
     this.reader = this.current;
     this.background = new Background(parts, (job) => {
       if (job === this.background.job)
@@ -60,8 +62,10 @@ export class Engine {
 
   /** Runs `task` as the only writer. If `signal` aborts while it waits for its turn, it never runs. */
   write<Result>(task: (writer: Writer) => Promise<Result>, signal?: AbortSignal): Promise<Result> {
+    const { upstream } = this.current;
     this.gathering = undefined;
-    return this.turn((writer) => {
+    return this.turn(async (writer) => {
+      if (upstream) await upstream.beforeWrite();
       // A dropped collection has no entry, and is refused here.
       this.parts.vault.entry(this.current.id);
       return task(writer);
@@ -79,11 +83,17 @@ export class Engine {
     return answer;
   }
 
+  /** For a process that is no longer the writer. It settles when the writes under way have ended, and any job is gone. */
+  stopWriting(reason: Error): Promise<void> {
+    return this.turn(() => this.background.cancel(reason));
+  }
+
   /** Stops any upkeep, and seals the trees. All calls have ended by now. */
   async close(): Promise<void> {
     const { vault, activation } = this.parts;
     await this.turn((writer) => writer.stopJob());
     await this.lastJobTurn;
+    if (this.current.upstream) return this.current.upstream.close();
     await this.current.publish(async (visible) => {
       const { version, serving } = visible;
       visible.serving = undefined;

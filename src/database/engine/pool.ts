@@ -64,6 +64,10 @@ export class EnginePool {
     };
   }
 
+  async stopWriting(reason: Error): Promise<void> {
+    await Promise.allSettled(Array.from(this.members.values(), ({ engine }) => engine.stopWriting(reason)));
+  }
+
   /** All calls have ended by now. */
   async close(): Promise<void> {
     await this.closing;

@@ -2,6 +2,7 @@
 // is under way. Every change takes the same three steps: it is worked out, committed to the vault, and made visible.
 import { assert } from '../../errors.js';
 import type { Catalog } from '../../search/filter/catalog.js';
+import type { ManifestEntry } from '../../vault/manifest.js';
 import type { Vault } from '../../vault/vault.js';
 import type { BackgroundTask } from '../api/types.js';
 import type { Draft } from '../commit/draft.js';
@@ -27,6 +28,15 @@ export interface WriterParts extends CommitParts, JobParts {
   allowance: Allowance;
 }
 
+/** A checkpoint's entry says where the old log ends and the new one goes on, so that a replica can keep its trees too. */
+async function entryOf(vault: Vault, { version: { entry }, takeOver }: NextVersion): Promise<ManifestEntry> {
+  if (!takeOver) return entry;
+  const [{ head: start }] = entry.logs;
+  const { head: end } = await vault.log(entry.id);
+  const log = vault.entry(entry.id).logs[0].file;
+  return { ...entry, continues: { log, end, ...(start.frames > 0 && { start }) } };
+}
+
 export class Writer {
   readonly reader: Reader;
   private readonly chores: (() => Promise<void>)[] = [];
@@ -44,7 +54,7 @@ export class Writer {
   static async switchTo(vault: Vault, turns: [Writer, NextVersion][], masterKey?: Uint8Array): Promise<void> {
     const switchAll = async (): Promise<void> => {
       try {
-        await vault.commit({ put: turns.map(([, { version }]) => version.entry), masterKey });
+        await vault.commit({ put: await Promise.all(turns.map(([, next]) => entryOf(vault, next))), masterKey });
       } catch (error) {
         for (const [writer, next] of turns) await writer.abandon(next);
         throw error;

@@ -1,5 +1,5 @@
 import { nativeAddon } from '../../kernels/addon.js';
-import type { VaultStore } from '../../vault/store.js';
+import type { Vault } from '../../vault/vault.js';
 import type { CollectionInfo } from '../api/types.js';
 import type { Reader } from '../engine/current.js';
 import type { Parameters } from '../planning/capacity.js';
@@ -8,7 +8,7 @@ import type { CacheDirectory } from '../serving/cache-directory.js';
 
 export async function info(
   reader: Reader,
-  { parameters, cache, store }: { parameters: Parameters; cache: CacheDirectory; store: VaultStore },
+  { parameters, cache, vault }: { parameters: Parameters; cache: CacheDirectory; vault: Vault },
 ): Promise<Omit<CollectionInfo, 'name'>> {
   const { layout, head } = await reader.version();
   const cost = withOutlines(
@@ -16,10 +16,11 @@ export async function info(
     layout,
     await reader.outlineRung(),
   );
+  const standIn = vault.isFollowing ? undefined : vault.site.store.local?.manifestPath;
   return {
     settings: structuredClone(layout.settings),
     ...cost,
     disk: { ...cost.disk, vaultBytes: cost.disk.vaultBytes + head.bytes },
-    backend: { kernels: nativeAddon() ? 'native' : 'portable', ...(await cache.access(store.local?.manifestPath)) },
+    backend: { kernels: nativeAddon() ? 'native' : 'portable', ...(await cache.access(standIn)) },
   };
 }

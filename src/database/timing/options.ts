@@ -3,7 +3,7 @@ import { STANDARD_TICK_MICROSECONDS } from '../../clock/costs.js';
 import { realTime, type Time } from '../../clock/time.js';
 import { pacedRequest } from '../../disk/paced-disk.js';
 import { nativeAddon } from '../../kernels/addon.js';
-import type { Anchor } from '../../vault/anchor.js';
+import type { ElectingAnchor } from '../../vault/anchor.js';
 import { invalid, oneOf, wholeNumber } from '../api/arguments.js';
 import type { OpenOptions } from '../api/handles.js';
 
@@ -27,8 +27,10 @@ export function clockFor({ timing, tickMicroseconds }: OpenOptions, time: Time =
 }
 
 /** The host cannot alter an anchor, but it sees when one is asked. */
-export function pacedAnchor(anchor: Anchor, clock: Clock): Anchor {
+export function pacedAnchor(anchor: ElectingAnchor, clock: Clock): ElectingAnchor {
   return {
+    checkMayWrite:
+      anchor.checkMayWrite && ((id) => pacedRequest(clock, 'commitRequest', () => anchor.checkMayWrite?.(id))),
     read: (name) => pacedRequest(clock, 'commitRequest', () => anchor.read(name)),
     compareAndSwap: (name, old, next) =>
       pacedRequest(clock, 'commitRequest', () => anchor.compareAndSwap(name, old, next)),

@@ -43,10 +43,21 @@ const serviceRoutes = [
     summary: 'Whether the server has started, and takes requests',
     access: 'open',
     plain: text,
-    handle(_call, { phase }) {
+    handle(_call, { phase, replication }) {
       if (phase !== 'ready') throw new Refusal('not_ready', `The server is ${phase}.`);
+      const failure = replication?.lastingFailure;
+      if (failure) throw new Refusal('not_ready', `The server cannot follow its writer (${failure}).`);
       return 'all shards are ready';
     },
+  }),
+  route({
+    id: 'cluster',
+    method: 'GET',
+    path: '/onyx/cluster',
+    summary: 'Whether this server is the writer or a replica, and how far it lags',
+    access: 'read',
+    isLocal: true,
+    handle: (_call, { replication }) => replication?.describe() ?? { role: 'writer', term: null, lagSeconds: 0 },
   }),
   route({
     id: 'metrics',

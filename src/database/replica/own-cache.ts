@@ -1,0 +1,47 @@
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import type { Disk } from '../../disk/disk.js';
+import { bestEffort, makeDirectories } from '../../disk/transfer.js';
+import { hasCode } from '../../errors.js';
+import type { Site } from '../../vault/site.js';
+
+const CLAIM = 'claim';
+
+export interface OwnCache {
+  directory: string;
+  /** Removes it. A replica leaves no seal, so its trees are of no use to anyone. */
+  release(): Promise<void>;
+}
+
+async function empty(disk: Disk, directory: string): Promise<void> {
+  for (const name of await disk.list(directory)) {
+    if (name !== CLAIM) await bestEffort(disk.remove(join(directory, name)));
+  }
+}
+
+async function claim(disk: Disk, directory: string): Promise<OwnCache> {
+  await makeDirectories(disk, directory);
+  const lock = await disk.lock(join(directory, CLAIM));
+  await bestEffort(empty(disk, directory));
+  const release = async (): Promise<void> => {
+    await bestEffort(empty(disk, directory));
+    for (const path of [join(directory, CLAIM), directory]) await bestEffort(disk.remove(path));
+    await bestEffort(lock.release());
+  };
+  return { directory, release };
+}
+
+/**
+ * A directory for one replica's trees. Under `root` it is the first that no other replica holds, so one that a crash has
+ * left is used again. The system's temporary directory is shared with other users, so there the name cannot be guessed.
+ */
+export async function claimOwnCache(disk: Disk, root: string | undefined, site: Site): Promise<OwnCache> {
+  if (!root) return claim(disk, join(tmpdir(), `onyx-replica-${site.random.bytes(8).toString('hex')}`));
+  for (let number = 1; ; number++) {
+    try {
+      return await claim(disk, join(root, `${site.databaseId}-replica-${number}`));
+    } catch (error) {
+      if (!hasCode(error, 'LOCKED')) throw error;
+    }
+  }
+}
