@@ -11,6 +11,7 @@ import { IgnoredArguments } from './api/ignored-arguments.js';
 import { limits } from './api/limits.js';
 import type { Report } from './api/progress.js';
 import type { QueryHit, QueryOptions } from './api/query-types.js';
+import { COUNT_HOLDERS } from './api/sharding.js';
 import type * as Public from './api/types.js';
 import type { Batch } from './commit/batches.js';
 import type { Calls } from './engine/calls.js';
@@ -118,6 +119,10 @@ export class OpenCollection implements Collection {
     this.#ignored.warn('count', extra);
     const condition = readingFilter(filter);
     return this.#read((serving) => count(serving, condition));
+  }
+
+  [COUNT_HOLDERS](name: string, indices: number[]): Promise<{ total: number; holders: number[] }> {
+    return this.#read((serving) => serving.resident.terms.countHolders(name, indices));
   }
 
   async facets(field: string, options: Public.FacetOptions = {}): Promise<Public.Facet[]> {

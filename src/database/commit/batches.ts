@@ -4,6 +4,7 @@ import type { OnyxError } from '../../errors.js';
 import { NO_BLOCK } from '../../oram/block-store.js';
 import type { VectorCodec } from '../../search/codecs/codec.js';
 import { Bitset } from '../../slots/bitset.js';
+import { PADDING_ID } from '../api/sharding.js';
 import type { CheckedRecord } from '../schema/record.js';
 import type { Serving } from '../serving/serving.js';
 import type { Upserts } from './draft-rows.js';
@@ -66,8 +67,11 @@ function resolveMany(serving: Serving, batches: Batch[]): Resolved {
       own.set(id, DELETED);
     }
     for (const { id } of batch.records) {
-      added += Number(!exists(id));
-      own.set(id, row++);
+      if (id !== PADDING_ID) {
+        added += Number(!exists(id));
+        own.set(id, row);
+      }
+      row++;
     }
     const refusal = overfill(liveCount - deleted + added, layout.settings);
     if (refusal) return refusal;

@@ -7,6 +7,7 @@ import { HashIndex, NOT_FOUND } from '../../search/filter/hash-index.js';
 import { matchingOrRefusal } from '../../search/filter/refusals.js';
 import { Bitset } from '../../slots/bitset.js';
 import { limits } from '../api/limits.js';
+import { PADDING_ID } from '../api/sharding.js';
 import type { Settings } from '../schema/settings.js';
 
 export interface Deletions {
@@ -54,9 +55,14 @@ function refused({ matched, removed, stored }: Outcome, catalog: Catalog, refusa
   };
 }
 
-function lastOfEach(hashes: Uint32Array): Bitset {
+/** The last position of each id, leaving out padding records. */
+function lastOfEach(hashes: Uint32Array, { hash }: Catalog): Bitset {
   const latest = HashIndex.of(hashes);
-  return Bitset.where(hashes.length / HASH_WORDS, (index) => latest.find(hashes, index * HASH_WORDS) === index);
+  const padding = latest.find(hash.all([PADDING_ID]), 0);
+  return Bitset.where(
+    hashes.length / HASH_WORDS,
+    (index) => latest.find(hashes, index * HASH_WORDS) === index && index !== padding,
+  );
 }
 
 /** The slots of the records with these ids. A repeated id, and one that the filter has matched, is padding. */
@@ -79,8 +85,9 @@ export async function outcomeOf(
   const found = deletions.condition && (await matchingOrRefusal(catalog, deletions.condition));
   const matched = found?.matches;
   const deletedHashes = catalog.hash.all(deletions.ids);
-  const deletedSlots = slotsLostTo(deletedHashes, lastOfEach(deletedHashes), catalog, matched);
-  const stored = wanted ? lastOfEach(upsertedHashes).intersect(wanted) : lastOfEach(upsertedHashes);
+  const deletedSlots = slotsLostTo(deletedHashes, lastOfEach(deletedHashes, catalog), catalog, matched);
+  const stored = lastOfEach(upsertedHashes, catalog);
+  if (wanted) stored.intersect(wanted);
   const deletedIds = HashIndex.of(deletedHashes);
   const replacedSlots = slotsLostTo(upsertedHashes, stored, catalog, matched).map((slot, index) =>
     deletedIds.find(upsertedHashes, index * HASH_WORDS) === NOT_FOUND ? slot : NO_BLOCK,

@@ -137,7 +137,7 @@ async function importByUpsert(
   const batch = await writer.reader.read(async ({ catalog, resident }) => {
     const ids = new ImportIds(catalog, resident.tally.nextId);
     const records = early.map((record) => {
-      const id = record.id || ids.newId();
+      const id = record.id ?? ids.newId();
       ids.add(id);
       return { ...record, id };
     });

@@ -8,6 +8,7 @@ import { slotsAfter } from '../../search/filter/paging.js';
 import type { Bitset } from '../../slots/bitset.js';
 import { fieldOf, flag, invalid, optionsOf, readingFilter, wholeNumber } from '../api/arguments.js';
 import { limits } from '../api/limits.js';
+import { EACH_CURSOR } from '../api/sharding.js';
 import type { ListOptions, OrderBy, Page, PartialRecord } from '../api/types.js';
 import { checkId } from '../schema/record.js';
 import type { Serving } from '../serving/serving.js';
@@ -22,6 +23,7 @@ export interface ListRequest {
   order: Order | undefined;
   after: string | undefined;
   withVector: boolean;
+  withCursors: boolean;
 }
 
 function checkCursor(cursor: unknown, order: Order | undefined): string | undefined {
@@ -59,16 +61,15 @@ export function checkList(options: ListOptions): ListRequest {
     condition: readingFilter(options.filter),
     limit: wholeNumber(options.limit ?? DEFAULT_LIMIT, 'limit', limits.k),
     withVector: flag(options.withVector, 'withVector', true),
+    withCursors: EACH_CURSOR in options,
   };
 }
 
 async function pageByHash({ catalog }: Serving, allowed: Bitset, { after, limit }: ListRequest): Promise<OrderedPage> {
   const { hashes } = catalog.ids;
   const found = await slotsAfter(hashes, allowed, after === undefined ? undefined : hashOfCursor(after), limit + 1);
-  return {
-    slots: found.slice(0, limit),
-    next: found.length > limit ? cursorOf(hashes.row(found[limit - 1])) : undefined,
-  };
+  const cursorAt = (position: number): string => cursorOf(hashes.row(found[position]));
+  return { slots: found.slice(0, limit), next: found.length > limit ? cursorAt(limit - 1) : undefined, cursorAt };
 }
 
 /** Exactly `limit` reads, however many records are left. */
@@ -76,9 +77,10 @@ export async function list(serving: Serving, request: ListRequest): Promise<Page
   const { condition, order, limit, after, withVector } = request;
   allowFor(order ? 'orderedSlot' : 'listedSlot', serving.layout.slots);
   const allowed = await serving.catalog.matching(condition);
-  const { slots, next } = await (order
+  const { slots, next, cursorAt } = await (order
     ? orderedPage(serving.catalog, order, { allowed, after, limit })
     : pageByHash(serving, allowed, request));
+  const cursors = request.withCursors && { [EACH_CURSOR]: slots.map((_, position) => cursorAt(position)) };
   const records = await serving.fetchWhole(serving.padded(slots, limit), withVector);
-  return { records: records.filter((record) => record !== undefined), next };
+  return { records: records.filter((record) => record !== undefined), next, ...cursors };
 }

@@ -6,6 +6,7 @@ import type { Sparse } from '../../search/text/term-indexes.js';
 import { flag, invalid, listOf, oneOf, optionsOf, readingFilter, wholeNumber } from '../api/arguments.js';
 import { limits } from '../api/limits.js';
 import type { FusionOptions, QueryOptions, RankingOptions, Signals } from '../api/query-types.js';
+import { IS_WEIGHED } from '../api/sharding.js';
 import { copyVector } from '../schema/record.js';
 import { checkEffort, EFFORT_KEYS } from '../schema/settings.js';
 import { checkSparse } from '../schema/sparse.js';
@@ -47,6 +48,7 @@ export interface QueryRequest {
   /** Undefined if the one ranking is the answer. */
   fusing: Fusing | undefined;
   withVector: boolean;
+  isWeighed: boolean;
 }
 
 const owner = (): string => 'The query';
@@ -136,5 +138,6 @@ export function checkQuery(options: QueryOptions, dimensions: number): QueryRequ
     effort: checkEffort(options),
     fusing: fusion === undefined ? undefined : checkFusion(fusion, rankings),
     withVector: flag(options.withVector, 'withVector', false),
+    isWeighed: IS_WEIGHED in options,
   };
 }

@@ -29,7 +29,7 @@ async function rankBy(serving: Serving, request: QueryRequest, ranking: Ranking,
     allowFor('wordSlot', serving.layout.slots);
   }
   if (signal.kind === 'text') return terms.rankText(signal.text, allowed, k);
-  if (signal.kind === 'sparse') return terms.rankSparse(signal.name, signal.sparse, allowed, k);
+  if (signal.kind === 'sparse') return terms.rankSparse(signal.name, signal.sparse, allowed, k, request.isWeighed);
   const { index, settings } = serving.layout;
   // At the default depth it works as hard as a search for the query's `k`, and keeps more of the vectors that it reads.
   const effort = ranking.k === undefined ? index.effort(request.k, settings.effort, request.effort) : request.effort;

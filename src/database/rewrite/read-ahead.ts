@@ -1,4 +1,5 @@
 // An import's size is often not known until it ends. So its first records are held in memory, to see whether it is small.
+import { PADDING_ID, PADDING_RECORD } from '../api/sharding.js';
 import type { ImportRecord, Metadata } from '../api/types.js';
 import { admit, type CheckedRecord, checkRecord } from '../schema/record.js';
 import type { Settings } from '../schema/settings.js';
@@ -6,8 +7,8 @@ import { decodeSparse } from '../schema/sparse.js';
 import { dismiss, iteratorOf } from './abortable.js';
 import type { RecordSource } from './spool.js';
 
-/** Its id is empty if it has yet to be numbered. */
-export type EarlyRecord = CheckedRecord;
+/** Its id is undefined if it has yet to be numbered. */
+export type EarlyRecord = Omit<CheckedRecord, 'id'> & { id: string | undefined };
 
 export interface Ahead {
   early: EarlyRecord[];
@@ -19,13 +20,14 @@ export interface Ahead {
 
 async function* resumed(early: EarlyRecord[], rest?: AsyncIterator<ImportRecord>): AsyncGenerator<ImportRecord, void> {
   for (const { id, vector, text, metadataJson, sparseBytes } of early.splice(0)) {
-    yield {
-      id: id || undefined,
+    const record = {
+      id,
       vector,
       text,
       metadata: metadataJson ? (JSON.parse(metadataJson) as Metadata) : undefined,
       sparse: decodeSparse(sparseBytes),
     };
+    yield id === PADDING_ID ? PADDING_RECORD : record;
   }
   if (rest) yield* { [Symbol.asyncIterator]: () => rest };
 }
@@ -40,7 +42,7 @@ export async function readAhead(source: RecordSource, settings: Settings, most: 
       if (step.done) return { ...ahead, all: resumed(ahead.early) };
       const record = checkRecord(step.value, position, new Float32Array(settings.dimensions), () => '');
       admit(record, settings, position);
-      ahead.early.push(record);
+      ahead.early.push(step.value.id === undefined ? { ...record, id: undefined } : record);
     }
   } catch (error) {
     ahead.dismiss();

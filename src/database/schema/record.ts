@@ -5,6 +5,7 @@ import { checkFields } from '../../search/filter/fields.js';
 import { checkKeys, invalid, listOf } from '../api/arguments.js';
 import { objectToJson } from '../api/json.js';
 import { limits } from '../api/limits.js';
+import { PADDING_ID, PADDING_RECORD } from '../api/sharding.js';
 import type { Id, ImportRecord } from '../api/types.js';
 import { bodyBytes, type RecordBody } from './record-body.js';
 import { fieldsOf, type Settings } from './settings.js';
@@ -84,6 +85,8 @@ export function checkRecord(
   into: Float32Array,
   newId?: () => string,
 ): CheckedRecord {
+  if (record === PADDING_RECORD)
+    return { id: PADDING_ID, vector: into.fill(0), text: undefined, metadataJson: undefined };
   checkIsObject(record, position, RECORD_KEYS);
   const id = record.id === undefined && newId ? newId() : checkId(record.id, position);
   const owner = (): string => nameOf(id, position);

@@ -29,6 +29,8 @@ export type Order = FieldOrder | IdOrder;
 export interface OrderedPage {
   slots: number[];
   next: string | undefined;
+  /** The cursor of the record at a position of the page. */
+  cursorAt(position: number): string;
 }
 
 /** A record's value times the order's sign, and then the hash of its id, which breaks ties. */
@@ -78,6 +80,10 @@ function valuePlaceOf(cursor: string): ValuePlace {
   return { slot: 0, rank: bytes.readDoubleBE(), words, at: 0 };
 }
 
+export function compareValueCursors(left: string, right: string): number {
+  return byValue(valuePlaceOf(left), valuePlaceOf(right));
+}
+
 /** Shows `visit` the rank of each allowed slot's first value in the order, from its start on. That is infinite if it has none. */
 async function forEachRank(
   catalog: Catalog,
@@ -123,7 +129,8 @@ function pageOf<Place extends { slot: number }>(
   cursorOf: (place: Place) => string,
 ): OrderedPage {
   const slots = places.slice(0, limit).map(({ slot }) => slot);
-  return { slots, next: places.length > limit ? cursorOf(places[limit - 1]) : undefined };
+  const cursorAt = (position: number): string => cursorOf(places[position]);
+  return { slots, next: places.length > limit ? cursorAt(limit - 1) : undefined, cursorAt };
 }
 
 interface PageRequest {
@@ -162,6 +169,14 @@ function byId(left: IdPlace, right: IdPlace): number {
   return difference || leftLength - rightLength;
 }
 
+export function compareIds(left: string, right: string): number {
+  return byId(idPlaceOf(0, Buffer.from(left)), idPlaceOf(0, Buffer.from(right)));
+}
+
+export function cursorOfId(id: string): string {
+  return `i${Buffer.from(id).toString('hex')}`;
+}
+
 async function pageById(catalog: Catalog, { sign, from }: IdOrder, request: PageRequest): Promise<OrderedPage> {
   const { allowed, after, limit } = request;
   const inOrder = (left: IdPlace, right: IdPlace): number => sign * byId(left, right);
@@ -173,7 +188,7 @@ async function pageById(catalog: Catalog, { sign, from }: IdOrder, request: Page
     const place = idPlaceOf(slot, bytes, contentOf(bytes, id), endOf(bytes, id));
     if ((!least || inOrder(place, least) >= 0) && (!start || inOrder(place, start) > 0)) first.add(place);
   });
-  return pageOf(first.sorted(), limit, (last) => `i${last.bytes.toString('hex', last.start, last.end)}`);
+  return pageOf(first.sorted(), limit, (last) => cursorOfId(last.bytes.toString('utf8', last.start, last.end)));
 }
 
 /** The first `limit` allowed slots in the order, after the cursor. */

@@ -97,18 +97,36 @@ function liveHolders(segment: Segment, key: number): number {
   return live;
 }
 
-/** Each term's weight times its inverse document frequency. Only live records count, so history changes no score. */
-async function withRarity(segments: Segment[], terms: Map<number, number>, pacer: Pacer): Promise<Map<number, number>> {
-  const total = sum(segments.map(({ liveCount }) => liveCount));
-  const factors = new Map<number, number>();
-  for (const [key, weight] of terms) {
-    let holders = 0;
+/** How many records there are, and how many hold each term. Only live records count, so history changes no score. */
+export async function countHolders(
+  segments: Segment[],
+  keys: Iterable<number>,
+  pacer: Pacer,
+): Promise<{ total: number; holders: number[] }> {
+  const holders: number[] = [];
+  for (const key of keys) {
+    let count = 0;
     for (const segment of segments) {
-      holders += liveHolders(segment, key);
+      count += liveHolders(segment, key);
       const pause = pacer.breathe();
       if (pause) await pause;
     }
-    if (holders > 0) factors.set(key, weight * Math.log(1 + (total - holders + 0.5) / (holders + 0.5)));
+    holders.push(count);
+  }
+  return { total: sum(segments.map(({ liveCount }) => liveCount)), holders };
+}
+
+/** A term's inverse document frequency. */
+export function rarityOf(holders: number, total: number): number {
+  return Math.log(1 + (total - holders + 0.5) / (holders + 0.5));
+}
+
+/** Each term's weight times its rarity. */
+async function withRarity(segments: Segment[], terms: Map<number, number>, pacer: Pacer): Promise<Map<number, number>> {
+  const { total, holders } = await countHolders(segments, terms.keys(), pacer);
+  const factors = new Map<number, number>();
+  for (const [place, [key, weight]] of [...terms].entries()) {
+    if (holders[place] > 0) factors.set(key, weight * rarityOf(holders[place], total));
   }
   return factors;
 }

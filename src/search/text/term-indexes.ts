@@ -14,7 +14,7 @@ import { fieldValue } from '../filter/fields.js';
 import type { Scored } from './fusion.js';
 import { InvertedIndex } from './inverted-index.js';
 import { type Language, type LanguageName, loadLanguage } from './languages.js';
-import { rankByTerms } from './scoring.js';
+import { countHolders, rankByTerms } from './scoring.js';
 import { DEAD } from './segment.js';
 import { postingsRung } from './size.js';
 import { TextReader } from './text-reader.js';
@@ -122,13 +122,25 @@ export class TermIndexes {
     return rankByTerms(this.text.segments, { terms, weighting: 'bm25', allowed, k }, this.pacer);
   }
 
-  async rankSparse(name: string, { indices, values }: Sparse, allowed: Bitset, k: number): Promise<Scored> {
+  /** If the values are `isWeighed` already, rarity is not applied to them again. */
+  async rankSparse(
+    name: string,
+    { indices, values }: Sparse,
+    allowed: Bitset,
+    k: number,
+    isWeighed = false,
+  ): Promise<Scored> {
     const index = this.sparse.get(name);
     assert(index, 'the caller has checked the name');
     const terms = new Map(indices.map((key, place) => [key, values[place]]));
-    const weighting = this.settings.sparseVectors?.[name].idf ? 'idf' : 'dot';
+    const weighting = this.settings.sparseVectors?.[name].idf && !isWeighed ? 'idf' : 'dot';
     await this.catchUp();
     return rankByTerms(index.segments, { terms, weighting, allowed, k }, this.pacer);
+  }
+
+  async countHolders(name: string, indices: number[]): ReturnType<typeof countHolders> {
+    await this.catchUp();
+    return countHolders(this.sparse.get(name)?.segments ?? [], indices, this.pacer);
   }
 
   /** Writes exactly `rung` bytes. The caller has awaited `tidy`, and changed nothing since. */
