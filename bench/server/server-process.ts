@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { Agent, request } from 'node:http';
@@ -8,6 +8,7 @@ import { fileURLToPath } from 'node:url';
 import { type Database, fileAnchor, generateKey, open } from '../../dist/index.js';
 
 const main = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
+const apiKey = Buffer.from(generateKey()).toString('hex');
 
 /** A database and its key, which the library and `onyx serve` open in turn. */
 export interface Place {
@@ -16,6 +17,7 @@ export interface Place {
 }
 
 export interface ServerProcess {
+  url: string;
   /** The `result` of a request that must succeed. */
   call<Result>(method: string, path: string, body?: unknown): Promise<Result>;
   metric(name: string): Promise<number>;
@@ -44,9 +46,24 @@ export async function withLibrary<Result>(
 }
 
 /** Starts `onyx serve` on a free loopback port, with an API key, and waits until it is ready. */
-export async function startServerProcess({ directory, keyFile }: Place): Promise<ServerProcess> {
-  const apiKey = Buffer.from(generateKey()).toString('hex');
-  const child = spawn(process.execPath, [main, 'serve', directory, '--key-file', keyFile, '--port', '0'], {
+export function startServerProcess({ directory, keyFile }: Place): Promise<ServerProcess> {
+  return startProcess(['serve', directory, '--key-file', keyFile]);
+}
+
+export function startRouterProcess(shards: ServerProcess[]): Promise<ServerProcess> {
+  return startProcess(['route', ...shards.flatMap(({ url }) => ['--shard', url])]);
+}
+
+/** Runs a command that takes a server's URL. */
+export function runCommand(args: string[]): void {
+  execFileSync(process.execPath, [main, ...args], {
+    env: { ...process.env, ONYX_API_KEY: apiKey },
+    stdio: ['ignore', 2, 2],
+  });
+}
+
+async function startProcess(args: string[]): Promise<ServerProcess> {
+  const child = spawn(process.execPath, [main, ...args, '--port', '0'], {
     env: { ...process.env, ONYX_API_KEY: apiKey },
     stdio: ['ignore', 'ignore', 'pipe'],
   });
@@ -76,6 +93,7 @@ export async function startServerProcess({ directory, keyFile }: Place): Promise
       sending.on('error', reject).end(JSON.stringify(body));
     });
   return {
+    url: `http://127.0.0.1:${port}`,
     call: async (method, path, body) => JSON.parse(await send(method, path, body)).result,
     metric: async (name) => Number(new RegExp(`^${name} (.+)$`, 'm').exec(await send('GET', '/metrics'))?.[1]),
     async stop(signal) {

@@ -27,18 +27,20 @@ export interface Target {
   operand: string | undefined;
 }
 
-/** Adds `DIR` and the open options, and `--url` to stand in for both. `operand` is the argument after `DIR`, if any. */
-export function addTarget(command: Command, operand?: { usage: string; description: string }): Command {
+export function urlOption(): Option {
   const openFlags = ['keyFile', 'keyCommand', 'anchorFile', 'anchor', 'acceptRollback', 'trustCache', 'cacheDir'];
   const url = new Option('--url <url>', 'a running "onyx serve", in place of DIR; its key comes from $ONYX_API_KEY');
+  return url
+    .conflicts([...openFlags, 'workMemory', 'readOnly', 'etcd', 'timing', 'tickMicroseconds'])
+    .helpGroup('Opening the database:');
+}
+
+/** Adds `DIR` and the open options, and `--url` to stand in for both. `operand` is the argument after `DIR`, if any. */
+export function addTarget(command: Command, operand?: { usage: string; description: string }): Command {
   command.usage(`(<dir> | --url <url>) ${operand ? `${operand.usage} ` : ''}[options]`);
   command.argument('[dir]', 'the database directory');
   if (operand) command.argument(`[${operand.usage.slice(1, -1)}]`, operand.description);
-  return addOpenOptions(
-    command.addOption(
-      url.conflicts([...openFlags, 'workMemory', 'readOnly', 'etcd']).helpGroup('Opening the database:'),
-    ),
-  );
+  return addOpenOptions(command.addOption(urlOption()));
 }
 
 export function targetOf(command: Command): Target {
@@ -55,7 +57,7 @@ export function targetOf(command: Command): Target {
   return { place: { url }, operand: first };
 }
 
-function checkUrl(text: string): void {
+export function checkUrl(text: string): void {
   const url = URL.canParse(text) ? new URL(text) : undefined;
   if (url?.username || url?.password) {
     throw new UsageError('--url takes no user name or password. Put the API key in ONYX_API_KEY.');

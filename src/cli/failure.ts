@@ -16,7 +16,7 @@ export function hasCode(error: unknown, code: ErrorCode): error is OnyxError {
 
 const hints: Partial<Record<ErrorCode, string>> = {
   ROLLED_BACK: 'To only look at a backup, add --no-anchor instead: --accept-rollback would lock out the newer copy.',
-  LOCKED: 'If onyx serve holds it, then info, collections, configure, compact, verify and backup reach it with --url.',
+  LOCKED: 'If onyx serve holds it, then most commands reach it with --url in place of the directory.',
 };
 
 /** The library's messages name its options, which the command spells differently. */

@@ -6,6 +6,7 @@ import { addBackupCommand } from './commands/backup.js';
 import { addCollectionsCommand } from './commands/collections.js';
 import { addCompactCommand } from './commands/compact.js';
 import { addConfigureCommand } from './commands/configure.js';
+import { addCopyCommand } from './commands/copy.js';
 import { addCountCommand } from './commands/count.js';
 import { addDeleteCommand } from './commands/delete.js';
 import { addDropCommand } from './commands/drop.js';
@@ -18,6 +19,7 @@ import { addKeygenCommand } from './commands/keygen.js';
 import { addMcpCommand } from './commands/mcp.js';
 import { addPlanCommand } from './commands/plan.js';
 import { addRotateKeyCommand } from './commands/rotate-key.js';
+import { addRouteCommand } from './commands/route.js';
 import { addSearchCommand } from './commands/search.js';
 import { addServeCommand } from './commands/serve.js';
 import { addTuneCommand } from './commands/tune.js';
@@ -32,10 +34,12 @@ const commandsByGroup: Record<string, ((program: Command) => unknown)[]> = {
   'Collections:': [addCollectionsCommand, addInfoCommand, addConfigureCommand, addTuneCommand, addDropCommand],
   'Operations:': [
     addServeCommand,
+    addRouteCommand,
     addPlanCommand,
     addCompactCommand,
     addVerifyCommand,
     addBackupCommand,
+    addCopyCommand,
     addRotateKeyCommand,
     addEraseCommand,
     addAuditCommand,

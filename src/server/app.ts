@@ -14,6 +14,8 @@ import { AccessControl } from './access.js';
 import { warningsFor } from './body/ignored-fields.js';
 import { parseBody } from './body/parse.js';
 import { receiveBody } from './body/receive.js';
+import type { BinaryReply } from './calls/answer.js';
+import { messageType } from './calls/message.js';
 import type { Grant } from './grant.js';
 import { serverLimits } from './options.js';
 import { normalizeBody } from './qdrant/schemas.js';
@@ -49,6 +51,7 @@ export function createApp(service: Service, queue: RequestQueue): FastifyInstanc
   addBodyParser(app, service, queue);
   app.setErrorHandler((error, request, reply) => sendRefusal(error, request, reply, service));
   app.setNotFoundHandler(async (request) => refuseUnknownRoute(request.method, request.url));
+  app.addHook('preClose', async () => service.sessions.endAll());
   for (const route of routes) addRoute(app, route, service);
   return app;
 }
@@ -108,7 +111,7 @@ function addAdmission(app: FastifyInstance, service: Service, queue: RequestQueu
   });
 }
 
-/** Only JSON is read. A page's form can send the other types without the browser asking us first. */
+/** Only JSON and Onyx's own messages are read. A page's form can send the other types without the browser asking us first. */
 function addBodyParser(app: FastifyInstance, { options }: Service, queue: RequestQueue): void {
   app.removeAllContentTypeParsers();
   app.addContentTypeParser('application/json', async (request: FastifyRequest, stream: IncomingMessage) => {
@@ -121,6 +124,11 @@ function addBodyParser(app: FastifyInstance, { options }: Service, queue: Reques
     normalizeBody(body);
     return body;
   });
+  app.addContentTypeParser(messageType, async (request: FastifyRequest, stream: IncomingMessage) => {
+    const bytes = await receiveBody(stream, options.maxBodyBytes, (received) => queue.hold(request, received));
+    if (request.routeOptions.config.route?.isBinary || request.is404) return bytes;
+    throw new Refusal('not_json', 'Send the body as Content-Type: application/json.');
+  });
 }
 
 function addRoute(app: FastifyInstance, route: Route, service: Service): void {
@@ -132,7 +140,9 @@ function addRoute(app: FastifyInstance, route: Route, service: Service): void {
     handler: async (request, reply) => {
       const heartbeat = route.slow ? setInterval(() => reply.raw.writeProcessing(), heartbeatMilliseconds) : undefined;
       try {
-        const run = (): Promise<Buffer | Readable> => answer(route, request, reply, service);
+        await service.check?.(route.id);
+        const run = (): Promise<Buffer | Readable> =>
+          (route.isBinary ? answerInBinary : answer)(route, request, reply, service);
         if (!route.plain) return await (service.database.pace?.(run) ?? run());
         const result = await route.handle(request as unknown as Call<never>, service);
         reply.type(route.plain);
@@ -162,14 +172,28 @@ async function answer(
     time: secondsOf(request),
     ...(warnings.length > 0 && { warnings }),
   });
-  if (body instanceof Readable) {
-    // Fastify would report a stream to a client that has hung up as a failure of ours.
-    if (request.socket.destroyed) return Buffer.alloc(0);
-    body.on('error', (error) => monitor.recordBug(error));
-    // A client that stops reading would keep its points in memory, and its place in the queue.
-    reply.raw.setTimeout(serverLimits.replyStallMilliseconds, () => reply.raw.destroy());
-  }
   reply.type(jsonType);
+  return body instanceof Readable ? asStream(body, reply, service) : body;
+}
+
+async function answerInBinary(
+  route: Route,
+  request: FastifyRequest,
+  reply: FastifyReply,
+  service: Service,
+): Promise<Buffer | Readable> {
+  const { length, chunks } = (await route.handle(request as unknown as Call<never>, service)) as BinaryReply;
+  reply.type(messageType);
+  if (length !== undefined) reply.header('content-length', length);
+  return asStream(Readable.from(chunks, { highWaterMark: 1 }), reply, service);
+}
+
+function asStream(body: Readable, reply: FastifyReply, { monitor }: Service): Buffer | Readable {
+  // Fastify would report a stream to a client that has hung up as a failure of ours.
+  if (reply.request.socket.destroyed) return Buffer.alloc(0);
+  body.on('error', (error) => monitor.recordBug(error));
+  // A client that stops reading would keep its points in memory, and its place in the queue.
+  reply.raw.setTimeout(serverLimits.replyStallMilliseconds, () => reply.raw.destroy());
   return body;
 }
 

@@ -1,3 +1,4 @@
+import { messageType } from './calls/message.js';
 import type { Route } from './route.js';
 
 const envelope = {
@@ -37,16 +38,17 @@ function jsonOf(schema: object): object {
   return { 'application/json': { schema } };
 }
 
-function describeOperation({ id, summary, path, access, body, plain }: Route): object {
+function describeOperation({ id, summary, path, access, body, plain, isBinary }: Route): object {
   const names = [...path.matchAll(/:(\w+)/g)].map(([, name]) => name);
-  const content = plain ? { [plain.split(';')[0]]: {} } : jsonOf({ $ref: '#/components/schemas/Envelope' });
+  const type = isBinary ? messageType : plain?.split(';')[0];
+  const content = type ? { [type]: {} } : jsonOf({ $ref: '#/components/schemas/Envelope' });
   return {
     operationId: id,
     summary,
     description: needs[access],
     security: access === 'open' ? [] : [{ apiKey: [] }, { bearer: [] }],
     parameters: names.map((name) => ({ name, in: 'path', required: true, schema: { type: 'string' } })),
-    requestBody: body && { required: true, content: jsonOf(body) },
+    requestBody: isBinary ? { required: true, content } : body && { required: true, content: jsonOf(body) },
     responses: {
       200: { description: 'Done.', content },
       default: { description: 'Refused or failed.', content: jsonOf({ $ref: '#/components/schemas/Failure' }) },

@@ -62,6 +62,10 @@ export const defaultOptions: Readonly<ServerOptions> = {
   newCollections: {},
 };
 
+/** How long a router waits for a shard that sends nothing. One that is at work sends a pulse every five seconds. */
+export const defaultShardSeconds = 20;
+export const leastShardSeconds = 6;
+
 /** The limits that no option changes. */
 export const serverLimits = Object.freeze({
   /** Levels of objects and arrays in a body. */
@@ -120,7 +124,7 @@ const loopback = new BlockList();
 loopback.addSubnet('127.0.0.0', 8, 'ipv4');
 loopback.addAddress('::1', 'ipv6');
 
-function isLoopback(host: string): boolean {
+export function isLoopback(host: string): boolean {
   const version = isIP(host);
   return version === 0 ? host === 'localhost' : loopback.check(host, version === 4 ? 'ipv4' : 'ipv6');
 }

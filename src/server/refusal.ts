@@ -31,6 +31,8 @@ const reasons = {
   storage: [500, 'IO'],
   internal: [500, 'IO'],
   busy: [503, 'BUSY'],
+  shard_down: [503, 'BUSY'],
+  shards_differ: [503, 'BUSY'],
   not_ready: [503, 'BUSY'],
   no_writer: [503, 'BUSY'],
   writer_lost: [503, 'IO'],

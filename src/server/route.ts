@@ -1,5 +1,6 @@
 import type { Database } from '../index.js';
 import type { Access } from './access.js';
+import type { Sessions } from './calls/sessions.js';
 import type { Grant } from './grant.js';
 import type { Monitor } from './monitor.js';
 import type { ServerOptions } from './options.js';
@@ -14,6 +15,9 @@ export interface Service {
   options: ServerOptions;
   /** Set if other processes have the database open too. */
   replication?: Replication;
+  sessions: Sessions;
+  /** A router's say on a request, by its route's id, before that runs. It throws to refuse. */
+  check?(routeId: string): Promise<void>;
   /** `loading` until the aliases have been read, and under `preload` until each collection has loaded or failed to. */
   phase: 'loading' | 'ready' | 'closing';
 }
@@ -40,6 +44,10 @@ export interface Route<Body = never> {
   plain?: string;
   /** Set for a route that each server answers for itself, without catching up. */
   isLocal?: boolean;
+  /** Set for a route whose body and reply are messages of calls/message.ts. Its result is a `BinaryReply`. */
+  isBinary?: boolean;
+  /** Set if the reply may be too long to hold in memory. */
+  isStream?: boolean;
   /** Set for work that may outlast a client's patience with a silent connection. */
   slow?: boolean;
   handle(call: Call<Body>, service: Service): unknown;

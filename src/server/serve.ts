@@ -1,36 +1,59 @@
 import { createSecureContext } from 'node:tls';
 import { type Database, OnyxError, type OpenOptions, open } from '../index.js';
 import { Monitor } from './monitor.js';
-import type { ServerOptions } from './options.js';
+import { checkOptions, type ServerOptions } from './options.js';
 import { Replication } from './replication/replication.js';
-import { startServer } from './server.js';
+import { type RunningServer, startServer } from './server.js';
+import { startRouter } from './shards/router.js';
+import type { ShardOptions } from './shards/shard.js';
 
 const stopSignals = ['SIGTERM', 'SIGINT', 'SIGHUP'] as const;
 
-/** Opens a database and serves it until a signal comes; then answers what is in hand and closes it cleanly. */
-export async function serve(
+/** Opens a database and serves it. Closing the server answers what is in hand, and then closes the database cleanly. */
+export async function openAndServe(
   directory: string,
   openOptions: OpenOptions,
   options: ServerOptions,
-  logLevel: string,
-): Promise<void> {
+  monitor: Monitor,
+): Promise<RunningServer> {
+  checkOptions(options);
   checkCertificate(options);
-  const monitor = new Monitor(logLevel);
-  const stopped = nextSignal();
   const { database, replication } = await openFor(directory, options, {
     ...openOptions,
-    create: !openOptions.readOnly,
-    onIo: monitor.onIo,
-    onProgress: undefined,
-    onNotice: ({ code, message }) => monitor.log.warn({ code }, message),
+    onIo(event) {
+      monitor.onIo(event);
+      return openOptions.onIo?.(event);
+    },
+    onNotice(notice) {
+      monitor.log.warn({ code: notice.code }, notice.message);
+      return openOptions.onNotice?.(notice);
+    },
   });
+  const close = (): Promise<void> => (replication ?? database).close();
   try {
     const server = await startServer(database, options, monitor, replication);
-    monitor.log.info({ signal: await stopped }, 'draining');
-    await server.close();
-  } finally {
-    await (replication ?? database).close();
+    return { ...server, close: () => server.close().finally(close) };
+  } catch (error) {
+    await close();
+    throw error;
   }
+}
+
+export async function route(shards: ShardOptions, options: ServerOptions, monitor: Monitor): Promise<RunningServer> {
+  checkCertificate(options);
+  return startRouter(shards, options, monitor);
+}
+
+/** For the commands: runs a server or a router until a signal comes. */
+export async function untilStopped(
+  logLevel: string,
+  start: (monitor: Monitor) => Promise<RunningServer>,
+): Promise<void> {
+  const monitor = new Monitor(logLevel);
+  const stopped = nextSignal();
+  const server = await start(monitor);
+  monitor.log.info({ signal: await stopped }, 'draining');
+  await server.close();
   monitor.log.info('closed');
 }
 

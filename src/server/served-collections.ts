@@ -38,6 +38,8 @@ export interface Served {
   state: QdrantState;
   spaces: Spaces;
   shared: SharedState;
+  /** Set in a router. */
+  isSharded?: boolean;
 }
 
 const MOST_KNOWN = 4096;
@@ -153,8 +155,7 @@ export class ServedCollections {
       if (name === aliasCollection) throw new OnyxError('NOT_FOUND', 'It is not for clients.');
       const collection = await this.#database.collection(name);
       const { settings } = await collection.info();
-      const { qdrant } = settings.properties;
-      const state = isObject(qdrant) ? qdrant : {};
+      const state = stateOf(settings);
       if (this.#shared.peek(name)?.collection !== collection) this.#shared.forget(name);
       const shared = this.#shared.get(name, () => new SharedState(collection));
       return { collection, settings, state, spaces: spacesOf(settings, state), shared };
@@ -164,6 +165,10 @@ export class ServedCollections {
       throw new Refusal('not_found', `Not found: Collection \`${name}\` doesn't exist!`);
     }
   }
+}
+
+export function stateOf({ properties: { qdrant } }: Settings): QdrantState {
+  return isObject(qdrant) ? qdrant : {};
 }
 
 /** A collection's `properties` after a change to its Qdrant state. */

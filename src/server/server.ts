@@ -7,6 +7,7 @@ import type { FastifyInstance } from 'fastify';
 import { type Database, OnyxError } from '../index.js';
 import { createApp } from './app.js';
 import { watchBackgroundWork } from './background-work.js';
+import { Sessions } from './calls/sessions.js';
 import type { Monitor } from './monitor.js';
 import { checkOptions, type ServerOptions, serverLimits } from './options.js';
 import { RequestQueue } from './queue.js';
@@ -37,8 +38,20 @@ export async function startServer(
     monitor,
     options,
     replication,
+    sessions: new Sessions(),
     phase: 'loading',
   };
+  watchBackgroundWork(service);
+  watchTiming(service);
+  return startService(service, loadCollections);
+}
+
+/** What a server and a router share. `prepare` runs once it listens, and makes it ready. */
+export async function startService(
+  service: Service,
+  prepare: (service: Service) => Promise<void>,
+): Promise<RunningServer> {
+  const { options, monitor } = service;
   const queue = new RequestQueue(options);
   const app = createApp(service, queue);
   const url = await listen(app, options);
@@ -52,11 +65,9 @@ export async function startServer(
   monitor.watch('process_start_time_seconds', 'When the process began.', () =>
     Math.round(performance.timeOrigin / 1000),
   );
-  watchBackgroundWork(service);
-  watchTiming(service);
   monitor.log.info({ url, needsKey: options.apiKey !== undefined }, 'listening');
   // Nothing need wait for this until the server closes, and a rejection with no one waiting would end the process.
-  const ready = loadCollections(service).catch((error) => monitor.recordBug(error));
+  const ready = prepare(service).catch((error) => monitor.recordBug(error));
   const close = async (): Promise<void> => {
     service.phase = 'closing';
     await Promise.all([drain(app, queue), ready]);

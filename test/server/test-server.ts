@@ -4,7 +4,8 @@ import { request as httpsRequest } from 'node:https';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
-import { type Database, generateKey, type IoEvent, open } from '../../src/index.js';
+import { openWith } from '../../src/database/open.js';
+import { type Database, generateKey, type IoEvent } from '../../src/index.js';
 import { Monitor } from '../../src/server/monitor.js';
 import { defaultOptions, type ServerOptions } from '../../src/server/options.js';
 import { startServer } from '../../src/server/server.js';
@@ -51,6 +52,8 @@ export function send(url: string, method: string, body?: unknown, headers = {}, 
 interface Setup {
   directory?: string;
   key?: Uint8Array;
+  /** The library's internal ones, which can give a few records trees. */
+  parameters?: object;
   /** Does not wait until the collections are loaded. */
   isHasty?: boolean;
   /** Stands between the server and the real database, to watch or hold its calls. */
@@ -67,7 +70,7 @@ export async function testServer(options: Partial<ServerOptions> = {}, setup: Se
     monitor.onIo(event);
     io.push(event);
   };
-  const database = await open(directory, { key, onIo });
+  const database = await openWith(directory, { key, onIo }, { parameters: setup.parameters });
   const server = await startServer(wrap(database), { ...defaultOptions, port: 0, ...options }, monitor);
   let stopped: Promise<void> | undefined;
   const stop = () => {

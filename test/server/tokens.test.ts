@@ -31,7 +31,7 @@ async function guarded() {
   return { ...server, as, admitted };
 }
 
-const open = ['root', 'healthz', 'livez', 'readyz', 'openapi', 'get_collections', 'get_aliases'];
+const open = ['root', 'healthz', 'livez', 'readyz', 'openapi', 'get_collections', 'get_aliases', 'call_any'];
 
 test('a token for another collection gets into no route about this one, and sees it in no list', async () => {
   const { admitted, as, ok } = await guarded();
@@ -78,8 +78,11 @@ test('each level adds only its own routes', async () => {
   expect(read.filter((id) => /create|update|delete|upsert|payload|configure|compact|verify|backup/.test(id))).toEqual(
     [],
   );
-  expect(added(await admitted({ access: 'r' }), read)).toEqual(['metrics']);
-  expect(added(write, read).filter((id) => !/_(points|payload|vectors)$/.test(id))).toEqual(['batch_update']);
+  expect(added(await admitted({ access: 'r' }), read)).toEqual(['cluster', 'metrics']);
+  expect(added(write, read).filter((id) => !/_(points|payload|vectors)$/.test(id))).toEqual([
+    'batch_update',
+    'call_write',
+  ]);
   expect(added(index, write)).toEqual(['create_field_index', 'delete_field_index']);
   expect(await admitted({})).toHaveLength(routes.length);
 });

@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 import type { Filter } from '../../index.js';
 import { addExamples, parseJsonObject } from '../arguments.js';
-import { addOpenOptions, type OpenFlags } from '../open-options.js';
+import type { OpenFlags } from '../open-options.js';
 import { printJson } from '../output.js';
-import { withCollection } from '../session.js';
+import { addReach, type Place, withReached } from '../reach.js';
 
 interface Flags extends OpenFlags {
   filter?: Filter;
@@ -17,12 +17,11 @@ export function addCountCommand(program: Command): void {
     .argument('<dir>', 'the database directory')
     .argument('<collection>', 'the collection')
     .option('--filter <json>', 'only records that match', parseJsonObject)
-    .option('--json', 'print the result as a JSON object')
-    .action(countRecords);
-  addExamples(addOpenOptions(command), `onyx count ./data notes --filter '{"user": "ann"}'`);
+    .option('--json', 'print the result as a JSON object');
+  addExamples(addReach(command, countRecords), `onyx count ./data notes --filter '{"user": "ann"}'`);
 }
 
-async function countRecords(directory: string, name: string, flags: Flags): Promise<void> {
-  const count = await withCollection(directory, name, flags, (collection) => collection.count(flags.filter));
+async function countRecords(place: Place, name: string, _rest: string[], flags: Flags): Promise<void> {
+  const count = await withReached(place, name, flags, (collection) => collection.count(flags.filter));
   await printJson(flags.json ? { count } : count);
 }

@@ -7,10 +7,10 @@ import { checkDestination } from '../destination.js';
 import { UsageError } from '../failure.js';
 import { chooseFormat } from '../file-options.js';
 import { interrupted } from '../interrupt.js';
-import { addOpenOptions, type OpenFlags } from '../open-options.js';
+import type { OpenFlags } from '../open-options.js';
 import { printable, say, write } from '../output.js';
 import { showStep } from '../progress.js';
-import { withCollection } from '../session.js';
+import { addReach, type Place, withReached } from '../reach.js';
 import { counted } from '../units.js';
 
 interface Flags extends OpenFlags {
@@ -28,17 +28,16 @@ export function addExportCommand(program: Command): void {
     .option('--filter <json>', 'only records that match', parseJsonObject)
     .option('--format <format>', "jsonl, parquet, csv, npy or fbin (default: by the file's name, or jsonl)")
     .option('--json', 'the same as --format jsonl')
-    .on('option:json', () => command.setOptionValue('format', 'jsonl'))
-    .action(exportRecords);
+    .on('option:json', () => command.setOptionValue('format', 'jsonl'));
   addExamples(
-    addOpenOptions(command),
+    addReach(command, exportRecords),
     'onyx export ./data notes notes.parquet',
     `onyx export ./data notes ann.jsonl --filter '{"user": "ann"}'`,
     'onyx export ./data notes | head -n 3',
   );
 }
 
-async function exportRecords(directory: string, name: string, file: string | undefined, flags: Flags): Promise<void> {
+async function exportRecords(place: Place, name: string, [file]: (string | undefined)[], flags: Flags): Promise<void> {
   const { exportFormatOf, exportFormats, writeRecords } = await import('../../formats/index.js');
   const path = file === '-' ? undefined : file;
   const format = chooseFormat(flags.format, exportFormats) ?? (path === undefined ? 'jsonl' : exportFormatOf(path));
@@ -46,10 +45,10 @@ async function exportRecords(directory: string, name: string, file: string | und
   if (onTerminal && format !== 'jsonl' && format !== 'csv') {
     throw new UsageError(`${format} is not for a terminal. Name a file, or pipe it on.`);
   }
-  if (path !== undefined) checkDestination(path, directory, flags);
+  if (path !== undefined) checkDestination(path, 'directory' in place ? place.directory : undefined, flags);
   const { filter } = flags;
   const vectorsOnly = format === 'npy' || format === 'fbin';
-  const { rows, guardedCells } = await withCollection(directory, name, flags, async (collection) => {
+  const { rows, guardedCells } = await withReached(place, name, flags, async (collection) => {
     const { dimensions } = (await collection.info()).settings;
     // These formats begin with the count, and only a plain file can be patched afterwards.
     const count =

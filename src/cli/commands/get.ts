@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
 import { OnyxError } from '../../index.js';
 import { addExamples } from '../arguments.js';
-import { addOpenOptions, type OpenFlags } from '../open-options.js';
+import type { OpenFlags } from '../open-options.js';
 import { printJson, printLine } from '../output.js';
+import { addReach, type Place, withReached } from '../reach.js';
 import { printRecord, toJson } from '../record-output.js';
-import { withCollection } from '../session.js';
 import { shorten } from '../table.js';
 
 interface Flags extends OpenFlags {
@@ -20,13 +20,12 @@ export function addGetCommand(program: Command): void {
     .argument('<collection>', 'the collection')
     .argument('<ids...>', 'the ids; put "--" before any that begins with "-"')
     .option('--no-vector', 'leave out the vectors')
-    .option('--json', 'print one line for each record')
-    .action(get);
-  addExamples(addOpenOptions(command), 'onyx get ./data notes note-17 note-18 --json');
+    .option('--json', 'print one line for each record');
+  addExamples(addReach(command, get), 'onyx get ./data notes note-17 note-18 --json');
 }
 
-async function get(directory: string, name: string, ids: string[], flags: Flags): Promise<void> {
-  const records = await withCollection(directory, name, flags, (collection) =>
+async function get(place: Place, name: string, ids: string[], flags: Flags): Promise<void> {
+  const records = await withReached(place, name, flags, (collection) =>
     collection.get(ids, { withVector: flags.vector }),
   );
   for (const [index, record] of records.filter((found) => found !== undefined).entries()) {

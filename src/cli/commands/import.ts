@@ -1,16 +1,15 @@
 import { statSync } from 'node:fs';
 import { type Command, Option } from 'commander';
 import type { Description, Graph, VectorReader } from '../../formats/index.js';
-import { type Collection, type CollectionSettings, type Database, OnyxError, plan } from '../../index.js';
+import { type CollectionSettings, OnyxError, plan } from '../../index.js';
 import { addExamples, parseCount } from '../arguments.js';
 import { hasCode, UsageError } from '../failure.js';
 import { addFileOptions, withVectors } from '../file-options.js';
 import { checkAgreement, newSettings } from '../import-settings.js';
 import { interrupted } from '../interrupt.js';
-import { addOpenOptions, resolveOpenOptions } from '../open-options.js';
 import { printable, printJson, printLine, say, warn } from '../output.js';
 import { showProgress, showStep } from '../progress.js';
-import { withOpened } from '../session.js';
+import { addReach, type Place, type Reachable, type ReachableDatabase, reachOf } from '../reach.js';
 import { addSettingOptions, type GivenSettings, metricOption, settingsOf } from '../settings-options.js';
 import { withSparseVectors } from '../sparse-column.js';
 import { shorten } from '../table.js';
@@ -48,7 +47,6 @@ export function addImportCommand(program: Command): void {
     .argument('[files...]', 'the files or folders; "-" or none for standard input')
     .option('--graph <file>', 'a graph that DiskANN built over these vectors, which skips the build')
     .option('--json', 'print the result as JSON')
-    .action(importFiles)
     .optionsGroup('Text with no vectors:')
     .addOption(
       new Option('--embed <model>', 'a sentence model: its name on the hub, or a folder').conflicts([
@@ -65,7 +63,7 @@ export function addImportCommand(program: Command): void {
     .option('--base <dir>', 'name files relative to this folder, so that it can move (default: absolute paths)')
     .option('--all', 'embed and write what has not changed too, which hides how much has');
   command.optionsGroup('Settings of a new collection:').addOption(metricOption());
-  addOpenOptions(addFileOptions(addSettingOptions(command)));
+  addReach(addFileOptions(addSettingOptions(command)), importFiles);
   addExamples(
     command,
     'onyx import ./data notes notes.parquet --filter-field user:keyword',
@@ -75,15 +73,15 @@ export function addImportCommand(program: Command): void {
   );
 }
 
-async function importFiles(directory: string, name: string, files: string[], flags: Flags): Promise<void> {
+async function importFiles(place: Place, name: string, files: string[], flags: Flags): Promise<void> {
   const paths = files.length > 0 ? files : ['-'];
   if (flags.embed !== undefined || (flags.format === undefined && paths.some(isFolder))) {
-    return (await import('../text/import-text.js')).importText(directory, name, paths, flags);
+    return (await import('../text/import-text.js')).importText(place, name, paths, flags);
   }
   if ((flags.chunkSize ?? flags.base ?? flags.all) !== undefined) {
     throw new UsageError('--chunk-size, --base and --all go with --embed.');
   }
-  const options = await resolveOpenOptions(directory, flags);
+  const reach = await reachOf(place, flags);
   const startedAt = performance.now();
   const imported = await withVectors(paths, flags, async (reader) => {
     describe(reader.description);
@@ -93,7 +91,7 @@ async function importFiles(directory: string, name: string, files: string[], fla
     // A database that exists is opened first, so that a wrong key is told before the files are read through.
     let exists = false;
     try {
-      return await withOpened(directory, options, (database) => {
+      return await reach((database) => {
         exists = true;
         return importInto(database, job);
       });
@@ -101,7 +99,7 @@ async function importFiles(directory: string, name: string, files: string[], fla
       if (exists || !hasCode(error, 'NOT_FOUND')) throw error;
     }
     const design = await designCollection(job);
-    return withOpened(directory, { ...options, create: true }, (database) => createAndFill(database, job, design));
+    return reach((database) => createAndFill(database, job, design), true);
   });
   const elapsed = performance.now() - startedAt;
   if (flags.json) await printJson({ collection: name, imported, seconds: Math.round(elapsed) / 1000 });
@@ -126,7 +124,7 @@ function describe({ files, format, variant, rows, dimensions, columns, bare }: D
   say(bare && columns.vector === undefined ? 'Ids are numbered in order.' : `Columns: ${parts.join('; ')}.`);
 }
 
-async function importInto(database: Database, job: Job): Promise<number> {
+async function importInto(database: ReachableDatabase, job: Job): Promise<number> {
   if (!(await database.listCollections()).includes(job.name)) {
     return createAndFill(database, job, await designCollection(job));
   }
@@ -162,7 +160,7 @@ async function designCollection({ name, given, reader, graph }: Job): Promise<De
   return { settings, rows };
 }
 
-async function createAndFill(database: Database, job: Job, { settings, rows }: Design): Promise<number> {
+async function createAndFill(database: ReachableDatabase, job: Job, { settings, rows }: Design): Promise<number> {
   const collection = await database.createCollection(job.name, settings);
   try {
     return await fill(collection, job, rows);
@@ -174,7 +172,7 @@ async function createAndFill(database: Database, job: Job, { settings, rows }: D
   }
 }
 
-async function fill(collection: Collection, { reader, graph }: Job, count: number | undefined): Promise<number> {
+async function fill(collection: Reachable, { reader, graph }: Job, count: number | undefined): Promise<number> {
   const { sparseVectors } = (await collection.info()).settings;
   const records = sparseVectors ? withSparseVectors(reader.records()) : reader.records();
   return collection.import(records, { count, graph, onProgress: showProgress, signal: interrupted });

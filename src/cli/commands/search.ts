@@ -1,11 +1,9 @@
 import { type Command, Option } from 'commander';
 import {
-  type Collection,
   type Effort,
   type Filter,
   type Hit,
   OnyxError,
-  type OpenOptions,
   type QueryHit,
   type SearchOptions,
   type Signals,
@@ -15,12 +13,12 @@ import { addExamples, parseCount, parseJsonObject, parseVector } from '../argume
 import { UsageError } from '../failure.js';
 import { addFileOptions, type FileFlags, withVectors } from '../file-options.js';
 import { interrupted } from '../interrupt.js';
-import { addOpenOptions, type OpenFlags, resolveOpenOptions } from '../open-options.js';
+import type { OpenFlags } from '../open-options.js';
 import { printJson, printLine, say } from '../output.js';
 import { showStep } from '../progress.js';
+import { addReach, type Place, type Reachable, reachOf } from '../reach.js';
 import { RecallMeter } from '../recall-meter.js';
 import { printHits, toJson } from '../record-output.js';
-import { withOpened } from '../session.js';
 import { addEffortOptions, effortOf } from '../settings-options.js';
 
 interface Flags extends OpenFlags, FileFlags, Partial<Effort> {
@@ -37,7 +35,7 @@ interface Flags extends OpenFlags, FileFlags, Partial<Effort> {
   json?: boolean;
 }
 
-type Session = (work: (collection: Collection) => Promise<void>) => Promise<void>;
+type Session = (work: (collection: Reachable) => Promise<void>) => Promise<void>;
 
 export function addSearchCommand(program: Command): void {
   const command = program
@@ -62,9 +60,8 @@ export function addSearchCommand(program: Command): void {
     .option('--filter <json>', 'only records that match', parseJsonObject)
     .option('--with-vector', "print the hits' vectors too")
     .option('--truth <file>', "the queries' true neighbours, such as an ivecs file: prints recall and latency")
-    .option('--json', 'print one line for each query: an array of hits')
-    .action(search);
-  addOpenOptions(addFileOptions(addEffortOptions(command.optionsGroup("Effort (default: the collection's):"))));
+    .option('--json', 'print one line for each query: an array of hits');
+  addReach(addFileOptions(addEffortOptions(command.optionsGroup("Effort (default: the collection's):"))), search);
   addExamples(
     command,
     `onyx search ./data notes --vector '[0.1, -0.2, 0.3]' -k 5`,
@@ -74,16 +71,15 @@ export function addSearchCommand(program: Command): void {
   );
 }
 
-async function search(directory: string, name: string, flags: Flags): Promise<void> {
+async function search(place: Place, name: string, _rest: string[], flags: Flags): Promise<void> {
   const { vector, like, queries, text } = flags;
   if ((vector ?? like ?? queries ?? text) === undefined) {
     throw new UsageError('Say what to search for, with --vector, --queries or --like, or with --text.');
   }
   if (flags.truth !== undefined && queries === undefined) throw new UsageError('--truth goes with --queries.');
   if (flags.embed !== undefined && text === undefined) throw new UsageError('--embed and --no-embed go with --text.');
-  const openOptions: OpenOptions = await resolveOpenOptions(directory, flags);
-  const session: Session = (work) =>
-    withOpened(directory, openOptions, async (database) => work(await database.collection(name)));
+  const reach = await reachOf(place, flags);
+  const session: Session = (work) => reach(async (database) => work(await database.collection(name)));
   if (queries !== undefined) return searchFile(session, queries, flags);
   await session(async (collection) => {
     const options = searchOptionsOf(flags);
@@ -97,7 +93,7 @@ async function search(directory: string, name: string, flags: Flags): Promise<vo
 }
 
 /** The words; and their vector, if the collection has a model and the caller has brought none. */
-async function signalsOf(collection: Collection, text: string, { vector, embed }: Flags): Promise<Signals> {
+async function signalsOf(collection: Reachable, text: string, { vector, embed }: Flags): Promise<Signals> {
   if (vector || embed === false) return { vector, text };
   const model = await (await import('../text/model.js')).modelOf(collection, embed);
   if (!model) return { text };
@@ -109,7 +105,7 @@ function searchOptionsOf(flags: Flags): SearchOptions & { k: number } {
   return { k: flags.k, filter: flags.filter, withVector: flags.withVector, ...effortOf(flags) };
 }
 
-async function searchLike(collection: Collection, id: string, options: SearchOptions & { k: number }): Promise<Hit[]> {
+async function searchLike(collection: Reachable, id: string, options: SearchOptions & { k: number }): Promise<Hit[]> {
   const { dimensions } = (await collection.info()).settings;
   const [record] = await collection.get([id]);
   // The search runs even if there is no such record: stopping here would show the host that the id does not exist.

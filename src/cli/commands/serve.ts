@@ -10,7 +10,7 @@ import { UsageError } from '../failure.js';
 import { addOpenOptions, isInside, resolveOpenOptions } from '../open-options.js';
 import { addStorageOptions, parseFilterField, type SettingFlags, settingsOf } from '../settings-options.js';
 
-interface ServeFlags extends ClusterFlags, SettingFlags {
+export interface ServerFlags extends SettingFlags {
   host: string;
   port: number;
   tlsCert?: string;
@@ -29,11 +29,12 @@ interface ServeFlags extends ClusterFlags, SettingFlags {
   maxFilterUpdates: number;
 }
 
+type ServeFlags = ServerFlags & ClusterFlags;
+
 /** A point has no text apart from its payload. These are the keys under which frameworks put it. */
 const usualTextKeys = ['text', 'page_content', 'data', 'document'];
 
 export function addServeCommand(program: Command): void {
-  const { host, port, maxBodyBytes, maxReplyBytes, maxQueue, maxFilterUpdates } = defaultOptions;
   const command = program
     .command('serve')
     .summary("serve a database over Qdrant's REST API")
@@ -42,15 +43,24 @@ export function addServeCommand(program: Command): void {
         'that can only read from ONYX_READ_ONLY_API_KEY. Any address but loopback needs a key and TLS.',
     )
     .argument('<dir>', 'the database')
+    .option('--backup-dir <dir>', 'the directory or s3:// prefix under which onyx backup --url may write')
+    .option('--total-memory <size>', "for all loaded collections (default: 3/4 of the machine's)", parseSize)
+    .option('--preload', 'load every collection before /readyz answers, not each when it is used')
+    .action(run);
+  addOpenOptions(addClusterOptions(addServerOptions(command)));
+  addExamples(command, 'onyx serve ./data', 'onyx serve ./data --record-layout padded --auto-filter');
+}
+
+/** The flags that a server and a router share. */
+export function addServerOptions(command: Command): Command {
+  const { host, port, maxBodyBytes, maxReplyBytes, maxQueue, maxFilterUpdates } = defaultOptions;
+  command
     .option('--host <address>', 'where to listen', host)
     .option('--port <n>', 'the port; 0 takes a free one', parsePort, port)
     .option('--tls-cert <file>', 'a certificate chain, in PEM')
     .option('--tls-key <file>', 'its private key, in PEM')
     .option('--insecure', 'listen beyond loopback without an API key or without TLS')
     .option('--allow-host <name>', 'a host name to answer to when there is no API key; repeatable', collect)
-    .option('--backup-dir <dir>', 'the directory or s3:// prefix under which onyx backup --url may write')
-    .option('--total-memory <size>', "for all loaded collections (default: 3/4 of the machine's)", parseSize)
-    .option('--preload', 'load every collection before /readyz answers, not each when it is used')
     .addOption(
       new Option('--log-level <level>', 'the least to log').choices(['debug', 'info', 'warn', 'error']).default('info'),
     )
@@ -70,28 +80,42 @@ export function addServeCommand(program: Command): void {
     .option('--filter-field <name:type>', 'a field to filter on without a payload index; repeatable', parseFilterField)
     .option('--max-record-bytes <size>', 'the most for an id and its payload; alone, it picks padded', parseSize)
     .option('--max-tags <n>', 'the most values in one keyword field of a point', parseCount)
-    .option('--ignore-sparse-vectors', 'accept sparse vectors and drop them')
-    .action(run);
-  addOpenOptions(addClusterOptions(addStorageOptions(command)));
-  addExamples(command, 'onyx serve ./data', 'onyx serve ./data --record-layout padded --auto-filter');
+    .option('--ignore-sparse-vectors', 'accept sparse vectors and drop them');
+  return addStorageOptions(command);
 }
 
 async function run(directory: string, flags: ServeFlags): Promise<void> {
-  const options = serverOptionsOf(flags);
+  const options = serverOptionsOf(flags, {
+    cluster: clusterOf(flags),
+    preload: flags.preload ?? flags.etcd !== undefined,
+  });
+  if (flags.backupDir !== undefined && isInside(flags.backupDir, directory)) {
+    throw new UsageError('--backup-dir must lie outside the database.');
+  }
+  const openOptions = await resolveOpenOptions(directory, flags);
+  // The log takes the place of the notes and the progress that other commands print.
+  const opening = {
+    ...openOptions,
+    create: !openOptions.readOnly,
+    memory: flags.totalMemory,
+    onProgress: undefined,
+    onNotice: undefined,
+  };
+  const { openAndServe, untilStopped } = await import('../../server/serve.js');
+  await untilStopped(flags.logLevel, (monitor) => openAndServe(directory, opening, options, monitor));
+}
+
+export function serverOptionsOf(flags: ServerFlags, more: Partial<ServerOptions> = {}): ServerOptions {
+  const options = { ...optionsIn(flags), ...more };
   try {
     checkOptions(options);
   } catch (error) {
     throw error instanceof OnyxError ? new UsageError(error.message) : error;
   }
-  if (flags.backupDir !== undefined && isInside(flags.backupDir, directory)) {
-    throw new UsageError('--backup-dir must lie outside the database.');
-  }
-  const openOptions = await resolveOpenOptions(directory, flags);
-  const { serve } = await import('../../server/serve.js');
-  await serve(directory, { ...openOptions, memory: flags.totalMemory }, options, flags.logLevel);
+  return options;
 }
 
-function serverOptionsOf(flags: ServeFlags): ServerOptions {
+function optionsIn(flags: ServerFlags): ServerOptions {
   const { host, port, maxBodyBytes, maxQueue, maxResults, maxFilterUpdates } = flags;
   return {
     host,
@@ -108,14 +132,12 @@ function serverOptionsOf(flags: ServeFlags): ServerOptions {
     maxQueue,
     maxResults,
     maxFilterUpdates,
-    cluster: clusterOf(flags),
-    preload: flags.preload ?? flags.etcd !== undefined,
     ignoreSparseVectors: flags.ignoreSparseVectors ?? false,
     newCollections: { ...settingsOf(flags), ...(flags.textIndex && { textIndex: { fields: usualTextKeys } }) },
   };
 }
 
-function readTls({ tlsCert, tlsKey }: ServeFlags): ServerOptions['tls'] {
+function readTls({ tlsCert, tlsKey }: ServerFlags): ServerOptions['tls'] {
   if (tlsCert === undefined && tlsKey === undefined) return undefined;
   if (tlsCert === undefined || tlsKey === undefined) throw new UsageError('Give both --tls-cert and --tls-key.');
   return { cert: readPem(tlsCert), key: readPem(tlsKey) };

@@ -3,11 +3,11 @@ import type { Command } from 'commander';
 import { OnyxError, type TuneResult, type Vector } from '../../index.js';
 import { addExamples, parseCount, parseFraction } from '../arguments.js';
 import { addFileOptions, type FileFlags, withVectors } from '../file-options.js';
-import { addOpenOptions, type OpenFlags } from '../open-options.js';
+import type { OpenFlags } from '../open-options.js';
 import { printJson, say } from '../output.js';
 import { formatEffort } from '../plan-output.js';
 import { showProgress } from '../progress.js';
-import { withCollection } from '../session.js';
+import { addReach, type Place, withReached } from '../reach.js';
 import { printTable } from '../table.js';
 
 interface Flags extends OpenFlags, FileFlags {
@@ -34,15 +34,14 @@ export function addTuneCommand(program: Command): void {
     .option('--recall <share>', 'the share of the true neighbours to find', parseFraction, 0.95)
     .option('-k, --k <n>', 'how many hits a search asks for', parseCount, 10)
     .option('--queries <file>', `typical queries, the first ${mostQueries} (default: stored vectors)`)
-    .option('--json', 'print the result as JSON')
-    .action(tune);
-  addExamples(addOpenOptions(addFileOptions(command)), 'onyx tune ./data notes --recall 0.95');
+    .option('--json', 'print the result as JSON');
+  addExamples(addReach(addFileOptions(command), tune), 'onyx tune ./data notes --recall 0.95');
 }
 
-async function tune(directory: string, name: string, flags: Flags): Promise<void> {
+async function tune(place: Place, name: string, _rest: string[], flags: Flags): Promise<void> {
   const { recall, k } = flags;
   const queries = flags.queries === undefined ? undefined : await readQueries(flags.queries, flags);
-  const result = await withCollection(directory, name, flags, (collection) =>
+  const result = await withReached(place, name, flags, (collection) =>
     collection.tune({ recall, k, queries, onProgress: showProgress }),
   );
   if (flags.json) await printJson(result);

@@ -5,11 +5,13 @@
  * the whole collection, to compare; one import, whose size is rounded up; and one deletion by a filter, which looks the
  * same whatever it matches. The time that embedding takes still follows the changed text. Only `all` hides that.
  */
+
 import { createHash } from 'node:crypto';
-import type { Collection, Metadata, NewRecord, StoredRecord } from '../../index.js';
+import type { Metadata, NewRecord, StoredRecord } from '../../index.js';
 import type { Embedder } from '../../integrations/embed.js';
 import { interrupted } from '../interrupt.js';
 import { showProgress, showStep } from '../progress.js';
+import type { Reachable } from '../reach.js';
 
 /** A record that has no vector yet. */
 export interface Passage {
@@ -47,7 +49,7 @@ export function digestOf({ text, metadata }: Omit<Passage | StoredRecord, 'id'>)
 }
 
 export async function applyChanges(
-  collection: Collection,
+  collection: Reachable,
   corpus: Corpus,
   embed: Embedder,
   { all = false }: { all?: boolean },
@@ -66,7 +68,7 @@ export async function applyChanges(
   return { imported: changed.length, unchanged: total - changed.length, removed };
 }
 
-async function compare(collection: Collection, { passages, owns }: Corpus, all: boolean): Promise<Comparison> {
+async function compare(collection: Reachable, { passages, owns }: Corpus, all: boolean): Promise<Comparison> {
   const unchanged = new Set<string>();
   const goneIds: string[] = [];
   let spare: StoredRecord | undefined;

@@ -1,10 +1,11 @@
 /** `onyx import` for text that has no vectors yet. */
-import { type Database, OnyxError, plan, recordBytes, type Settings } from '../../index.js';
+
+import { OnyxError, plan, recordBytes, type Settings } from '../../index.js';
 import { hasCode } from '../failure.js';
 import { checkAgreement } from '../import-settings.js';
-import { type OpenFlags, resolveOpenOptions } from '../open-options.js';
+import type { OpenFlags } from '../open-options.js';
 import { printable, printJson, printLine, say, warn } from '../output.js';
-import { withOpened } from '../session.js';
+import { type Place, type ReachableDatabase, reachOf } from '../reach.js';
 import { type SettingFlags, settingsOf } from '../settings-options.js';
 import { shorten } from '../table.js';
 import { counted, formatCount, formatDuration } from '../units.js';
@@ -24,19 +25,19 @@ interface Job {
   flags: TextFlags;
 }
 
-export async function importText(directory: string, name: string, paths: string[], flags: TextFlags): Promise<void> {
-  const options = await resolveOpenOptions(directory, flags);
+export async function importText(place: Place, name: string, paths: string[], flags: TextFlags): Promise<void> {
+  const reach = await reachOf(place, flags);
   const startedAt = performance.now();
   const job = { name, flags, corpus: await readCorpus(paths, flags) };
   let exists = false;
-  const changes = await withOpened(directory, options, (database) => {
+  const changes = await reach((database) => {
     exists = true;
     return importInto(database, job);
   }).catch(async (error) => {
     if (exists || !hasCode(error, 'NOT_FOUND')) throw error;
     // The model comes first, so that a wrong name leaves no database behind.
     const model = await modelForNew(job);
-    return withOpened(directory, { ...options, create: true }, (database) => createAndFill(database, job, model));
+    return reach((database) => createAndFill(database, job, model), true);
   });
   const elapsed = performance.now() - startedAt;
   if (flags.json) return printJson({ collection: name, ...changes, seconds: Math.round(elapsed) / 1000 });
@@ -50,7 +51,7 @@ function noModel(name: string): OnyxError {
   return new OnyxError('INVALID_ARGUMENT', `Text needs a model to make its vectors, and "${name}" has none. ${remedy}`);
 }
 
-async function importInto(database: Database, job: Job): Promise<Changes> {
+async function importInto(database: ReachableDatabase, job: Job): Promise<Changes> {
   const { name, corpus, flags } = job;
   if (!(await database.listCollections()).includes(name)) return createAndFill(database, job, await modelForNew(job));
   const collection = await database.collection(name);
@@ -72,7 +73,11 @@ async function modelForNew({ name, corpus, flags }: Job): Promise<Model> {
   return model;
 }
 
-async function createAndFill(database: Database, { name, corpus, flags }: Job, model: Model): Promise<Changes> {
+async function createAndFill(
+  database: ReachableDatabase,
+  { name, corpus, flags }: Job,
+  model: Model,
+): Promise<Changes> {
   const collection = await database.createCollection(name, textSettings(settingsOf(flags), model));
   try {
     checkSizes(corpus, (await collection.info()).settings);

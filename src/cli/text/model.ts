@@ -3,18 +3,13 @@
  * be compared. A name proves little: a model can move from the hub to a folder, and the files under a name can change. So
  * the collection remembers a fingerprint too, and that decides.
  */
+
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import {
-  type Collection,
-  type CollectionSettings,
-  type Metadata,
-  OnyxError,
-  type Settings,
-  type Vector,
-} from '../../index.js';
+import { type CollectionSettings, type Metadata, OnyxError, type Settings, type Vector } from '../../index.js';
 import { type Embedder, embedder } from '../../integrations/embed.js';
 import { warn } from '../output.js';
+import type { Reachable } from '../reach.js';
 import type { GivenSettings } from '../settings-options.js';
 import { rememberedModel } from './remembered-model.js';
 
@@ -59,7 +54,7 @@ export function textSettings(given: GivenSettings, model: Model | undefined): Co
 }
 
 /** The model that was given, or else the one that the collection remembers. It refuses one that does not fit. */
-export async function modelOf(collection: Collection, given: string | undefined): Promise<Model | undefined> {
+export async function modelOf(collection: Reachable, given: string | undefined): Promise<Model | undefined> {
   const { settings } = await collection.info();
   const remembered = rememberedModel(settings);
   const name = given ?? remembered?.model;
@@ -72,7 +67,7 @@ export async function modelOf(collection: Collection, given: string | undefined)
 }
 
 /** Stores a model that `modelOf` has accepted, if it is new to the collection or has moved. */
-export async function rememberModel(collection: Collection, model: Model): Promise<void> {
+export async function rememberModel(collection: Reachable, model: Model): Promise<void> {
   const { settings } = await collection.info();
   const remembered = rememberedModel(settings);
   if (remembered?.model === model.name) return;
@@ -82,7 +77,7 @@ export async function rememberModel(collection: Collection, model: Model): Promi
   await collection.configure({ properties: withModel(settings.properties, model) });
 }
 
-async function misfitOf(collection: Collection, settings: Settings, model: Model): Promise<string | undefined> {
+async function misfitOf(collection: Reachable, settings: Settings, model: Model): Promise<string | undefined> {
   const { name } = collection;
   const remembered = rememberedModel(settings);
   const isSameSize = settings.dimensions === model.dimensions;
@@ -101,7 +96,7 @@ async function misfitOf(collection: Collection, settings: Settings, model: Model
 }
 
 /** For a collection that was filled with the caller's own vectors: embeds a few of its texts again, and compares. */
-async function madeTheVectors(collection: Collection, model: Model): Promise<boolean> {
+async function madeTheVectors(collection: Reachable, model: Model): Promise<boolean> {
   const { records } = await collection.list({ limit: SAMPLED_RECORDS });
   const samples = records.filter(({ text }) => text);
   if (samples.length === 0) {

@@ -103,7 +103,15 @@ export function vectorOf({ parts }: Point, space: Space): AnyVector | undefined 
 export interface PartChange {
   vector?: Float32Array;
   sparse?: Record<string, Sparse | null>;
-  edit(metadata: Metadata): Metadata;
+  marking: Marking;
+}
+
+/** A change to a record's marks. */
+export interface Marking {
+  /** A mark that is null is taken away. */
+  marks: Metadata;
+  /** If the collection has several vectors: all their names, and those that the point gains and loses. */
+  names?: { all: string[]; given: string[]; removed: string[] };
 }
 
 export function changeOfPart(part: number, given: Vectors, removed: Space[], served: Served): PartChange {
@@ -116,13 +124,11 @@ export function changeOfPart(part: number, given: Vectors, removed: Space[], ser
   }
   if (isRemoved) served.shared.noteBarePoint();
   const marks: Metadata = {};
-  if (isRemoved) Object.assign(marks, { [partKey]: part === 0 ? 'bare' : 'unused', [multiKey]: undefined });
-  if (vector && isMarked(served)) marks[partKey] = part === 0 ? undefined : part;
+  if (isRemoved) Object.assign(marks, { [partKey]: part === 0 ? 'bare' : 'unused', [multiKey]: null });
+  if (vector && isMarked(served)) marks[partKey] = part === 0 ? null : part;
   if (vector && own.multi)
     marks[multiKey] = Buffer.from(vector.buffer, vector.byteOffset, vector.byteLength).toString('base64');
-  const change: PartChange = {
-    edit: (metadata) => withMarks(metadata, { ...marks, ...namesAfter(metadata, given, removed, served) }),
-  };
+  const change: PartChange = { marking: { marks, names: namesOf(given, removed, served) } };
   if (vector && !own.multi) change.vector = embed(vector, own, settings, 'stored');
   else if (isRemoved) change.vector = new Float32Array(settings.dimensions);
   const sparse = part === 0 ? [...given.keys(), ...removed].filter((space) => space.sparse) : [];
@@ -131,18 +137,20 @@ export function changeOfPart(part: number, given: Vectors, removed: Space[], ser
   return change;
 }
 
-function namesAfter(metadata: Metadata, given: Vectors, removed: Space[], served: Served): Metadata {
+function namesOf(given: Vectors, removed: Space[], served: Served): Marking['names'] {
   const { all, dense } = served.spaces;
-  if (!isMarked(served) || (all.length === 1 && dense.length === 1)) return {};
-  const before = (metadata[namesKey] ?? []) as string[];
-  const after = all.filter((space) => given.has(space) || (before.includes(space.name) && !removed.includes(space)));
-  return { [namesKey]: after.map(({ name }) => name) };
+  if (!isMarked(served) || (all.length === 1 && dense.length === 1)) return undefined;
+  const named = (spaces: Space[]): string[] => spaces.map(({ name }) => name);
+  return { all: named(all), given: named([...given.keys()]), removed: named(removed) };
 }
 
-/** A mark that is undefined is taken away. */
-function withMarks(metadata: Metadata, marks: Metadata): Metadata {
+export function withMarks(metadata: Metadata, { marks, names }: Marking): Metadata {
   const result = { ...metadata, ...marks };
-  for (const key of Object.keys(marks)) if (marks[key] === undefined) delete result[key];
+  for (const key of Object.keys(marks)) if (marks[key] === null) delete result[key];
+  if (!names) return result;
+  const before = (metadata[namesKey] ?? []) as string[];
+  const stays = (name: string): boolean => before.includes(name) && !names.removed.includes(name);
+  result[namesKey] = names.all.filter((name) => names.given.includes(name) || stays(name));
   return result;
 }
 
@@ -158,9 +166,9 @@ export function recordsOf(
     const {
       vector = new Float32Array(served.settings.dimensions),
       sparse,
-      edit,
+      marking,
     } = changeOfPart(part, vectors, lacked, served);
-    const metadata = edit(contents.metadata ?? {});
+    const metadata = withMarks(contents.metadata ?? {}, marking);
     const isEmpty = contents.metadata === undefined && Object.keys(metadata).length === 0;
     return {
       id: recordId(id, part),

@@ -28,7 +28,7 @@ export interface Wanted {
 }
 
 /** The most records that a small collection has room for, beyond a fixed capacity that it has not filled. */
-const mostSmallRecords = 8192;
+export const mostSmallRecords = 8192;
 
 export function bestOf(points: Point[], rows: number): Point[] {
   return points.sort((one, other) => other.score - one.score || compareIds(one.id, other.id)).slice(0, rows);

@@ -132,6 +132,8 @@ async function rescore(stage: Stage, wanted: Wanted, run: Run): Promise<Point[]>
 
 /** The usual hybrid query. The library ranks each prefetch without its records, and fetches only the winners. */
 function libraryCanFuse({ prefetch }: Stage, fusion: Fusion, { served }: Run): boolean {
+  // Ranks are known only once the shards' answers have been merged.
+  if (served.isSharded) return false;
   const isPlain = ({ ranking, prefetch: inner, threshold }: Stage): boolean =>
     inner.length === 0 &&
     threshold === undefined &&

@@ -139,7 +139,7 @@ export class Dispatcher {
     const name = nameIn(request);
     const catchUp = (): Promise<true> => this.#catchUp(name, false).then(() => true);
     if (await this.#catchUps.attempt(name, catchUp)) return undefined;
-    const peer = isRelayed(request) ? undefined : member?.peer;
+    const peer = isRelayed(request) || route.isStream ? undefined : member?.peer;
     if (peer) {
       const message = await this.#receive(request, route);
       const answer = await this.#relays.attempt(peer, () => peer.send<Answered>(message));

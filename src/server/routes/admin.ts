@@ -2,6 +2,7 @@ import { lstat } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import type { SettingChanges } from '../../index.js';
 import { isBucket } from '../../location.js';
+import { partProperty } from '../calls/protocol.js';
 import { isObject } from '../json.js';
 import { isMarked, partKey } from '../qdrant/parts.js';
 import { objectOf } from '../qdrant/schemas.js';
@@ -26,11 +27,13 @@ async function backupPath(root: string | undefined, name: string): Promise<strin
   return directory;
 }
 
-/** New `properties` replace all the old ones. The server's own entry, which holds the vector's name, is carried over. */
+/** New `properties` replace all the old ones. The server's own entries, such as the vector's name, are carried over. */
 function keepingQdrantState(changes: SettingChanges, { settings }: Served): SettingChanges {
-  const { qdrant } = settings.properties;
+  const own = Object.entries(settings.properties).filter(([key]) => key === 'qdrant' || key === partProperty);
   const replaces = changes.properties === null || isObject(changes.properties);
-  return replaces && qdrant !== undefined ? { ...changes, properties: { ...changes.properties, qdrant } } : changes;
+  return replaces && own.length > 0
+    ? { ...changes, properties: { ...changes.properties, ...Object.fromEntries(own) } }
+    : changes;
 }
 
 /** Likewise the filter field that tells a point's records apart. */

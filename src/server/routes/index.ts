@@ -4,6 +4,7 @@ import { Refusal } from '../refusal.js';
 import { type Route, route } from '../route.js';
 import { adminRoutes } from './admin.js';
 import { aliasRoutes } from './aliases.js';
+import { callRoutes } from './calls.js';
 import { collectionRoutes } from './collections.js';
 import { keyRoutes } from './keys.js';
 import { readRoutes } from './reads.js';
@@ -88,4 +89,5 @@ export const routes: readonly Route[] = [
   ...searchRoutes,
   ...adminRoutes,
   ...keyRoutes,
+  ...callRoutes,
 ];

@@ -1,4 +1,5 @@
 import { sum } from '../../sum.js';
+import { refuseWriteToPart } from '../calls/handler.js';
 import { Failures } from '../failures.js';
 import { type ServerOptions, serverLimits } from '../options.js';
 import { recordIds } from '../qdrant/parts.js';
@@ -97,7 +98,7 @@ function operationRoute(name: keyof typeof operations): Route {
     access: 'write',
     body: schemas.writes[name],
     async handle({ params, body }, { collections, options }) {
-      const write = await read(body, await collections.get(params.name), options);
+      const write = await read(body, refuseWriteToPart(await collections.get(params.name)), options);
       await write();
       return completed;
     },
@@ -133,7 +134,7 @@ const batchRoute = route<{ operations: Record<string, never>[] }>({
   access: 'write',
   body: schemas.writeBatch,
   async handle({ params, body }, { collections, options }) {
-    const writes = await readBatch(body.operations, await collections.get(params.name), options);
+    const writes = await readBatch(body.operations, refuseWriteToPart(await collections.get(params.name)), options);
     const failures = new Failures();
     for (const write of writes) await failures.attempt(write, undefined);
     failures.throwFirst();

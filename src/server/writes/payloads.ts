@@ -4,11 +4,12 @@
 
 import { type Metadata, OnyxError, recordBytes } from '../../index.js';
 import type { ServerOptions } from '../options.js';
-import { isMarked, marksOf, refuseMarks } from '../qdrant/parts.js';
-import { mergedAt, parsePath, removedAt, type Step } from '../qdrant/paths.js';
+import { isMarked, refuseMarks } from '../qdrant/parts.js';
+import { parsePath } from '../qdrant/paths.js';
 import { checkKeyCount, checkPayload, splitPayload } from '../qdrant/payload.js';
 import { refuseFeatures } from '../refusal.js';
 import type { Served } from '../served-collections.js';
+import { editOf } from './edits.js';
 import { type Change, readSelector, type Selector, updateExisting, updateMatches, type Write } from './selector.js';
 
 export interface PayloadBody extends Selector {
@@ -36,7 +37,10 @@ function set({ payload, key }: PayloadBody, served: Served): Change {
   const { text = null, metadata } = key == null ? splitPayload(payload, served) : { metadata: payload };
   // The old `text` may be the record's text or a key of its metadata. Both go, so that neither outlives the new one.
   const changes = text === null ? metadata : { ...metadata, text: null };
-  return { ...(changedKeys.includes('text') && { text }), edit: (old) => mergedAt(old, steps, changes) as Metadata };
+  return {
+    ...(changedKeys.includes('text') && { text }),
+    edit: editOf([{ kind: 'merge', key: key ?? undefined, changes }]),
+  };
 }
 
 /** A `key` is refused: to ignore it would cost the caller the rest of each payload. */
@@ -45,22 +49,19 @@ function overwrite(body: PayloadBody, served: Served): Change {
   refuseMarks(Object.keys(body.payload), served);
   checkNewPayload(body.payload, served);
   const { text = null, metadata } = splitPayload(body.payload, served);
-  return { text, edit: (old) => ({ ...metadata, ...(isMarked(served) && marksOf(old)) }) };
+  return { text, edit: editOf([{ kind: 'replace', metadata, keepsMarks: isMarked(served) }]) };
 }
 
 /** A text that the library stored shows as the payload key `text`, so it goes when that key does. */
 function remove({ keys }: PayloadBody, served: Served): Change {
   checkKeyCount(keys);
-  const byKey = new Map<string, Step[][]>();
-  for (const path of keys.map(parsePath)) byKey.set(path[0] as string, [...(byKey.get(path[0] as string) ?? []), path]);
-  refuseMarks([...byKey.keys()], served);
-  const edit = (old: Metadata): Metadata =>
-    Object.fromEntries(
-      Object.entries(old).flatMap(([key, value]) =>
-        Object.entries((byKey.get(key) ?? []).reduce(removedAt, { [key]: value }) as Metadata),
-      ),
-    );
-  return { ...(byKey.get('text')?.some((path) => path.length === 1) && { text: null }), edit };
+  const paths = keys.map(parsePath);
+  refuseMarks(
+    paths.map(([first]) => first as string),
+    served,
+  );
+  const removesText = paths.some((path) => path.length === 1 && path[0] === 'text');
+  return { ...(removesText && { text: null }), edit: editOf([{ kind: 'remove', keys }]) };
 }
 
 function clear(_body: PayloadBody, served: Served): Change {

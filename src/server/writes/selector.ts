@@ -3,18 +3,19 @@
  */
 
 import { randomUUID } from 'node:crypto';
-import { type Filter, limits, type Metadata, OnyxError, type RecordUpdate } from '../../index.js';
+import { type Filter, limits, OnyxError, type RecordUpdate } from '../../index.js';
 import { type ServerOptions, serverLimits } from '../options.js';
 import { everything, readFilter } from '../qdrant/filter.js';
 import { recordId } from '../qdrant/parts.js';
 import { missingPoint, readIds } from '../qdrant/points.js';
 import { malformed, Refusal, refuseFeatures } from '../refusal.js';
 import type { Served } from '../served-collections.js';
+import { type Edit, watched } from './edits.js';
 
 /** A write that has been checked, and is made when it is called. */
 export type Write = () => Promise<void>;
 
-export type Change = Omit<RecordUpdate, 'id'>;
+export type Change = Omit<RecordUpdate, 'id' | 'edit'> & { edit?: Edit };
 
 export interface Selector {
   points?: unknown[] | null;
@@ -28,7 +29,7 @@ export interface PointChange {
 }
 
 /** No record has this id. */
-const nobody = randomUUID().replaceAll('-', ' ');
+export const nobody = randomUUID().replaceAll('-', ' ');
 
 /** A point takes room for every vector of its collection, so a short body can stand for a large write. */
 export function checkWriteSize(points: number, { spaces, settings }: Served): void {
@@ -56,13 +57,11 @@ export function readSelector(
 export async function updatePoints(changes: PointChange[], served: Served): Promise<string | undefined> {
   const found = new Set<string | undefined>([undefined]);
   const updates = changes.flatMap(({ id, parts }) =>
-    parts.map((change, part) => {
-      const edit = (metadata: Metadata): Metadata => {
-        found.add(id);
-        return change.edit?.(metadata) ?? metadata;
-      };
-      return { ...change, id: recordId(id ?? nobody, part), edit };
-    }),
+    parts.map((change, part) => ({
+      ...change,
+      id: recordId(id ?? nobody, part),
+      edit: watched(change.edit, () => found.add(id)),
+    })),
   );
   await served.collection.update(updates);
   return changes.find(({ id }) => !found.has(id))?.id;

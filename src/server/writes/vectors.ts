@@ -13,6 +13,7 @@ import { listPoints } from '../query/order.js';
 import { invalidBody, refuseFeatures } from '../refusal.js';
 import type { Served } from '../served-collections.js';
 import { mapInSteps, type Steps } from '../turns.js';
+import { editOf } from './edits.js';
 import {
   type Change,
   checkWriteSize,
@@ -38,7 +39,10 @@ export interface DeleteVectorsBody extends Selector {
 
 /** Every record of the point is written, so that each knows which vectors the point has. */
 function changesOf(given: Vectors, removed: Space[], served: Served): Change[] {
-  return Array.from({ length: served.spaces.parts }, (_, part) => changeOfPart(part, given, removed, served));
+  return Array.from({ length: served.spaces.parts }, (_, part) => {
+    const { marking, ...vectors } = changeOfPart(part, given, removed, served);
+    return { ...vectors, edit: editOf([{ kind: 'mark', ...marking }]) };
+  });
 }
 
 export function* readVectorUpdate(body: UpdateVectorsBody, served: Served): Steps<Write> {

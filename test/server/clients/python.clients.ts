@@ -2,6 +2,7 @@ import { execFile, spawnSync } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { expect, type TestContext, test } from 'vitest';
+import { testCluster } from '../shards/cluster.js';
 import { temporaryDirectory, testServer } from '../test-server.js';
 
 const python = process.env.ONYX_PYTHON ?? 'python3';
@@ -56,4 +57,11 @@ test("Python's mem0 has nothing refused, and keeps all 600 memories of one entit
   const { url, logs } = await testServer();
   expect(await run('mem0_session.py', url)).toEqual({ left: ['likes green tea too'], linked: 600 });
   expect(logs.filter((text) => text.includes('refused'))).toEqual([]);
+});
+
+test('through a router over three shards, the answers are the same too', async ({ skip }) => {
+  need('qdrant_client', skip);
+  const { url } = await testCluster(3, { newCollections: { recordLayout: 'packed', maxRecordBytes: 8192 } });
+  expect((await run('compare_with_local_mode.py', url, 'Cosine', '5', '1000')).withResults).toBeGreaterThan(300);
+  expect((await run('compare_queries.py', url, '6', '500')).withResults).toBeGreaterThan(400);
 });

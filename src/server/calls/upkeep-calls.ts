@@ -1,0 +1,48 @@
+/**
+ * The calls that are about collections and not their records.
+ */
+
+import type { CollectionSettings, SettingChanges, TuneOptions } from '../../index.js';
+import type { AliasAction } from '../aliases.js';
+import { type Handler, servedFor, writableFor } from './handler.js';
+
+const names: Handler = async ({ service, grant }) => ({
+  head: { names: (await service.collections.names()).filter((name) => grant.allows('read', name)) },
+});
+
+const create: Handler<{ settings: CollectionSettings }> = async ({ service, name, head }) => {
+  await service.collections.create(name, () => head.settings);
+  return undefined;
+};
+
+const drop: Handler = async ({ service, name }) => ({ head: { existed: await service.collections.drop(name) } });
+
+const configure: Handler<{ changes: SettingChanges }> = async (incoming) => {
+  await writableFor(incoming);
+  await incoming.service.collections.configure(incoming.name, ({ collection }) =>
+    collection.configure(incoming.head.changes),
+  );
+  return undefined;
+};
+
+const tune: Handler<{ options: Pick<TuneOptions, 'recall' | 'k'> }> = async (incoming) => {
+  const { collection } = await servedFor(incoming);
+  const queries = incoming.rows.length > 0 ? incoming.rows.map(({ vector }) => vector ?? []) : undefined;
+  return { head: await collection.tune({ ...incoming.head.options, queries }) };
+};
+
+const compact: Handler = async (incoming) => {
+  await (await servedFor(incoming)).collection.compact();
+  return undefined;
+};
+
+const verify: Handler = async (incoming) => ({ head: await (await servedFor(incoming)).collection.verify() });
+
+const aliases: Handler = async ({ service }) => ({ head: { aliases: [...(await service.collections.aliases.all())] } });
+
+const changeAliases: Handler<{ actions: AliasAction[] }> = async ({ service, head }) => {
+  await service.collections.aliases.apply(head.actions);
+  return undefined;
+};
+
+export const upkeepCalls = { names, create, drop, configure, tune, compact, verify, aliases, changeAliases };
