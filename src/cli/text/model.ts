@@ -89,6 +89,7 @@ async function misfitOf(collection: Reachable, settings: Settings, model: Model)
       ? `The model ${model.name} has changed since "${name}" was embedded with it.`
       : `"${name}" was embedded with ${remembered.model}, and ${model.name} is another model.`;
   }
+  if (settings.dimensions === 1) return `"${name}" was made with no model, and has no room for vectors.`;
   if (!isSameSize) {
     return `${model.name} makes vectors of ${model.dimensions} dimensions, but "${name}" has ${settings.dimensions}.`;
   }
