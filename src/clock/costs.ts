@@ -15,10 +15,12 @@ const COSTS = {
   item: 4,
   /** A value of a vector, copied, rotated or compared. */
   vectorValue: 0.004,
+  /** Taking a completion from a tree. */
+  treeAnswer: 25,
   /** A batch of a tree's reads; each slot, chosen or opened; and each byte of that. */
-  treeBatch: 40,
+  treeBatch: 15,
   treeSlot: 1.2,
-  treeByte: 0.0008,
+  treeByte: 0.001,
   /** A slot of a path, opened, laid out and sealed by an eviction; and each byte of that. */
   evictedSlot: 0.9,
   evictedByte: 0.0011,
@@ -30,13 +32,14 @@ const COSTS = {
   /** Setting out on a ranking; and each hint that it scores, and each byte of that. */
   ranking: 200,
   hint: 0.004,
-  hintByte: 0.0001,
+  hintByte: 0.00013,
   /** Choosing the nearest of the vectors that were read. */
   refining: 70,
   /** A value of a cell's centre, which a ranking may have to look at. */
-  centreValue: 0.0005,
-  /** A slot of a small collection, whose vector a ranking measures as it would a centre. */
+  centreValue: 0.0007,
+  /** A slot of a small collection, whose vector a ranking measures; and each value of that. */
   exactSlot: 0.04,
+  exactValue: 0.0003,
   /** A hint that a graph's scan scores; and a byte of a block that its walk reads, to follow and to prune. */
   graphHint: 0.03,
   walkedByte: 0.04,
@@ -46,6 +49,9 @@ const COSTS = {
   /** Setting out on a filter, and each slot that it tests. */
   filter: 50,
   filteredSlot: 0.001,
+  /** The same, where it may have to read metadata. */
+  outlineFilter: 120,
+  outlinedSlot: 0.005,
   /** A slot that is sorted by its id's hash; or sorted, counted or grouped by its metadata. */
   listedSlot: 0.02,
   orderedSlot: 0.15,
@@ -57,8 +63,11 @@ const COSTS = {
   recordByte: 0.003,
   /** A byte of a record that is compressed, or read for its words. */
   analysedByte: 0.03,
-  /** Setting out on a commit. */
-  commit: 450,
+  /** A packed record that is inflated. */
+  packedRecord: 25,
+  /** Setting out on a draft; and on its frame, or on taking that into memory. */
+  draft: 250,
+  commit: 400,
   /** Setting out on its writes to the trees. */
   applying: 130,
   /** Starting a build's threads; the time until they work; handing them a task; and ending them. */

@@ -78,7 +78,7 @@ function pacedFile(file: DiskFile, clock: Clock, work: Work): DiskFile {
 function pacedBlocks(file: BlockFile, clock: Clock): BlockFile {
   const batch = (op: 'read' | 'write', requests: BlockRequests): Promise<void> => {
     const send = (): Promise<void> => file[op](requests);
-    if (requests.isAllowedFor) return clock.request(send);
+    if (requests.isAllowedFor) return clock.request(send, () => allowFor('treeAnswer'));
     const bytes = requests.lengths.subarray(0, requests.count).reduce((total, length) => total + length, 0);
     return pacedRequest(clock, 'fileRequest', send, bytes);
   };

@@ -1,5 +1,5 @@
 /** Turns of the event loop that work gets before the time jumps. Work on a simulated disk pauses less often than this. */
-const TURNS = 6;
+const TURNS = 8;
 
 /** A time that moves only when it is spun, or when nothing is left to do but wait. So no test depends on the machine. */
 export class FakeTime {

@@ -65,6 +65,7 @@ export async function commitFrame(
 ): Promise<{ tally: Tally; outgrown: boolean } | undefined> {
   const log = await vault.log(current.id);
   const logged = await current.read(async (serving) => {
+    allowFor('draft');
     const draft = await makeDraft(serving);
     allowFor('commit');
     if (!draft) return undefined;

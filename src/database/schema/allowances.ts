@@ -19,6 +19,7 @@ function readsWords({ settings }: Layout): boolean {
 /** Records that are decoded. */
 export function allowForParsing(layout: Layout, count: number): void {
   allowFor('record', count);
+  if (layout.pages) allowFor('packedRecord', count);
   allowFor('recordByte', mostRecordBytes(layout, count));
 }
 

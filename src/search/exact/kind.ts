@@ -32,9 +32,8 @@ function exactIndex(settings: IndexSettings): Index {
     async rank(stores, query, allowed, { k }) {
       const store = stores[VECTOR_STORE];
       assert(store instanceof MemoryStore, 'an exact search has its vectors in memory');
-      allowFor('ranking');
       allowFor('exactSlot', allowed.size);
-      allowFor('centreValue', allowed.size * settings.dimensions);
+      allowFor('exactValue', allowed.size * settings.dimensions);
       const nearest = nearestExactly({ codec, metric: settings.metric }, query, store.bytes, allowed, k);
       const vectors = new Uint8Array(nearest.slots.length * codec.bytes);
       await store.read(nearest.slots, vectors);

@@ -164,8 +164,8 @@ export class Catalog {
   /** The live records that match. The caller leaves the set unchanged, and the catalog too until this settles. */
   async matching(condition: Condition | undefined): Promise<Bitset> {
     // Whether there is a filter is a secret too.
-    allowFor('filter');
-    allowFor('filteredSlot', this.hasFields ? this.live.size : 0);
+    allowFor(this.outlines ? 'outlineFilter' : 'filter');
+    allowFor(this.outlines ? 'outlinedSlot' : 'filteredSlot', this.hasFields ? this.live.size : 0);
     return condition ? (await this.evaluate(condition, this.live, new Sweep())).intersect(this.live) : this.live;
   }
 
