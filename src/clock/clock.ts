@@ -177,8 +177,13 @@ export class Clock {
     });
   }
 
+  /**
+   * Work leaves the processor's caches colder or warmer, which moves the requests after it by a tenth of a microsecond.
+   * Against exact ticks that shows in single calls, so each round's ticks are put off by a random part of one.
+   */
   private begin(): void {
-    this.round = { start: this.time.now(), allowed: 1, overrunTo: 0, isGrowing: true };
+    const start = this.time.now() + this.time.scatter() * this.tickMs;
+    this.round = { start, allowed: 1, overrunTo: 0, isGrowing: true };
     this.rounds++;
     openRounds.add(this);
     this.awaitEnd();

@@ -1,6 +1,8 @@
 // Waiting to the microsecond. Node's timers count in milliseconds and may fire late, so they cover only the far part of a
 // wait. The near part turns the event loop, so that other work goes on, and the last few microseconds hold the thread.
 
+import { randomInt } from 'node:crypto';
+
 /** The time in milliseconds. Tests bring one that moves only when they say. */
 export interface Time {
   now(): number;
@@ -8,6 +10,8 @@ export interface Time {
   approach(moment: number, wake: () => void): () => void;
   /** Holds the thread. */
   spinUntil(moment: number): void;
+  /** A fresh share of a tick, from 0 to 1, that the host cannot foresee. */
+  scatter(): number;
 }
 
 /** A timer ends this long before the moment. */
@@ -16,6 +20,7 @@ const TIMER_MARGIN_MS = 3;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 /** One more turn of the event loop could take this long. */
 const TURN_MS = 0.02;
+const SCATTER_STEPS = 2 ** 24;
 
 export const realTime: Time = {
   now: () => performance.now(),
@@ -39,4 +44,6 @@ export const realTime: Time = {
   spinUntil(moment) {
     while (performance.now() < moment);
   },
+
+  scatter: () => randomInt(SCATTER_STEPS) / SCATTER_STEPS,
 };

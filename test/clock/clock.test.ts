@@ -100,6 +100,15 @@ test("a task's own work before, between and after its calls does not show either
   expect((await moments(5)).overruns).toBe(3);
 });
 
+test("a round's ticks are put off by a random part of one", async () => {
+  const { time, clock, work } = bench();
+  time.scatter = () => 0.4;
+  await clock.call(async () => work(0.5));
+  expect(time.now()).toBeCloseTo(1.01, 5);
+  const shares = Array.from({ length: 200 }, () => realTime.scatter());
+  expect(new Set(shares.map((share) => Math.floor(4 * share)))).toEqual(new Set([0, 1, 2, 3]));
+});
+
 test('failures are held like results', async () => {
   const { time, clock, work } = bench();
   const failing = clock.call(async () => {

@@ -12,6 +12,10 @@ export class FakeTime {
     return this.moment;
   }
 
+  scatter() {
+    return 0;
+  }
+
   spinUntil(moment) {
     this.moment = Math.max(this.moment, moment);
   }
