@@ -1,4 +1,4 @@
-// The figures of docs/bucket.md, as JSON on standard output. It starts a store of its own on this machine.
+// The figures of docs/bucket.md, as JSON Lines on standard output. It starts a store of its own on this machine.
 import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
@@ -29,11 +29,10 @@ mkdirSync('work', { recursive: true });
 const work = mkdtempSync(join('work', 'bucket-'));
 const server = await STORES[values.store as keyof typeof STORES]();
 try {
-  const results: Record<string, unknown> = { hardware: hardware(), store: values.store, records };
+  console.log(JSON.stringify({ hardware: hardware(), store: values.store, records }));
   for (const [name, measure] of Object.entries(MEASURES)) {
-    if (values.only.includes(name)) results[name] = await measure({ server, work, records });
+    if (values.only.includes(name)) console.log(JSON.stringify({ [name]: await measure({ server, work, records }) }));
   }
-  console.log(JSON.stringify(results, null, 2));
 } finally {
   await server.stop();
   rmSync(work, { recursive: true, force: true });

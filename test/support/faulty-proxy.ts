@@ -42,6 +42,8 @@ export async function startProxy(store: string): Promise<FaultyProxy> {
     new Promise((resolve, reject) => {
       const outgoing = send({ hostname, port, method, path: url, headers }, (incoming) => {
         const { statusCode: status = 0, headers: replied } = incoming;
+        // MinIO closes the connection after it has refused a body.
+        if (status >= 300) outgoing.shouldKeepAlive = false;
         incoming.toArray().then((chunks) => resolve({ status, headers: replied, body: Buffer.concat(chunks) }), reject);
       });
       outgoing.on('error', reject).end(body);

@@ -35,6 +35,8 @@ export function exchange({ url, method, headers, body, mostBytes, silenceMs }: O
   return new Promise((resolve, reject) => {
     const send = url.protocol === 'https:' ? secureRequest : plainRequest;
     const outgoing = send(url, { method, headers, timeout: silenceMs }, (incoming) => {
+      // MinIO closes the connection after it has refused a body, and does not say so.
+      if (body && (incoming.statusCode ?? 0) >= 300) outgoing.shouldKeepAlive = false;
       readReply(incoming, mostBytes).then(resolve, reject);
     });
     outgoing.on('timeout', () => outgoing.destroy(Object.assign(new Error('no reply'), { code: 'ETIMEDOUT' })));
