@@ -1,3 +1,4 @@
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
@@ -18,7 +19,7 @@ const SETTINGS = { dimensions: DIMENSIONS, maxRecordBytes: 256 };
 const DELAY_MS = 50;
 const CALLERS = 64;
 const UPSERT_SECONDS = 20;
-const SEARCHES = { warmUp: 200, timed: 1500 };
+const SEARCHES = { loads: 8, warmUp: 100, timed: 400 };
 const FRAMES = 1000;
 const key = generateKey();
 
@@ -59,27 +60,46 @@ async function timed(call: () => Promise<unknown>): Promise<number> {
 }
 
 /** The two take turns, search by search, so that both meet the same noise. */
-export async function measureSearches(setting: Setting): Promise<object> {
-  const proxy = await startProxy(setting.server.endpoint);
-  const sides = [
-    await filled(join(setting.work, 'searched'), setting),
-    await filled(setting.server.location(), setting, { s3: { ...setting.server.s3, endpoint: proxy.endpoint } }),
-  ];
-  let requests = 0;
-  proxy.onRequest = () => void requests++;
+async function searchInTurns(sides: Collection[]): Promise<number[][]> {
   const samples: number[][] = [[], []];
   for (let round = -SEARCHES.warmUp; round < SEARCHES.timed; round++) {
     const query = randomVector();
     for (const side of round % 2 ? [0, 1] : [1, 0]) {
-      const milliseconds = await timed(() => sides[side].notes.search(query));
+      const milliseconds = await timed(() => sides[side].search(query));
       if (round >= 0) samples[side].push(milliseconds);
     }
   }
-  const [directoryMs, bucketMs] = samples.map((each) => quantile(each, 0.5));
-  const result = { searches: SEARCHES.timed, directoryMs, bucketMs, ratio: bucketMs / directoryMs, requests };
-  for (const { database } of sides) await database.close();
+  return samples;
+}
+
+/** Both hold the same vault. Two loads of one vault differ by some percent, so each is loaded several times, first in turn. */
+export async function measureSearches(setting: Setting): Promise<object> {
+  const { server, work } = setting;
+  const locations = [join(work, 'searched'), server.location()];
+  const original = await filled(locations[0], setting);
+  await original.database.backup(locations[1]);
+  await original.database.close();
+  const proxy = await startProxy(server.endpoint);
+  const s3 = { ...server.s3, endpoint: proxy.endpoint };
+  const runs: number[][][] = [];
+  let requests = 0;
+  for (let load = 0; load < SEARCHES.loads; load++) {
+    const [databases, sides]: [Database[], Collection[]] = [[], []];
+    for (const side of load % 2 ? [0, 1] : [1, 0]) {
+      databases[side] = await open(locations[side], { key, s3, cacheDir: join(work, 'loads', `${load}-${side}`) });
+      sides[side] = await databases[side].collection('notes');
+      await sides[side].count();
+    }
+    proxy.onRequest = () => void requests++;
+    runs.push(await searchInTurns(sides));
+    proxy.onRequest = () => undefined;
+    for (const database of databases) await database.close();
+    rmSync(join(work, 'loads'), { recursive: true });
+  }
   await proxy.stop();
-  return result;
+  const [directoryMs, bucketMs] = [0, 1].map((side) => quantile(runs.flatMap((samples) => samples[side]), 0.5));
+  const ratios = runs.map(([directory, bucket]) => quantile(bucket, 0.5) / quantile(directory, 0.5));
+  return { directoryMs, bucketMs, ratio: bucketMs / directoryMs, ratios, requests };
 }
 
 /** Each caller waits for its upsert, and each takes at least one request, so the delay allows `CALLERS / DELAY_MS`. */
