@@ -97,7 +97,12 @@ export async function measureSearches(setting: Setting): Promise<object> {
     rmSync(join(work, 'loads'), { recursive: true });
   }
   await proxy.stop();
-  const [directoryMs, bucketMs] = [0, 1].map((side) => quantile(runs.flatMap((samples) => samples[side]), 0.5));
+  const [directoryMs, bucketMs] = [0, 1].map((side) =>
+    quantile(
+      runs.flatMap((samples) => samples[side]),
+      0.5,
+    ),
+  );
   const ratios = runs.map(([directory, bucket]) => quantile(bucket, 0.5) / quantile(directory, 0.5));
   return { directoryMs, bucketMs, ratio: bucketMs / directoryMs, ratios, requests };
 }

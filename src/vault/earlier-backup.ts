@@ -85,8 +85,10 @@ async function commonEntry(
   const bytes = isUnfinished ? log.head.bytes : logBytes;
   if (bytes === log.head.bytes && (await passesThrough(from, live, log.head))) return held;
   const head = await lastChangeIn(to, held, bytes);
-  if (!(await passesThrough(from, live, head))) throw ahead(to);
-  return { ...held, logs: [{ ...log, head }] };
+  if (await passesThrough(from, live, head)) return { ...held, logs: [{ ...log, head }] };
+  // Damage to the database's own log looks the same from there, and this reports it as what it is.
+  await lastChangeIn(from, live, live.logs[0].head.bytes);
+  throw ahead(to);
 }
 
 /** The earlier backup's entries, in order. One that had to be changed is a new object, with the same records. */

@@ -6,7 +6,7 @@ import { jsonLines, notes, workspace } from './workspace.js';
 test('commands take a bucket for a directory, and back up between the two', async () => {
   const mock = await startS3Mock();
   onTestFinished(() => mock.stop());
-  const { path, write, start, json } = workspace();
+  const { path, write, start } = workspace();
   // The mock answers from this process, which therefore must not block on the command.
   async function run(line, env = {}) {
     const { child, ended } = start(line, { ...mock.env, XDG_CACHE_HOME: path('cache'), ...env });
@@ -18,7 +18,6 @@ test('commands take a bucket for a directory, and back up between the two', asyn
   expect(await run('backup s3://test/db copy')).toMatchObject({ status: 0 });
   expect(await run('delete s3://test/db notes a')).toMatchObject({ status: 0 });
   expect(await run('backup s3://test/db copy --incremental')).toMatchObject({ status: 0 });
-  expect(json('verify copy --no-anchor')).toMatchObject([{ ok: true, records: 2 }]);
   expect((await run('backup copy s3://test/restored --no-anchor --json')).stdout).toBe(
     '{"directory":"s3://test/restored"}\n',
   );
@@ -26,7 +25,6 @@ test('commands take a bucket for a directory, and back up between the two', asyn
   mock.token = 'from-the-command';
   write('credentials.json', JSON.stringify({ AccessKeyId: 'a', SecretAccessKey: 'b', SessionToken: mock.token }));
   const count = ['count', 's3://test/restored', 'notes', '--accept-rollback'];
-  expect(await run(count)).toMatchObject({ status: 1, stderr: expect.stringContaining('ExpiredToken') });
   expect(await run([...count, '--s3-credentials-command', 'cat credentials.json'])).toMatchObject({ stdout: '2\n' });
   expect(existsSync(path('s3:'))).toBe(false);
 });

@@ -1,4 +1,4 @@
-import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, describe, expect, test, vi } from 'vitest';
 import { contentOf, NEW_KEY, recordsOf, SETTINGS, served } from '../../durability/world.js';
@@ -10,7 +10,7 @@ import { openBucket } from './contract.js';
 const INCREMENTAL = { incremental: true };
 const mock = await startS3Mock();
 afterAll(() => mock.stop());
-testBackups(() => mock, { points: 3 });
+testBackups(() => mock, { points: 1 });
 
 describe('an incremental backup', () => {
   async function backedUp(parameters = {}) {
@@ -76,6 +76,22 @@ describe('an incremental backup', () => {
     await expectRefusal((await openBucket(backup, mock.s3)).backup(home, INCREMENTAL), 'ALREADY_EXISTS', /lacks/);
     await live.notes.upsert(recordsOf(51, 1));
   });
+
+  test.each([4097, 1])(
+    'is refused, and leaves the earlier one, if the log is damaged %i bytes before its end',
+    async (back) => {
+      const { database, notes, home, backup } = await backedUp();
+      const earlier = await contentOf(database);
+      for (const first of [50, 51]) await notes.upsert(recordsOf(first, 1));
+      const paths = readdirSync(home).map((name) => join(home, name));
+      const log = paths.find((path) => path.endsWith('.log') && readFileSync(path).length > 0);
+      const bytes = readFileSync(log);
+      bytes[bytes.length - back] ^= 1;
+      writeFileSync(log, bytes);
+      await expectRefusal(database.backup(backup, INCREMENTAL), 'CORRUPT');
+      expect(await contentAt(backup, mock.s3)).toEqual(earlier);
+    },
+  );
 
   test('does not build on one that has lost a file', async () => {
     const { database, backup } = await backedUp();

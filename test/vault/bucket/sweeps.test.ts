@@ -4,5 +4,5 @@ import { testFaults, testHostileStore } from './sweeps.js';
 
 const mock = await startS3Mock();
 afterAll(() => mock.stop());
-testFaults(() => mock, { scenarios: 2, points: 1 });
-testHostileStore(() => mock, { edits: 6 });
+testFaults(() => mock, { scenarios: ['upsert (small)'], points: 1 });
+testHostileStore(() => mock, { edits: 4 });

@@ -99,15 +99,14 @@ async function checkOutcome(sweep, outcome, server, proxy) {
 }
 
 /** Tries `points` of the requests of each of `scenarios`, or all of them under `ONYX_SWEEP=whole`. */
-export function testFaults(serverOf, { scenarios = Number.POSITIVE_INFINITY, points }) {
+export function testFaults(serverOf, { scenarios = Object.keys(SCENARIOS), points }) {
   const furnishing = furnishedDisk();
   const tried = { passing: 0, outage: 0 };
   // Upkeep that meets a fault warns.
   vi.spyOn(process, 'emitWarning').mockImplementation(() => undefined);
   afterAll(() => tally(`Fault points in a bucket: ${JSON.stringify(tried)}`));
 
-  const names = sampleOf(Object.keys(SCENARIOS), scenarios, seededRandom(SEED));
-  test.each(names)('%s survives a passing fault, and an outage leaves the state before or after', async (name) => {
+  test.each(scenarios)('%s survives a passing fault, and an outage leaves the state before or after', async (name) => {
     const [server, random] = [serverOf(), seededRandom(`${SEED}/${name}`)];
     const proxy = await proxied(server);
     const sweep = await Sweep.of(SCENARIOS[name], await furnishing, points);
