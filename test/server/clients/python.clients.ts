@@ -59,9 +59,15 @@ test("Python's mem0 has nothing refused, and keeps all 600 memories of one entit
   expect(logs.filter((text) => text.includes('refused'))).toEqual([]);
 });
 
-test('through a router over three shards, the answers are the same too', async ({ skip }) => {
+const startShards = () => testCluster(3, { newCollections: { recordLayout: 'packed', maxRecordBytes: 8192 } });
+
+test('through a router over three shards, its calls get the same answers too', async ({ skip }) => {
   need('qdrant_client', skip);
-  const { url } = await testCluster(3, { newCollections: { recordLayout: 'packed', maxRecordBytes: 8192 } });
+  const { url } = await startShards();
   expect((await run('compare_with_local_mode.py', url, 'Cosine', '5', '1000')).withResults).toBeGreaterThan(300);
-  expect((await run('compare_queries.py', url, '6', '500')).withResults).toBeGreaterThan(400);
+});
+
+test('and so do its queries through that router', async ({ skip }) => {
+  need('qdrant_client', skip);
+  expect((await run('compare_queries.py', (await startShards()).url, '6', '500')).withResults).toBeGreaterThan(400);
 });

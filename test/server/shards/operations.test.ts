@@ -4,6 +4,7 @@ import { generateKey } from '../../../src/index.js';
 import { Connection } from '../../../src/server/calls/connection.js';
 import { accessByCall, type CallName } from '../../../src/server/calls/protocol.js';
 import { Sessions } from '../../../src/server/calls/sessions.js';
+import { FULL_SIZE } from '../../support/modes.js';
 import { fill, idsOf, line, points, testServer } from '../test-server.js';
 import { remote, testCluster, testRouter } from './cluster.js';
 
@@ -169,6 +170,26 @@ test('a session lapses when its caller falls silent, but not during a call', asy
     vi.useRealTimers();
   }
 });
+
+test.runIf(FULL_SIZE)(
+  "a write waits out a dead router's lock, and its shard does not count as silent meanwhile",
+  async () => {
+    const cluster = await testCluster(2, small);
+    await fill(cluster, line(2));
+    const { url, ok } = cluster.shards[1];
+    const part = (await ok('GET', '/onyx/collections/c')).settings.properties['onyx:shard'];
+    const dead = new Connection({
+      url,
+      apiKey: undefined,
+      silenceMilliseconds: 8000,
+      unusable: (reason) => new Error(reason),
+    });
+    const { session } = (await dead.call<{ session: string }>({ name: 'c', head: { call: 'holdWrites', part } })).head;
+    await (await testRouter(cluster.urls, small, 8000)).ok('PUT', points, { points: line(9) });
+    await expect(dead.call({ name: 'c', head: { call: 'write', part, session } })).rejects.toThrow(/fell silent/);
+    dead.close();
+  },
+);
 
 test('a server stops promptly during an import, which then changes nothing', async () => {
   const server = await testServer();
