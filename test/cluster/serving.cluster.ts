@@ -1,6 +1,8 @@
 import { execFile } from 'node:child_process';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { scratchDirectory } from '../support/fixtures.js';
 import { makeCertificates } from './certificates.js';
 import { clusterAt, MAIN, writerAmong } from './nodes.js';
@@ -59,6 +61,12 @@ test.skipIf(SHORT)('any server of a directory takes any request, and the next re
   await expect(onyx('compact')).rejects.toThrow(/elected a writer/);
   expect((await onyx('count', '--read-only')).stdout.trim()).toBe('0');
 
+  const file = join(scratchDirectory(), 'rows.jsonl');
+  writeFileSync(file, '{"id": 1, "vector": [1, 2]}\n{"id": 2, "vector": [3, 4]}\n');
+  const env = { ...process.env, ONYX_API_KEY: 'secret' };
+  await promisify(execFile)(process.execPath, [MAIN, 'import', '--url', other.url, 'imported', file], { env });
+  expect(await countAt(readOnly, 'imported')).toBe(2);
+
   // A clean end hands over at once, and a death after the lease.
   expect(await writer.end('SIGTERM')).toBe(0);
   await ok(other, 'PUT', '/collections/c/points', { points: [{ id: 1, vector: [1, 0] }] });
@@ -67,6 +75,11 @@ test.skipIf(SHORT)('any server of a directory takes any request, and the next re
   expect(await countAt(readOnly, 'c')).toBe(2);
 
   etcd.pause();
+  // A signal takes a moment to stop every thread, and until then a read is rightly fresh.
+  await vi.waitUntil(
+    async () => (await readOnly.call('GET', '/aliases', undefined, key)).headers['onyx-stale'],
+    10_000,
+  );
   const [stale, ready] = [
     await readOnly.call('POST', '/collections/c/points/count', {}, key),
     await readOnly.call('GET', '/readyz'),
