@@ -27,6 +27,7 @@ export const jobs = {
   timeRecovery: async () => (await import('../live/crash.js')).timeRecovery,
   profileRecovery: async () => (await import('../live/crash.js')).profileRecovery,
   measureFilters: async () => (await import('../live/filters.js')).measureFilters,
+  useInTurn: async () => (await import('../tenants/collections.js')).useInTurn,
   upsertAndDie: async () => (await import('../live/large-run.js')).upsertAndDie,
   reopenAndCheck: async () => (await import('../live/large-run.js')).reopenAndCheck,
 };
