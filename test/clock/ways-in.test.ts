@@ -9,7 +9,7 @@ import { workspace } from '../cli/workspace.js';
 import { expectRefusal, openForTest, scratchDirectory } from '../support/fixtures.js';
 import { startS3Mock } from '../support/s3-mock.js';
 
-// The real one takes a minute. paced-database.test.ts runs it small, on a fake clock.
+// The real one takes minutes. paced-database.test.ts runs it small, on a fake clock.
 vi.mock('../../src/database/audit/timing-audit.js');
 
 test('the audit of a paced database tests its timing, and fails with it', async () => {

@@ -25,7 +25,7 @@ export function addAuditCommand(program: Command): void {
     .description(
       "Search a scratch copy of some of the collection's vectors, test the disk trace for leaks, and write a page " +
         'that sets it beside the trace of an ordinary store. The collection is only read. Exits with 1 on a leak. ' +
-        'With --timing paced it also tests what the times of requests show, which takes about a minute.',
+        'With --timing paced it also tests what the times of requests show, which takes two minutes.',
     )
     .argument('<dir>', 'the database directory')
     .argument('<collection>', 'the collection')

@@ -6,7 +6,7 @@ export interface AuditOptions {
   onProgress?: (progress: Progress) => void;
   /** Stops the audit, which then removes its files and rejects with the signal's reason. */
   signal?: AbortSignal;
-  /** Whether to test paced timing too, which takes about a minute. Default: whether the database was opened with it. */
+  /** Whether to test paced timing too, which takes about two minutes. Default: whether the database was opened with it. */
   timing?: boolean;
 }
 
