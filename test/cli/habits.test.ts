@@ -12,8 +12,8 @@ test('every command has an example in its help, and a place in the manual', () =
     command.configureOutput({ writeOut: (text) => (help += text) }).outputHelp();
     expect(help).toMatch(new RegExp(`Examples?:\n.*onyx ${command.name()} `));
     expect(manual).toContain(`onyx ${command.name()} `);
-    // These two have pages of their own.
-    if (['serve', 'audit'].includes(command.name())) continue;
+    // These have pages of their own.
+    if (['serve', 'route', 'mcp', 'audit'].includes(command.name())) continue;
     for (const { long } of command.options) expect(manual, command.name()).toContain(long);
   }
 });
