@@ -11,6 +11,10 @@ const MOST_WITH_TREES = 200;
 const MOST_ENGINES = 16_384;
 /** What an engine, its layout and its log take, loaded or not. */
 const ENGINE_BYTES = 32 * 1024;
+/** What every collection adds to the process by its entry and its mark in the anchor, the heap's slack included. */
+const LISTED_BYTES = 2000;
+/** However many collections there are, the loaded ones keep a quarter of the budget. */
+const MOST_LISTED_SHARE = 3 / 4;
 
 interface Member {
   engine: Engine;
@@ -22,7 +26,7 @@ interface Member {
 }
 
 export class EnginePool {
-  usedBytes = 0;
+  private enginesBytes = 0;
   /** From the least recently used. */
   private readonly members = new Map<string, Member>();
   private readonly withTrees = new Set<string>();
@@ -32,6 +36,11 @@ export class EnginePool {
     private readonly parts: EngineParts,
     readonly budgetBytes: number,
   ) {}
+
+  get usedBytes(): number {
+    const listedBytes = LISTED_BYTES * this.parts.vault.roster.size;
+    return this.enginesBytes + Math.min(listedBytes, Math.floor(MOST_LISTED_SHARE * this.budgetBytes));
+  }
 
   /** Lends a collection's engine for the length of `task`. Calls begin in the order in which they are made. */
   async use<Result>(id: string, task: (engine: Engine) => Promise<Result>): Promise<Result> {
@@ -95,7 +104,7 @@ export class EnginePool {
     member.borrowers--;
     const { loaded } = member.engine;
     const bytes = ENGINE_BYTES + (loaded?.bytes ?? 0);
-    this.usedBytes += bytes - member.bytes;
+    this.enginesBytes += bytes - member.bytes;
     member.bytes = bytes;
     if (loaded?.hasTrees) this.withTrees.add(id);
     else this.withTrees.delete(id);
@@ -122,7 +131,7 @@ export class EnginePool {
     if (!member || member.borrowers > 0 || member.engine.backgroundWork) return;
     this.members.delete(id);
     this.withTrees.delete(id);
-    this.usedBytes -= member.bytes;
+    this.enginesBytes -= member.bytes;
     const closing: Promise<void> = Promise.resolve(this.closing)
       .then(() => member.engine.close())
       .catch((error: Error) => process.emitWarning(`Could not unload a collection: ${error.message}`, 'OnyxWarning'))
