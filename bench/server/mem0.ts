@@ -8,7 +8,7 @@ import { cpus, tmpdir } from 'node:os';
 import { dirname } from 'node:path';
 import { parseArgs } from 'node:util';
 import { type Database, generateKey, type IoEvent, open } from '../../dist/index.js';
-import { Monitor } from '../../dist/server/monitor.js';
+import { Monitor } from '../../dist/server/monitoring/monitor.js';
 import { defaultOptions } from '../../dist/server/options.js';
 import { startServer } from '../../dist/server/server.js';
 import { offlineMem0 } from '../../test/server/clients/offline-mem0.js';

@@ -9,8 +9,8 @@ import type { Database } from '../index.js';
 import { isBucket } from '../location.js';
 import type { AdminClient } from '../server/admin-client.js';
 import { UsageError } from './failure.js';
-import { addOpenOptions, type OpenFlags } from './open-options.js';
-import { warn } from './output.js';
+import { addOpenOptions, type OpenFlags } from './options/open.js';
+import { warn } from './output/output.js';
 import { withDatabase } from './session.js';
 
 /** What a command can do alike to a database directory and, with `--url`, to the server that holds its lock. */

@@ -1,7 +1,7 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { UsageError } from './failure.js';
-import { isInside, keySourceOf, type OpenFlags } from './open-options.js';
-import { warn } from './output.js';
+import { isInside, keySourceOf, type OpenFlags } from './options/open.js';
+import { warn } from './output/output.js';
 
 /** Checks where a command is about to write in the clear, since it replaces that file and some cannot be made again. */
 export function checkDestination(path: string, directory: string | undefined, flags: OpenFlags): void {

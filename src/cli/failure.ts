@@ -5,7 +5,7 @@
 import { CommanderError } from 'commander';
 import { type ErrorCode, OnyxError } from '../index.js';
 import { Interruption, interrupted } from './interrupt.js';
-import { say, sayError } from './output.js';
+import { say, sayError } from './output/output.js';
 
 /** A wrong call, which exits with 2. A call that is well formed but fails throws an `OnyxError` and exits with 1. */
 export class UsageError extends Error {}

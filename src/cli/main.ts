@@ -1,9 +1,9 @@
 #!/usr/bin/env node
 import { reasonOf, reportFailure } from './failure.js';
 import { watchOutput } from './interrupt.js';
-import { sayError } from './output.js';
+import { sayError } from './output/output.js';
 import { createProgram } from './program.js';
-import { clearProgress } from './progress.js';
+import { clearProgress } from './output/progress.js';
 
 watchOutput((error) => {
   sayError(`Cannot write to standard output: ${reasonOf(error)}. (IO)`);

@@ -1,6 +1,6 @@
 import { createRequire } from 'node:module';
 import { Command } from 'commander';
-import { addExamples } from './arguments.js';
+import { addExamples } from './options/arguments.js';
 import { addAuditCommand } from './commands/audit.js';
 import { addBackupCommand } from './commands/backup.js';
 import { addCollectionsCommand } from './commands/collections.js';
@@ -24,7 +24,7 @@ import { addSearchCommand } from './commands/search.js';
 import { addServeCommand } from './commands/serve.js';
 import { addTuneCommand } from './commands/tune.js';
 import { addVerifyCommand } from './commands/verify.js';
-import { printable } from './output.js';
+import { printable } from './output/output.js';
 import { addUsageChecks } from './usage.js';
 
 /** Every command. Each imports what is heavy only when it runs, so that all of them start quickly. */

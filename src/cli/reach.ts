@@ -9,8 +9,8 @@ import type { Reachable, RemoteDatabase } from '../server/calls/remote-database.
 import { checkUrl, type Target, urlOption } from './administration.js';
 import { UsageError } from './failure.js';
 import { deferringSignals } from './interrupt.js';
-import { addOpenOptions, type OpenFlags, resolveOpenOptions } from './open-options.js';
-import { say } from './output.js';
+import { addOpenOptions, type OpenFlags, resolveOpenOptions } from './options/open.js';
+import { say } from './output/output.js';
 import { withOpened } from './session.js';
 
 export type Place = Target['place'];

@@ -1,6 +1,6 @@
 import { type Hit, OnyxError } from '../index.js';
-import { warn } from './output.js';
-import { counted, formatRounded } from './units.js';
+import { warn } from './output/output.js';
+import { counted, formatRounded } from './output/units.js';
 
 /** Scores answers, in order, against ground truth that names each query's neighbours by row number. */
 export class RecallMeter {

@@ -1,7 +1,7 @@
 import { type Collection, type Database, type OpenOptions, open } from '../index.js';
 import { deferringSignals } from './interrupt.js';
-import { type OpenFlags, resolveOpenOptions } from './open-options.js';
-import { say } from './output.js';
+import { type OpenFlags, resolveOpenOptions } from './options/open.js';
+import { say } from './output/output.js';
 
 /** Opens a database, does the work, and closes it cleanly whatever happens, Ctrl-C included. */
 export function withOpened<Result>(

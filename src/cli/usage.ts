@@ -7,7 +7,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Command, Option } from 'commander';
 import { limits, OnyxError, plan } from '../index.js';
 import { UsageError } from './failure.js';
-import { warn } from './output.js';
+import { warn } from './output/output.js';
 
 /** What the library takes for the flags of these names, whatever the collection. */
 const ranges: Record<string, [least: number, most: number]> = {

@@ -3,7 +3,7 @@ import { Semaphore } from '../locks.js';
 import { Pacer } from '../pacer.js';
 import { isPlainObject } from '../search/filter/condition.js';
 import { refusingLate } from '../search/filter/refusals.js';
-import type { ManifestEntry } from '../vault/manifest.js';
+import type { ManifestEntry } from '../vault/manifest/manifest.js';
 import { listOf, readingFilter } from './api/arguments.js';
 import type { AuditOptions, AuditResult } from './api/audit-types.js';
 import type { Collection } from './api/handles.js';

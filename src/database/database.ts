@@ -2,7 +2,7 @@ import { bestEffort } from '../disk/transfer.js';
 import { OnyxError, quote } from '../errors.js';
 import { Mutex, Semaphore } from '../locks.js';
 import { isPlainObject } from '../search/filter/condition.js';
-import { backUp } from '../vault/backup.js';
+import { backUp } from '../vault/backup/backup.js';
 import type { S3Options } from '../vault/bucket/options.js';
 import type { VaultStore } from '../vault/store.js';
 import { WeakCache } from '../weak-cache.js';

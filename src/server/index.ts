@@ -6,7 +6,7 @@
 import { resolve } from 'node:path';
 import { type CollectionSettings, OnyxError, type OpenOptions } from '../index.js';
 import { isBucket } from '../location.js';
-import { Monitor } from './monitor.js';
+import { Monitor } from './monitoring/monitor.js';
 import { defaultOptions, defaultShardSeconds, leastShardSeconds, type ServerOptions } from './options.js';
 import type { ClusterOptions } from './replication/cluster-options.js';
 import { openAndServe, route } from './serve.js';

@@ -1,6 +1,6 @@
 import { createSecureContext } from 'node:tls';
 import { type Database, OnyxError, type OpenOptions, open } from '../index.js';
-import { Monitor } from './monitor.js';
+import { Monitor } from './monitoring/monitor.js';
 import { checkOptions, type ServerOptions } from './options.js';
 import { Replication } from './replication/replication.js';
 import { type RunningServer, startServer } from './server.js';

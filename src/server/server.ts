@@ -5,17 +5,17 @@
 import type { AddressInfo } from 'node:net';
 import type { FastifyInstance } from 'fastify';
 import { type Database, OnyxError } from '../index.js';
-import { createApp } from './app.js';
-import { watchBackgroundWork } from './background-work.js';
+import { createApp } from './http/app.js';
+import { watchBackgroundWork } from './monitoring/background-work.js';
 import { Sessions } from './calls/sessions.js';
-import type { Monitor } from './monitor.js';
+import type { Monitor } from './monitoring/monitor.js';
 import { checkOptions, type ServerOptions, serverLimits } from './options.js';
-import { RequestQueue } from './queue.js';
+import { RequestQueue } from './http/queue.js';
 import type { Replication } from './replication/replication.js';
-import type { Service } from './route.js';
-import { ServedCollections } from './served-collections.js';
+import type { Service } from './http/route.js';
+import { ServedCollections } from './collections/served-collections.js';
 import { loadCollections } from './start-up.js';
-import { watchTiming } from './timing-metrics.js';
+import { watchTiming } from './monitoring/timing-metrics.js';
 
 export interface RunningServer {
   url: string;

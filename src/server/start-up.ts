@@ -4,7 +4,7 @@
  */
 
 import { OnyxError } from '../index.js';
-import type { Service } from './route.js';
+import type { Service } from './http/route.js';
 
 async function load(name: string, position: number, { database, monitor }: Service): Promise<boolean> {
   try {

@@ -8,12 +8,12 @@ import { SealedReader, type StreamPlace, sealedBytes } from '../crypto/sealed-st
 import { bestEffort } from '../disk/transfer.js';
 import { assert, OnyxError } from '../errors.js';
 import { Bitset } from '../slots/bitset.js';
-import { type Changes, ENTRIES, NO_SLOT } from './changes.js';
+import { type Changes, ENTRIES, NO_SLOT } from './log/changes.js';
 import { EntryState, rangeOf, rowBytes } from './columns.js';
-import { emptyHead } from './frame.js';
-import { commitsBetween } from './log-reader.js';
-import type { LogHead, ManifestEntry } from './manifest.js';
-import { Patch } from './patch.js';
+import { emptyHead } from './log/frame.js';
+import { commitsBetween } from './log/log-reader.js';
+import type { LogHead, ManifestEntry } from './manifest/manifest.js';
+import { Patch } from './log/patch.js';
 import { type OpenFile, openListedFile, type Site, secretOf } from './site.js';
 import { arrayOffset, arraysOf, blocksPerBatch, snapshotPlainBytes } from './snapshot.js';
 import type { StoredFile } from './store.js';

@@ -10,7 +10,7 @@ import {
   writeFully,
 } from '../disk/transfer.js';
 import type { WriteBrake } from './custody.js';
-import { MANIFEST_HEADER_BYTES } from './manifest-file.js';
+import { MANIFEST_HEADER_BYTES } from './manifest/manifest-file.js';
 import { LOCK_FILE, type StoredFile, type VaultStore } from './store.js';
 
 /**

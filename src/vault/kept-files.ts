@@ -1,4 +1,4 @@
-import type { ManifestEntry } from './manifest.js';
+import type { ManifestEntry } from './manifest/manifest.js';
 import type { Site } from './site.js';
 import { removeFiles } from './snapshot.js';
 

@@ -2,8 +2,8 @@ import { deriveKey, type Secret } from '../crypto/keys.js';
 import type { Random } from '../crypto/random.js';
 import { bestEffort } from '../disk/transfer.js';
 import { hasCode, OnyxError } from '../errors.js';
-import type { FrameSecret } from './frame.js';
-import type { ManifestEntry } from './manifest.js';
+import type { FrameSecret } from './log/frame.js';
+import type { ManifestEntry } from './manifest/manifest.js';
 import type { StoredFile, VaultStore } from './store.js';
 
 /** What it takes to read and write one database's snapshots and logs. */

@@ -6,8 +6,8 @@ import { bestEffort } from '../disk/transfer.js';
 import { assert } from '../errors.js';
 import { sum } from '../sum.js';
 import { rowBytes } from './columns.js';
-import { emptyHead } from './frame.js';
-import { type BlockArray, filesOf, type ManifestEntry } from './manifest.js';
+import { emptyHead } from './log/frame.js';
+import { type BlockArray, filesOf, type ManifestEntry } from './manifest/manifest.js';
 import { type Site, secretOf } from './site.js';
 
 const BATCH_BYTES = 1024 * 1024;

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { parseCount, parseSize, parseVector } from '../../src/cli/arguments.js';
-import { printable } from '../../src/cli/output.js';
-import { parseFilterField } from '../../src/cli/settings-options.js';
-import { formatBytes, formatDuration } from '../../src/cli/units.js';
+import { parseCount, parseSize, parseVector } from '../../src/cli/options/arguments.js';
+import { printable } from '../../src/cli/output/output.js';
+import { parseFilterField } from '../../src/cli/options/settings.js';
+import { formatBytes, formatDuration } from '../../src/cli/output/units.js';
 
 test('sizes take decimal and binary units', () => {
   const sizes = ['4096', '5MB', '5 mb', '1.5G', '2GiB', '64B'];

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { cutToWidth, pad, widthOf } from '../../src/cli/display-width.js';
+import { cutToWidth, pad, widthOf } from '../../src/cli/output/display-width.js';
 
 test.each([
   ['abc', 3],

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { cpSync, existsSync, mkdirSync, readFileSync, renameSync, rmSync, statSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { MirroredAnchor } from '../../src/cli/mirrored-anchor.js';
+import { MirroredAnchor } from '../../src/cli/keys/mirrored-anchor.js';
 import { fileAnchor, open } from '../../src/index.js';
 import { workspace } from './workspace.js';
 

@@ -2,7 +2,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { renderPage } from '../../src/cli/report/page.js';
 import { openRounds } from '../../src/clock/costs.js';
 import { auditTiming } from '../../src/database/audit/timing-audit.js';
-import { Monitor } from '../../src/server/monitor.js';
+import { Monitor } from '../../src/server/monitoring/monitor.js';
 import { defaultOptions } from '../../src/server/options.js';
 import { startServer } from '../../src/server/server.js';
 import { workspace } from '../cli/workspace.js';

@@ -2,7 +2,7 @@ import { afterAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import * as chunk from '../../src/crypto/chunk.js';
 import { OnyxError } from '../../src/errors.js';
 import { slotCipher } from '../../src/kernels/slot-cipher.js';
-import * as changes from '../../src/vault/changes.js';
+import * as changes from '../../src/vault/log/changes.js';
 import { seededRandom } from '../support/fixtures.js';
 import { mutatedBytes, mutatedJson, pick } from './mutation.js';
 import {

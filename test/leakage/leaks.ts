@@ -22,11 +22,11 @@ import { BucketMetadata } from '../../src/oram/bucket-metadata.js';
 import { Oram } from '../../src/oram/onyx-oram.js';
 import { PathReader } from '../../src/oram/read-path.js';
 import * as treeSeal from '../../src/oram/seal.js';
-import * as changes from '../../src/vault/changes.js';
-import { Log } from '../../src/vault/log.js';
-import * as manifest from '../../src/vault/manifest.js';
+import * as changes from '../../src/vault/log/changes.js';
+import { Log } from '../../src/vault/log/log.js';
+import * as manifest from '../../src/vault/manifest/manifest.js';
 import { arraysOf } from '../../src/vault/snapshot.js';
-import { StagedLog } from '../../src/vault/staged-log.js';
+import { StagedLog } from '../../src/vault/log/staged-log.js';
 
 /** Replaces a method or an export. The replacement gets the original, then the arguments. */
 export function wrap(owner, name, replacement) {

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { type Database, generateKey, open } from '../../src/index.js';
 import { AdminClient } from '../../src/server/admin-client.js';
-import { Monitor } from '../../src/server/monitor.js';
+import { Monitor } from '../../src/server/monitoring/monitor.js';
 import { defaultOptions } from '../../src/server/options.js';
 import { startServer } from '../../src/server/server.js';
 import { fill, intercepting, line, padded, points, send, temporaryDirectory, testServer } from './test-server.js';

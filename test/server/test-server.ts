@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { openWith } from '../../src/database/open.js';
 import { type Database, generateKey, type IoEvent } from '../../src/index.js';
-import { Monitor } from '../../src/server/monitor.js';
+import { Monitor } from '../../src/server/monitoring/monitor.js';
 import { defaultOptions, type ServerOptions } from '../../src/server/options.js';
 import { startServer } from '../../src/server/server.js';
 

@@ -6,7 +6,7 @@ import { readCorpus } from '../../src/cli/text/corpus.js';
 import { hostView, watchShapes } from '../leakage/host.js';
 import { expectRefusal, openForTest, scratchDirectory } from '../support/fixtures.js';
 
-vi.mock('../../src/cli/output.js');
+vi.mock('../../src/cli/output/output.js');
 watchShapes();
 
 const paragraphs = (...words) => words.map((word) => `${word} `.repeat(40 / (word.length + 1)).trim()).join('\n\n');

@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
 import type { CollectionInfo } from '../../index.js';
 import { type AdministrationFlags, addTarget, administer, targetOf } from '../administration.js';
-import { addExamples } from '../arguments.js';
-import { printJson, say } from '../output.js';
-import { printTable } from '../table.js';
-import { formatBytes, formatCount } from '../units.js';
+import { addExamples } from '../options/arguments.js';
+import { printJson, say } from '../output/output.js';
+import { printTable } from '../output/table.js';
+import { formatBytes, formatCount } from '../output/units.js';
 
 export function addCollectionsCommand(program: Command): void {
   const command = program

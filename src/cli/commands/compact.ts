@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 import { type AdministrationFlags, addTarget, administer, collectionsOf, targetOf } from '../administration.js';
-import { addExamples } from '../arguments.js';
+import { addExamples } from '../options/arguments.js';
 import { interrupted } from '../interrupt.js';
-import { printable, printJson, printLine } from '../output.js';
-import { formatDuration } from '../units.js';
+import { printable, printJson, printLine } from '../output/output.js';
+import { formatDuration } from '../output/units.js';
 
 export function addCompactCommand(program: Command): void {
   const command = program

@@ -1,9 +1,9 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import { type Effort, OnyxError, type SettingChanges, type Settings } from '../../index.js';
 import { type AdministrationFlags, addTarget, administer, targetOf } from '../administration.js';
-import { addExamples, collect } from '../arguments.js';
+import { addExamples, collect } from '../options/arguments.js';
 import { UsageError } from '../failure.js';
-import { printable, printJson, printLine } from '../output.js';
+import { printable, printJson, printLine } from '../output/output.js';
 import {
   addEffortOptions,
   addSettingOptions,
@@ -12,7 +12,7 @@ import {
   keptPathsOf,
   type SettingFlags,
   settingsOf,
-} from '../settings-options.js';
+} from '../options/settings.js';
 import { keepingModel, rememberedModel } from '../text/remembered-model.js';
 
 type Setting = keyof SettingChanges;

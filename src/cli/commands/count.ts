@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import type { Filter } from '../../index.js';
-import { addExamples, parseJsonObject } from '../arguments.js';
-import type { OpenFlags } from '../open-options.js';
-import { printJson } from '../output.js';
+import { addExamples, parseJsonObject } from '../options/arguments.js';
+import type { OpenFlags } from '../options/open.js';
+import { printJson } from '../output/output.js';
 import { addReach, type Place, withReached } from '../reach.js';
 
 interface Flags extends OpenFlags {

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
-import { addExamples } from '../arguments.js';
+import { addExamples } from '../options/arguments.js';
 import { UsageError } from '../failure.js';
-import { addOpenOptions, type OpenFlags } from '../open-options.js';
-import { printable, printJson, printLine } from '../output.js';
+import { addOpenOptions, type OpenFlags } from '../options/open.js';
+import { printable, printJson, printLine } from '../output/output.js';
 import { withDatabase } from '../session.js';
 
 interface Flags extends OpenFlags {

@@ -1,12 +1,12 @@
 import type { Command } from 'commander';
 import type { Database, Filter } from '../../index.js';
-import type { Erasure } from '../../server/erase.js';
+import type { Erasure } from '../../server/collections/erase.js';
 import { addTarget, type Target, targetOf } from '../administration.js';
-import { addExamples, collect, parseJsonObject } from '../arguments.js';
+import { addExamples, collect, parseJsonObject } from '../options/arguments.js';
 import { UsageError } from '../failure.js';
-import { addNewKeyOptions, changeKey, type NewKeyFlags } from '../key-change.js';
-import { printable, printJson, printLine, say } from '../output.js';
-import { counted } from '../units.js';
+import { addNewKeyOptions, changeKey, type NewKeyFlags } from '../keys/key-change.js';
+import { printable, printJson, printLine, say } from '../output/output.js';
+import { counted } from '../output/units.js';
 
 interface Flags extends NewKeyFlags {
   id?: string[];
@@ -50,8 +50,8 @@ function erasureOf(collection: string | undefined, { id: ids, filter, drop }: Fl
 async function eraseLocally(database: Database, erasure: Erasure, newKey: Uint8Array): Promise<number> {
   // The library's own error says more of a missing collection than Qdrant's wording does.
   if (erasure.collection !== undefined) await database.collection(erasure.collection);
-  const { erase } = await import('../../server/erase.js');
-  const { ServedCollections } = await import('../../server/served-collections.js');
+  const { erase } = await import('../../server/collections/erase.js');
+  const { ServedCollections } = await import('../../server/collections/served-collections.js');
   return erase({ database, collections: new ServedCollections(database) }, erasure, newKey);
 }
 

@@ -2,16 +2,16 @@ import { Writable } from 'node:stream';
 import { StringDecoder } from 'node:string_decoder';
 import type { Command } from 'commander';
 import type { Filter } from '../../index.js';
-import { addExamples, parseJsonObject } from '../arguments.js';
+import { addExamples, parseJsonObject } from '../options/arguments.js';
 import { checkDestination } from '../destination.js';
 import { UsageError } from '../failure.js';
-import { chooseFormat } from '../file-options.js';
+import { chooseFormat } from '../options/file.js';
 import { interrupted } from '../interrupt.js';
-import type { OpenFlags } from '../open-options.js';
-import { printable, say, write } from '../output.js';
-import { showStep } from '../progress.js';
+import type { OpenFlags } from '../options/open.js';
+import { printable, say, write } from '../output/output.js';
+import { showStep } from '../output/progress.js';
 import { addReach, type Place, withReached } from '../reach.js';
-import { counted } from '../units.js';
+import { counted } from '../output/units.js';
 
 interface Flags extends OpenFlags {
   filter?: Filter;

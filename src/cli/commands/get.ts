@@ -1,11 +1,11 @@
 import type { Command } from 'commander';
 import { OnyxError } from '../../index.js';
-import { addExamples } from '../arguments.js';
-import type { OpenFlags } from '../open-options.js';
-import { printJson, printLine } from '../output.js';
+import { addExamples } from '../options/arguments.js';
+import type { OpenFlags } from '../options/open.js';
+import { printJson, printLine } from '../output/output.js';
 import { addReach, type Place, withReached } from '../reach.js';
-import { printRecord, toJson } from '../record-output.js';
-import { shorten } from '../table.js';
+import { printRecord, toJson } from '../output/record-output.js';
+import { shorten } from '../output/table.js';
 
 interface Flags extends OpenFlags {
   vector: boolean;

@@ -2,19 +2,19 @@ import { statSync } from 'node:fs';
 import { type Command, Option } from 'commander';
 import type { Description, Graph, VectorReader } from '../../formats/index.js';
 import { type CollectionSettings, OnyxError, plan } from '../../index.js';
-import { addExamples, parseCount } from '../arguments.js';
+import { addExamples, parseCount } from '../options/arguments.js';
 import { hasCode, UsageError } from '../failure.js';
-import { addFileOptions, withVectors } from '../file-options.js';
+import { addFileOptions, withVectors } from '../options/file.js';
 import { checkAgreement, newSettings } from '../import-settings.js';
 import { interrupted } from '../interrupt.js';
-import { printable, printJson, printLine, say, warn } from '../output.js';
-import { showProgress, showStep } from '../progress.js';
+import { printable, printJson, printLine, say, warn } from '../output/output.js';
+import { showProgress, showStep } from '../output/progress.js';
 import { addReach, type Place, type Reachable, type ReachableDatabase, reachOf } from '../reach.js';
-import { addSettingOptions, type GivenSettings, metricOption, settingsOf } from '../settings-options.js';
+import { addSettingOptions, type GivenSettings, metricOption, settingsOf } from '../options/settings.js';
 import { withSparseVectors } from '../sparse-column.js';
-import { shorten } from '../table.js';
+import { shorten } from '../output/table.js';
 import type { TextFlags } from '../text/import-text.js';
-import { counted, formatDuration } from '../units.js';
+import { counted, formatDuration } from '../output/units.js';
 
 interface Flags extends TextFlags {
   graph?: string;

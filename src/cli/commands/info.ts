@@ -8,14 +8,14 @@ import {
   collectionsOf,
   targetOf,
 } from '../administration.js';
-import { addExamples } from '../arguments.js';
+import { addExamples } from '../options/arguments.js';
 import { hasCode } from '../failure.js';
 import { interrupted } from '../interrupt.js';
-import { printJson, printLine, say, warn } from '../output.js';
-import { planFacts } from '../plan-output.js';
-import { type Fact, printFacts } from '../table.js';
+import { printJson, printLine, say, warn } from '../output/output.js';
+import { planFacts } from '../output/plan-output.js';
+import { type Fact, printFacts } from '../output/table.js';
 import { rememberedModel } from '../text/remembered-model.js';
-import { formatCount } from '../units.js';
+import { formatCount } from '../output/units.js';
 
 interface Flags extends AdministrationFlags {
   count: boolean;

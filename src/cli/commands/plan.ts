@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 import { type Effort, plan } from '../../index.js';
-import { addExamples, parseCount, parsePositiveNumber, parseSize } from '../arguments.js';
+import { addExamples, parseCount, parsePositiveNumber, parseSize } from '../options/arguments.js';
 import { type Ceiling, ceilingOf, type Hardware, type Machine, machineFor, paperHardware } from '../machine-cost.js';
-import { printJson, printLine } from '../output.js';
-import { planFacts } from '../plan-output.js';
+import { printJson, printLine } from '../output/output.js';
+import { planFacts } from '../output/plan-output.js';
 import {
   addEffortOptions,
   addSettingOptions,
@@ -11,9 +11,9 @@ import {
   metricOption,
   type SettingFlags,
   settingsOf,
-} from '../settings-options.js';
-import { type Fact, printFacts } from '../table.js';
-import { counted, formatBytes, formatCount, formatRounded } from '../units.js';
+} from '../options/settings.js';
+import { type Fact, printFacts } from '../output/table.js';
+import { counted, formatBytes, formatCount, formatRounded } from '../output/units.js';
 
 interface Flags extends SettingFlags, Partial<Effort>, Hardware {
   count: number;

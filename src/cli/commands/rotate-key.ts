@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import { addTarget, targetOf } from '../administration.js';
-import { addExamples } from '../arguments.js';
-import { addNewKeyOptions, changeKey, type NewKeyFlags } from '../key-change.js';
-import { printJson, printLine, say } from '../output.js';
+import { addExamples } from '../options/arguments.js';
+import { addNewKeyOptions, changeKey, type NewKeyFlags } from '../keys/key-change.js';
+import { printJson, printLine, say } from '../output/output.js';
 
 interface Flags extends NewKeyFlags {
   rewrite: boolean;

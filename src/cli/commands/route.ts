@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import { OnyxError } from '../../index.js';
 import { defaultShardSeconds, leastShardSeconds } from '../../server/options.js';
-import { addExamples, collect, parseCount } from '../arguments.js';
+import { addExamples, collect, parseCount } from '../options/arguments.js';
 import { UsageError } from '../failure.js';
 import { addServerOptions, type ServerFlags, serverOptionsOf } from './serve.js';
 

@@ -3,12 +3,12 @@ import { type Command, Option } from 'commander';
 import { OnyxError } from '../../index.js';
 import { isBucket } from '../../location.js';
 import { checkOptions, defaultOptions, type ServerOptions } from '../../server/options.js';
-import { addExamples, collect, parseCount, parseSize } from '../arguments.js';
-import { addClusterOptions, type ClusterFlags, clusterOf, parsePort } from '../cluster-options.js';
-import { readPem } from '../etcd-options.js';
+import { addExamples, collect, parseCount, parseSize } from '../options/arguments.js';
+import { addClusterOptions, type ClusterFlags, clusterOf, parsePort } from '../options/cluster.js';
+import { readPem } from '../options/etcd.js';
 import { UsageError } from '../failure.js';
-import { addOpenOptions, isInside, resolveOpenOptions } from '../open-options.js';
-import { addStorageOptions, parseFilterField, type SettingFlags, settingsOf } from '../settings-options.js';
+import { addOpenOptions, isInside, resolveOpenOptions } from '../options/open.js';
+import { addStorageOptions, parseFilterField, type SettingFlags, settingsOf } from '../options/settings.js';
 
 export interface ServerFlags extends SettingFlags {
   host: string;

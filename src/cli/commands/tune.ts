@@ -1,14 +1,14 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Command } from 'commander';
 import { OnyxError, type TuneResult, type Vector } from '../../index.js';
-import { addExamples, parseCount, parseFraction } from '../arguments.js';
-import { addFileOptions, type FileFlags, withVectors } from '../file-options.js';
-import type { OpenFlags } from '../open-options.js';
-import { printJson, say } from '../output.js';
-import { formatEffort } from '../plan-output.js';
-import { showProgress } from '../progress.js';
+import { addExamples, parseCount, parseFraction } from '../options/arguments.js';
+import { addFileOptions, type FileFlags, withVectors } from '../options/file.js';
+import type { OpenFlags } from '../options/open.js';
+import { printJson, say } from '../output/output.js';
+import { formatEffort } from '../output/plan-output.js';
+import { showProgress } from '../output/progress.js';
 import { addReach, type Place, withReached } from '../reach.js';
-import { printTable } from '../table.js';
+import { printTable } from '../output/table.js';
 
 interface Flags extends OpenFlags, FileFlags {
   recall: number;

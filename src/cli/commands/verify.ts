@@ -8,10 +8,10 @@ import {
   collectionsOf,
   targetOf,
 } from '../administration.js';
-import { addExamples } from '../arguments.js';
+import { addExamples } from '../options/arguments.js';
 import { interrupted } from '../interrupt.js';
-import { printable, printJson, printLine, say } from '../output.js';
-import { counted, formatBytes } from '../units.js';
+import { printable, printJson, printLine, say } from '../output/output.js';
+import { counted, formatBytes } from '../output/units.js';
 
 export function addVerifyCommand(program: Command): void {
   const command = program

@@ -1,6 +1,6 @@
 import { type Database, OnyxError } from '../../index.js';
 import { checkAgreement } from '../import-settings.js';
-import type { GivenSettings } from '../settings-options.js';
+import type { GivenSettings } from '../options/settings.js';
 import { loadModel, modelOf, rememberModel, textSettings } from '../text/model.js';
 import type { Memory } from './tools.js';
 

@@ -3,7 +3,7 @@
  * needs escaping. Positions are in the units of each chart's `viewBox`, and the page scales it.
  */
 import type { AuditResult, AuditTrace } from '../../index.js';
-import { formatBytes } from '../units.js';
+import { formatBytes } from '../output/units.js';
 import { formatShare } from './wording.js';
 
 export const colours = { plain: '#c8501e', onyx: '#176b87', ink: '#1b2430', faint: '#626d7a', line: '#dde2e8' };

@@ -1,6 +1,6 @@
 import type { AuditCheck, AuditResult, AuditTiming, AuditTrace } from '../../index.js';
-import { printable } from '../output.js';
-import { formatCount, formatRounded } from '../units.js';
+import { printable } from '../output/output.js';
+import { formatCount, formatRounded } from '../output/units.js';
 import { colours, observerChart, offsetsChart } from './charts.js';
 import { timingCaption, timingCells, timingTitles, verdictOf } from './wording.js';
 

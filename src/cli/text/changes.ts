@@ -10,7 +10,7 @@ import { createHash } from 'node:crypto';
 import type { Metadata, NewRecord, StoredRecord } from '../../index.js';
 import type { Embedder } from '../../integrations/embed.js';
 import { interrupted } from '../interrupt.js';
-import { showProgress, showStep } from '../progress.js';
+import { showProgress, showStep } from '../output/progress.js';
 import type { Reachable } from '../reach.js';
 
 /** A record that has no vector yet. */

@@ -18,11 +18,11 @@ import {
 import { openTextTable } from '../../formats/prose/text-table.js';
 import { type ImportRecord, OnyxError, recordBytes, type StoredRecord } from '../../index.js';
 import { UsageError } from '../failure.js';
-import { type FileFlags, readOptionsOf, sourceOf } from '../file-options.js';
-import { isInside } from '../open-options.js';
-import { say } from '../output.js';
-import { shorten } from '../table.js';
-import { counted, formatBytes } from '../units.js';
+import { type FileFlags, readOptionsOf, sourceOf } from '../options/file.js';
+import { isInside } from '../options/open.js';
+import { say } from '../output/output.js';
+import { shorten } from '../output/table.js';
+import { counted, formatBytes } from '../output/units.js';
 import { type Corpus, digestOf, type Passage } from './changes.js';
 
 export interface CorpusFlags extends FileFlags {

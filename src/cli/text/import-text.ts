@@ -3,12 +3,12 @@
 import { OnyxError, plan, recordBytes, type Settings } from '../../index.js';
 import { hasCode } from '../failure.js';
 import { checkAgreement } from '../import-settings.js';
-import type { OpenFlags } from '../open-options.js';
-import { printable, printJson, printLine, say, warn } from '../output.js';
+import type { OpenFlags } from '../options/open.js';
+import { printable, printJson, printLine, say, warn } from '../output/output.js';
 import { type Place, type ReachableDatabase, reachOf } from '../reach.js';
-import { type SettingFlags, settingsOf } from '../settings-options.js';
-import { shorten } from '../table.js';
-import { counted, formatCount, formatDuration } from '../units.js';
+import { type SettingFlags, settingsOf } from '../options/settings.js';
+import { shorten } from '../output/table.js';
+import { counted, formatCount, formatDuration } from '../output/units.js';
 import { applyChanges, type Changes, type Corpus } from './changes.js';
 import { type CorpusFlags, readCorpus } from './corpus.js';
 import { loadModel, type Model, modelOf, rememberModel, textSettings } from './model.js';

@@ -1,5 +1,5 @@
 import { allowFor } from '../../clock/costs.js';
-import type { Changes } from '../../vault/changes.js';
+import type { Changes } from '../../vault/log/changes.js';
 import { inTurns } from '../records/read-blocks.js';
 import type { StoreRows } from '../records/record-store.js';
 import { columnOf, covers } from '../schema/entries.js';

@@ -1,4 +1,4 @@
-import type { Changes } from '../../vault/changes.js';
+import type { Changes } from '../../vault/log/changes.js';
 
 /** A write that has been worked out but not committed. Nothing that a call can reach has changed yet. */
 export interface Draft {

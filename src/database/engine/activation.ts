@@ -1,5 +1,5 @@
 import { hasCode, OnyxError } from '../../errors.js';
-import type { Log } from '../../vault/log.js';
+import type { Log } from '../../vault/log/log.js';
 import type { Report } from '../api/progress.js';
 import type { Notice } from '../api/types.js';
 import type { Loader } from '../serving/loader.js';

@@ -2,7 +2,7 @@
 import { allowFor } from '../../clock/costs.js';
 import { OnyxError } from '../../errors.js';
 import type { Semaphore } from '../../locks.js';
-import { encodeChanges } from '../../vault/changes.js';
+import { encodeChanges } from '../../vault/log/changes.js';
 import type { Vault } from '../../vault/vault.js';
 import { applyToStores } from '../commit/apply.js';
 import type { Draft } from '../commit/draft.js';

@@ -3,11 +3,11 @@
 
 import { inBackground } from '../../disk/transfer.js';
 import { Pacer } from '../../pacer.js';
-import { encodeChanges } from '../../vault/changes.js';
-import { commitsBetween } from '../../vault/log-reader.js';
-import type { LogHead } from '../../vault/manifest.js';
+import { encodeChanges } from '../../vault/log/changes.js';
+import { commitsBetween } from '../../vault/log/log-reader.js';
+import type { LogHead } from '../../vault/manifest/manifest.js';
 import { withListedFile } from '../../vault/site.js';
-import { StagedLog } from '../../vault/staged-log.js';
+import { StagedLog } from '../../vault/log/staged-log.js';
 import type { Vault } from '../../vault/vault.js';
 import type { Report } from '../api/progress.js';
 import type { BackgroundTask } from '../api/types.js';

@@ -2,7 +2,7 @@
 // is under way. Every change takes the same three steps: it is worked out, committed to the vault, and made visible.
 import { assert } from '../../errors.js';
 import type { Catalog } from '../../search/filter/catalog.js';
-import type { ManifestEntry } from '../../vault/manifest.js';
+import type { ManifestEntry } from '../../vault/manifest/manifest.js';
 import type { Vault } from '../../vault/vault.js';
 import type { BackgroundTask } from '../api/types.js';
 import type { Draft } from '../commit/draft.js';

@@ -1,6 +1,6 @@
 // Whether a write goes into the log or into a new snapshot, and what upkeep is due after it. The host sees both, so all
 // here follows from public counts.
-import { frameBytesFor } from '../../vault/frame.js';
+import { frameBytesFor } from '../../vault/log/frame.js';
 import type { BackgroundTask } from '../api/types.js';
 import { TAIL_HEADER_BYTES } from '../records/tails.js';
 import type { Layout } from '../schema/layout.js';

@@ -3,7 +3,7 @@ import { type BlockStore, NO_BLOCK } from '../../oram/block-store.js';
 import { Pacer } from '../../pacer.js';
 import { Bitset } from '../../slots/bitset.js';
 import { PagedArray } from '../../slots/paged-array.js';
-import type { RowGroup } from '../../vault/changes.js';
+import type { RowGroup } from '../../vault/log/changes.js';
 import type { PartialRecord } from '../api/types.js';
 import { covers, holdsRecord } from '../schema/entries.js';
 import { type Layout, LOCATOR_BYTES, PAGES, type Pages } from '../schema/layout.js';

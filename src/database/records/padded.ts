@@ -1,5 +1,5 @@
 import { type BlockStore, NO_BLOCK } from '../../oram/block-store.js';
-import { ENTRIES, type RowGroup } from '../../vault/changes.js';
+import { ENTRIES, type RowGroup } from '../../vault/log/changes.js';
 import type { PartialRecord } from '../api/types.js';
 import { covers, holdsRecord } from '../schema/entries.js';
 import type { Layout } from '../schema/layout.js';

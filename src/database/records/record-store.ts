@@ -1,5 +1,5 @@
 import type { BlockStore } from '../../oram/block-store.js';
-import type { RowGroup } from '../../vault/changes.js';
+import type { RowGroup } from '../../vault/log/changes.js';
 import type { PartialRecord } from '../api/types.js';
 import type { RecordBody, StoredBody } from '../schema/record-body.js';
 import type { Tails } from './tails.js';

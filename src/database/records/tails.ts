@@ -3,7 +3,7 @@
 // The vault and the seal hold them as a list: a slot, a length, and that many bytes, again and again, and then zeros.
 import type { ByteSink, ByteSource } from '../../crypto/byte-stream.js';
 import { assert } from '../../errors.js';
-import { type Changes, malformedFrame } from '../../vault/changes.js';
+import { type Changes, malformedFrame } from '../../vault/log/changes.js';
 import { limits } from '../api/limits.js';
 import { covers, deletedBy } from '../schema/entries.js';
 import type { Layout } from '../schema/layout.js';

@@ -11,7 +11,7 @@ import { OnyxError } from '../../errors.js';
 import { Pacer } from '../../pacer.js';
 import { Catalog } from '../../search/filter/catalog.js';
 import type { Index } from '../../search/index-kind.js';
-import type { Changes } from '../../vault/changes.js';
+import type { Changes } from '../../vault/log/changes.js';
 import { type Located, sameVersion } from '../../vault/replica/locate.js';
 import type { Stretch } from '../../vault/replica/stretch.js';
 import { indexWords } from '../engine/commit-frame.js';

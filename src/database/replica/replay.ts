@@ -1,7 +1,7 @@
 // Does to a replica's trees and memory what a commit did to the writer's. Every row of a frame costs the same accesses,
 // padding included, so the requests follow from the frame's public counts.
 import { copyRows } from '../../kernels/copy-rows.js';
-import type { Changes, RowGroup } from '../../vault/changes.js';
+import type { Changes, RowGroup } from '../../vault/log/changes.js';
 import { applyToStores } from '../commit/apply.js';
 import { rowsLeftIn } from '../planning/room.js';
 import { inTurns } from '../records/read-blocks.js';

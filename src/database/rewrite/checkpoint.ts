@@ -6,7 +6,7 @@ import type { ByteSink } from '../../crypto/byte-stream.js';
 import { NO_BLOCK } from '../../oram/block-store.js';
 import type { Index, IndexBuild } from '../../search/index-kind.js';
 import { Bitset } from '../../slots/bitset.js';
-import type { Changes } from '../../vault/changes.js';
+import type { Changes } from '../../vault/log/changes.js';
 import { EntryState } from '../../vault/columns.js';
 import type { Site } from '../../vault/site.js';
 import type { Allowance } from '../planning/capacity.js';

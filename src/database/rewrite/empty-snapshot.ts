@@ -1,6 +1,6 @@
 import { KEY_BYTES } from '../../crypto/keys.js';
 import { rowBytes } from '../../vault/columns.js';
-import type { ManifestEntry } from '../../vault/manifest.js';
+import type { ManifestEntry } from '../../vault/manifest/manifest.js';
 import type { Site } from '../../vault/site.js';
 import { snapshotPlainBytes, writeSnapshot, writeZeros } from '../../vault/snapshot.js';
 import { describe } from '../schema/description.js';

@@ -1,6 +1,6 @@
 import type { ByteSink } from '../../crypto/byte-stream.js';
 import type { OnyxError } from '../../errors.js';
-import type { Changes } from '../../vault/changes.js';
+import type { Changes } from '../../vault/log/changes.js';
 import type { Site } from '../../vault/site.js';
 import { type EntryDraft, snapshotPlainBytes, writeSnapshot } from '../../vault/snapshot.js';
 import type { Report } from '../api/progress.js';

@@ -2,7 +2,7 @@
 // write that it stood for, and drafted again. It keeps its numbers of rows and deletions, padding included.
 import { NO_BLOCK } from '../../oram/block-store.js';
 import { Bitset } from '../../slots/bitset.js';
-import type { Changes } from '../../vault/changes.js';
+import type { Changes } from '../../vault/log/changes.js';
 import { applyToStores } from '../commit/apply.js';
 import type { Draft } from '../commit/draft.js';
 import { draftBodies, draftUpserts } from '../commit/draft-rows.js';

@@ -17,7 +17,7 @@ import { KEY_BYTES } from '../../crypto/keys.js';
 import { releaseFreedMemory } from '../../disk/memory.js';
 import { Semaphore } from '../../locks.js';
 import { Catalog } from '../../search/filter/catalog.js';
-import type { ManifestEntry } from '../../vault/manifest.js';
+import type { ManifestEntry } from '../../vault/manifest/manifest.js';
 import { hashKeyOf, type Site } from '../../vault/site.js';
 import type { Vault } from '../../vault/vault.js';
 import { stoppable } from '../api/progress.js';

@@ -2,7 +2,7 @@ import { OnyxError } from '../../errors.js';
 import { decoded } from '../../search/codecs/codec.js';
 import type { Catalog } from '../../search/filter/catalog.js';
 import { checkFields } from '../../search/filter/fields.js';
-import type { RowGroup } from '../../vault/changes.js';
+import type { RowGroup } from '../../vault/log/changes.js';
 import { packedBytesOf } from '../records/packed-body.js';
 import { asEntries } from '../schema/entries.js';
 import type { Layout } from '../schema/layout.js';

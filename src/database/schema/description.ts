@@ -3,7 +3,7 @@ import { OnyxError } from '../../errors.js';
 import { VECTOR_TYPES } from '../../search/codecs/vector-types.js';
 import { exactPlan } from '../../search/exact/kind.js';
 import { INDEX_NAMES, INDEXES } from '../../search/indexes.js';
-import { isCount, type ManifestEntry, newerVersion } from '../../vault/manifest.js';
+import { isCount, type ManifestEntry, newerVersion } from '../../vault/manifest/manifest.js';
 import type { EntryDraft, Geometry } from '../../vault/snapshot.js';
 import { limits } from '../api/limits.js';
 import { type Layout, type LayoutChoice, layoutOf, PAGE_SIZES, type Pages } from './layout.js';

@@ -1,6 +1,6 @@
 // The counters that each commit carries in its frame's note, so that they outlive the process.
-import { malformedFrame } from '../../vault/changes.js';
-import { isCount } from '../../vault/manifest.js';
+import { malformedFrame } from '../../vault/log/changes.js';
+import { isCount } from '../../vault/manifest/manifest.js';
 import type { Layout } from './layout.js';
 import { bufferOf } from './record-body.js';
 

@@ -3,7 +3,7 @@ import type { BlockAccess, Disk, DiskLock } from '../../disk/disk.js';
 import { bestEffort, makeDirectories } from '../../disk/transfer.js';
 import { hasCode } from '../../errors.js';
 import { Mutex } from '../../locks.js';
-import type { ManifestEntry } from '../../vault/manifest.js';
+import type { ManifestEntry } from '../../vault/manifest/manifest.js';
 import { storedLayout } from '../schema/description.js';
 import type { Version } from '../stored/version.js';
 

@@ -10,7 +10,7 @@ import type { TreeShape } from '../../oram/shape.js';
 import { Pacer } from '../../pacer.js';
 import type { Stores } from '../../search/index-kind.js';
 import { sum } from '../../sum.js';
-import type { RowGroup } from '../../vault/changes.js';
+import type { RowGroup } from '../../vault/log/changes.js';
 import type { Report } from '../api/progress.js';
 import { allowForCataloguing } from '../schema/allowances.js';
 import { columnOf } from '../schema/entries.js';

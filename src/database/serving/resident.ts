@@ -3,7 +3,7 @@ import { Pacer } from '../../pacer.js';
 import type { Catalog } from '../../search/filter/catalog.js';
 import type { Index } from '../../search/index-kind.js';
 import { TermIndexes } from '../../search/text/term-indexes.js';
-import { type Changes, ENTRIES, type RowGroup } from '../../vault/changes.js';
+import { type Changes, ENTRIES, type RowGroup } from '../../vault/log/changes.js';
 import { EntryState } from '../../vault/columns.js';
 import { newRecordStore } from '../records/record-layouts.js';
 import type { RecordStore } from '../records/record-store.js';

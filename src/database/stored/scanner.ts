@@ -1,4 +1,4 @@
-import { ENTRIES, type RowGroup } from '../../vault/changes.js';
+import { ENTRIES, type RowGroup } from '../../vault/log/changes.js';
 import { Contents } from '../../vault/contents.js';
 import type { Site } from '../../vault/site.js';
 import { newRecordStore } from '../records/record-layouts.js';

@@ -1,6 +1,6 @@
 import { KeyedHash } from '../../crypto/keyed-hash.js';
 import { Catalog } from '../../search/filter/catalog.js';
-import type { LogHead, ManifestEntry } from '../../vault/manifest.js';
+import type { LogHead, ManifestEntry } from '../../vault/manifest/manifest.js';
 import { hashKeyOf, type Site } from '../../vault/site.js';
 import type { Layout } from '../schema/layout.js';
 import { fieldsOf } from '../schema/settings.js';

@@ -4,7 +4,7 @@
 
 import { OnyxError } from '../../index.js';
 import { toRefusal } from '../refusal.js';
-import type { Call, Service } from '../route.js';
+import type { Call, Service } from '../http/route.js';
 import type { Handler, Incoming } from './handler.js';
 import {
   badMessage,

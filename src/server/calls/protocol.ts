@@ -4,7 +4,7 @@
  */
 
 import type { CollectionInfo, ErrorCode, Settings } from '../../index.js';
-import type { Access } from '../access.js';
+import type { Access } from '../access/access.js';
 import { serverLimits } from '../options.js';
 
 /** Raw writes and locks are for routers alone, since they pass by the rules that Qdrant's routes keep. */

@@ -6,7 +6,7 @@ import type { FacetOptions, Filter, ListOptions, QueryOptions, SearchOptions } f
 import { COUNT_HOLDERS, type CountsHolders, EACH_CURSOR, IS_WEIGHED } from '../../sharding.js';
 import { isMarked } from '../qdrant/parts.js';
 import { checkReplySize } from '../qdrant/reply-size.js';
-import type { Served } from '../served-collections.js';
+import type { Served } from '../collections/served-collections.js';
 import { nobody } from '../writes/selector.js';
 import { exportMessages } from './export.js';
 import { filledUp, type Handler, type Incoming, rowCount, servedFor } from './handler.js';

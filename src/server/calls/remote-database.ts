@@ -28,7 +28,7 @@ import {
   type Vector,
 } from '../../index.js';
 import { checkIds } from '../../sharding.js';
-import type { AliasAction } from '../aliases.js';
+import type { AliasAction } from '../collections/aliases.js';
 import { Connection, type Outgoing } from './connection.js';
 import { exportedRecords } from './export.js';
 import { chunkBytes, type Message, type Row, rowBytes } from './message.js';

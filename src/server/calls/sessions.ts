@@ -5,7 +5,7 @@
 
 import { randomBytes } from 'node:crypto';
 import { Refusal } from '../refusal.js';
-import type { SharedState } from '../shared-state.js';
+import type { SharedState } from '../collections/shared-state.js';
 
 export class Session {
   readonly id = randomBytes(16).toString('hex');

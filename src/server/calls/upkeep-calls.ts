@@ -3,7 +3,7 @@
  */
 
 import type { CollectionSettings, SettingChanges, TuneOptions } from '../../index.js';
-import type { AliasAction } from '../aliases.js';
+import type { AliasAction } from '../collections/aliases.js';
 import { type Handler, servedFor, writableFor } from './handler.js';
 
 const names: Handler = async ({ service, grant }) => ({

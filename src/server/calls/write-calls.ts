@@ -7,7 +7,7 @@ import type { Filter, ImportRecord, NewRecord, RecordUpdate } from '../../index.
 import { PADDING_RECORD } from '../../sharding.js';
 import { everything } from '../qdrant/filter.js';
 import { partKey } from '../qdrant/parts.js';
-import type { Served } from '../served-collections.js';
+import type { Served } from '../collections/served-collections.js';
 import { type Edit, type EditStep, editOf, watched } from '../writes/edits.js';
 import { nobody } from '../writes/selector.js';
 import { filledUp, type Handler, type Incoming, rowCount, writableFor } from './handler.js';

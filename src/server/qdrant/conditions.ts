@@ -4,7 +4,7 @@
 
 import { isObject } from '../json.js';
 import { malformed } from '../refusal.js';
-import type { Served } from '../served-collections.js';
+import type { Served } from '../collections/served-collections.js';
 import type { FilterBudget } from './filter-size.js';
 
 export type Condition = Record<string, unknown>;

@@ -4,7 +4,7 @@
  */
 
 import { malformed, unsupported } from '../refusal.js';
-import type { QdrantState } from '../served-collections.js';
+import type { QdrantState } from '../collections/served-collections.js';
 
 const largestId = 2n ** 64n - 1n;
 const hyphenated = '[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}';

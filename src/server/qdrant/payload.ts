@@ -7,7 +7,7 @@ import { limits, type Metadata, type PartialRecord } from '../../index.js';
 import { isObject } from '../json.js';
 import { serverLimits } from '../options.js';
 import { malformed, Refusal, unsupported } from '../refusal.js';
-import type { Served } from '../served-collections.js';
+import type { Served } from '../collections/served-collections.js';
 import { isMarked, withoutMarks } from './parts.js';
 import { items, parsePath, type Step } from './paths.js';
 

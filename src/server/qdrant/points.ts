@@ -4,9 +4,9 @@
 
 import { serverLimits } from '../options.js';
 import { Refusal } from '../refusal.js';
-import type { LateJson } from '../reply.js';
-import type { Service } from '../route.js';
-import type { Served } from '../served-collections.js';
+import type { LateJson } from '../http/reply.js';
+import type { Service } from '../http/route.js';
+import type { Served } from '../collections/served-collections.js';
 import { readId, showId } from './ids.js';
 import { type Point, pointOf, recordId, vectorOf } from './parts.js';
 import { readWithPayload } from './payload.js';

@@ -20,8 +20,8 @@ import {
   type Selection,
   withVectorsShown,
 } from '../qdrant/points.js';
-import type { LateJson } from '../reply.js';
-import type { Served } from '../served-collections.js';
+import type { LateJson } from '../http/reply.js';
+import type { Served } from '../collections/served-collections.js';
 import { inTurns, mapInSteps, type Steps } from '../turns.js';
 import type { Run } from './find.js';
 import { type Query, type QueryBody, type QueryReading, readQuery } from './read-query.js';

@@ -6,8 +6,8 @@
 import type { Standby } from '../../cluster/join.js';
 import { OnyxError } from '../../index.js';
 import { Repeater } from '../../locks.js';
-import { aliasCollection } from '../aliases.js';
-import type { Service } from '../route.js';
+import { aliasCollection } from '../collections/aliases.js';
+import type { Service } from '../http/route.js';
 
 const aliasPollMilliseconds = 200;
 

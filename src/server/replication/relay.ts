@@ -6,7 +6,7 @@
 import { randomBytes } from 'node:crypto';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { LEAST_MESSAGE_BYTES, type Message } from '../../cluster/peer-link.js';
-import type { Route } from '../route.js';
+import type { Route } from '../http/route.js';
 
 export interface Asked {
   method: Route['method'];

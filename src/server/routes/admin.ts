@@ -7,8 +7,8 @@ import { isObject } from '../json.js';
 import { isMarked, partKey } from '../qdrant/parts.js';
 import { objectOf } from '../qdrant/schemas.js';
 import { malformed, Refusal } from '../refusal.js';
-import { route } from '../route.js';
-import type { Served } from '../served-collections.js';
+import { route } from '../http/route.js';
+import type { Served } from '../collections/served-collections.js';
 
 const path = '/onyx/collections/:name';
 

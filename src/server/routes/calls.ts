@@ -1,6 +1,6 @@
 import { answerCall, type CallRoute } from '../calls/answer.js';
 import { type CallAccess, pathOfCall, pathOfExport } from '../calls/protocol.js';
-import { route } from '../route.js';
+import { route } from '../http/route.js';
 
 const accesses: CallAccess[] = ['any', 'read', 'write', 'manage'];
 

@@ -5,8 +5,8 @@ import { checkPayload } from '../qdrant/payload.js';
 import { schemas } from '../qdrant/schemas.js';
 import { findSpace } from '../qdrant/spaces.js';
 import { malformed } from '../refusal.js';
-import { route } from '../route.js';
-import { propertiesWith, type Served } from '../served-collections.js';
+import { route } from '../http/route.js';
+import { propertiesWith, type Served } from '../collections/served-collections.js';
 import { completed } from './writes.js';
 
 const path = '/collections/:name';

@@ -18,7 +18,7 @@ import { checkReplySize, checkResultsSize } from '../qdrant/reply-size.js';
 import { schemas } from '../qdrant/schemas.js';
 import { scroll } from '../query/scroll.js';
 import { refuseFeatures } from '../refusal.js';
-import { route } from '../route.js';
+import { route } from '../http/route.js';
 
 const path = '/collections/:name/points';
 

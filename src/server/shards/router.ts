@@ -5,10 +5,10 @@
 import { OnyxError } from '../../index.js';
 import type { Connection } from '../calls/connection.js';
 import { Sessions } from '../calls/sessions.js';
-import type { Monitor } from '../monitor.js';
+import type { Monitor } from '../monitoring/monitor.js';
 import { checkOptions, isLoopback, type ServerOptions } from '../options.js';
 import { Refusal } from '../refusal.js';
-import type { Service } from '../route.js';
+import type { Service } from '../http/route.js';
 import { type RunningServer, startService } from '../server.js';
 import { RoutedCollections } from './routed-collections.js';
 import { connectShards, nameOfShard, type ShardOptions } from './shard.js';

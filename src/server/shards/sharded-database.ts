@@ -17,7 +17,7 @@ import { type Connection, isCollectionName, type Outgoing } from '../calls/conne
 import { type CallAccess, type Description, noCollection, type Part, partOf, partProperty } from '../calls/protocol.js';
 import { spacesOf } from '../qdrant/spaces.js';
 import { malformed, Refusal, unsupported } from '../refusal.js';
-import { stateOf } from '../served-collections.js';
+import { stateOf } from '../collections/served-collections.js';
 import { Parts, paddedBytes } from './parts.js';
 import { Placement } from './placement.js';
 import { allAnswers, nameOfShard } from './shard.js';

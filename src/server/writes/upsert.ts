@@ -12,7 +12,7 @@ import { checkBatchSize } from '../qdrant/points.js';
 import { bySpace, readVector, readVectors, type Vectors } from '../qdrant/vectors.js';
 import { listPoints } from '../query/order.js';
 import { malformed, refuseFeatures } from '../refusal.js';
-import type { Served } from '../served-collections.js';
+import type { Served } from '../collections/served-collections.js';
 import { mapInSteps, type Steps } from '../turns.js';
 import { checkWriteSize, updatePoints, type Write } from './selector.js';
 

@@ -11,7 +11,7 @@ import { findSpace, type Space } from '../qdrant/spaces.js';
 import { readVectors, type Vectors } from '../qdrant/vectors.js';
 import { listPoints } from '../query/order.js';
 import { invalidBody, refuseFeatures } from '../refusal.js';
-import type { Served } from '../served-collections.js';
+import type { Served } from '../collections/served-collections.js';
 import { mapInSteps, type Steps } from '../turns.js';
 import { editOf } from './edits.js';
 import {

@@ -4,8 +4,8 @@
 // manifest records. If the anchor names none, it is the last whole frame.
 import { hasCode, OnyxError } from '../../errors.js';
 import type { AnchorMark, CommitId } from '../anchor.js';
-import { emptyHead } from '../frame.js';
-import type { LogHead, ManifestEntry } from '../manifest.js';
+import { emptyHead } from '../log/frame.js';
+import type { LogHead, ManifestEntry } from '../manifest/manifest.js';
 import type { OpenFile, Site } from '../site.js';
 import { heldBack, type ManifestFollower } from './manifest-follower.js';
 import { Stretch } from './stretch.js';

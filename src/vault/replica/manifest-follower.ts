@@ -5,10 +5,10 @@ import { hasCode, OnyxError } from '../../errors.js';
 import { Repeater } from '../../locks.js';
 import { type Anchor, AnchorMark, type CommitId, memoryAnchor } from '../anchor.js';
 import { WriteBrake } from '../custody.js';
-import { type FoundManifest, findManifest } from '../find-manifest.js';
-import { manifestHash } from '../manifest-file.js';
+import { type FoundManifest, findManifest } from '../manifest/find-manifest.js';
+import { manifestHash } from '../manifest/manifest-file.js';
 import { checkPlace, type VaultOptions, whyNoManifest } from '../open-vault.js';
-import { MOST_IN_MANIFEST, Roster } from '../roster.js';
+import { MOST_IN_MANIFEST, Roster } from '../manifest/roster.js';
 import { Vault } from '../vault.js';
 
 const ATTEMPTS = 5;

@@ -2,9 +2,9 @@
 // died, between its sync and its swap. So a replica first walks the chain to the commit that the anchor names, and only
 // then uses any of it.
 import type { CommitId } from '../anchor.js';
-import { type Changes, decodeChanges } from '../changes.js';
-import { LogReader } from '../log-reader.js';
-import type { LogHead, ManifestEntry } from '../manifest.js';
+import { type Changes, decodeChanges } from '../log/changes.js';
+import { LogReader } from '../log/log-reader.js';
+import type { LogHead, ManifestEntry } from '../manifest/manifest.js';
 import { frameSecretOf, type OpenFile, type Site, withListedFile } from '../site.js';
 import { arraysOf } from '../snapshot.js';
 import { heldBack } from './manifest-follower.js';

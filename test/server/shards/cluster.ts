@@ -1,7 +1,7 @@
 import { connect, createServer, type Socket } from 'node:net';
 import { onTestFinished } from 'vitest';
 import { RemoteDatabase } from '../../../src/server/calls/remote-database.js';
-import { Monitor } from '../../../src/server/monitor.js';
+import { Monitor } from '../../../src/server/monitoring/monitor.js';
 import { defaultOptions, type ServerOptions } from '../../../src/server/options.js';
 import { startRouter } from '../../../src/server/shards/router.js';
 import { send, testServer } from '../test-server.js';

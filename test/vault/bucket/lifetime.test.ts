@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { afterAll, afterEach, describe, expect, test, vi } from 'vitest';
 import { memoryAnchor } from '../../../src/vault/anchor.js';
 import { BucketStore } from '../../../src/vault/bucket/bucket-store.js';
-import { findManifest } from '../../../src/vault/find-manifest.js';
+import { findManifest } from '../../../src/vault/manifest/find-manifest.js';
 import { recordsOf, SETTINGS } from '../../durability/world.js';
 import { expectRefusal, KEY, scratchDirectory } from '../../support/fixtures.js';
 import { startS3Mock } from '../../support/s3-mock.js';
