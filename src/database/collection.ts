@@ -1,6 +1,6 @@
 import { OnyxError } from '../errors.js';
 import { Semaphore } from '../locks.js';
-import { Pacer } from '../pacer.js';
+import { Breather } from '../breather.js';
 import { isPlainObject } from '../search/filter/condition.js';
 import { refusingLate } from '../search/filter/refusals.js';
 import type { ManifestEntry } from '../vault/manifest/manifest.js';
@@ -36,7 +36,7 @@ import { update } from './operations/update.js';
 import { checkUpdateWhere, updateWhere } from './operations/update-where.js';
 import { verify } from './operations/verify.js';
 import { checkBatch, rowsOf, write } from './operations/write.js';
-import type { Allowance } from './planning/capacity.js';
+import type { Resources } from './planning/capacity.js';
 import type { RecordSource } from './rewrite/spool.js';
 import { storedLayout } from './schema/description.js';
 import { type CheckedUpdate, checkUpdates } from './schema/record-update.js';
@@ -50,7 +50,7 @@ const READS_IN_FLIGHT = 32;
 export interface Shared extends Pick<EngineParts, 'vault' | 'cache'> {
   calls: Calls;
   pool: EnginePool;
-  allowance: Allowance;
+  resources: Resources;
   report: Report;
   /** Turns for passes that a burst over many collections could otherwise run all at once. */
   verifications: Semaphore;
@@ -67,10 +67,10 @@ export class OpenCollection implements Collection {
   readonly #dimensions: number;
   readonly #shared: Shared;
   readonly #readers = new Semaphore(READS_IN_FLIGHT);
-  readonly #pacer = new Pacer();
+  readonly #breather = new Breather();
   readonly #ignored = new IgnoredArguments();
-  readonly #batches: Together<Batch> = (writer, calls) => write(writer, this.#shared.allowance, calls);
-  readonly #updates: Together<CheckedUpdate[]> = (writer, calls) => update(writer, this.#shared.allowance, calls);
+  readonly #batches: Together<Batch> = (writer, calls) => write(writer, this.#shared.resources, calls);
+  readonly #updates: Together<CheckedUpdate[]> = (writer, calls) => update(writer, this.#shared.resources, calls);
   /** Updates with vectors cost more, so the others do not share their frames. */
   readonly #vectorUpdates: Together<CheckedUpdate[]> = (writer, calls) => this.#updates(writer, calls);
   #queued = 0;
@@ -157,7 +157,7 @@ export class OpenCollection implements Collection {
     options: Public.UpdateWhereOptions = {},
   ): Promise<number> {
     const request = checkUpdateWhere(filter, change, options, this.#dimensions);
-    return this.#write((writer) => updateWhere(writer, this.#shared.allowance, request));
+    return this.#write((writer) => updateWhere(writer, this.#shared.resources, request));
   }
 
   async delete(ids: readonly Public.Id[], ...extra: unknown[]): Promise<number> {
@@ -178,18 +178,18 @@ export class OpenCollection implements Collection {
 
   async import(records: RecordSource, options: Public.ImportOptions = {}, ...extra: unknown[]): Promise<number> {
     this.#ignored.warn('import', extra);
-    const { vault, cache, allowance, report } = this.#shared;
+    const { vault, cache, resources, report } = this.#shared;
     const request = checkImport(records, options, report);
     return this.#write(
-      (writer) => importRecords(writer, { site: vault.site, cache, allowance }, request),
+      (writer) => importRecords(writer, { site: vault.site, cache, resources }, request),
       request.signal,
     );
   }
 
   info(...extra: unknown[]): Promise<Public.CollectionInfo> {
     this.#ignored.warn('info', extra);
-    const { allowance, cache, vault } = this.#shared;
-    const parts = { parameters: allowance.parameters, cache, vault };
+    const { resources, cache, vault } = this.#shared;
+    const parts = { parameters: resources.parameters, cache, vault };
     return this.#call(async (engine) => {
       const background = engine.backgroundWork;
       return { name: this.name, ...(await info(engine.reader, parts)), ...(background && { background }) };
@@ -198,7 +198,7 @@ export class OpenCollection implements Collection {
 
   async configure(changes: Public.SettingChanges, ...extra: unknown[]): Promise<void> {
     this.#ignored.warn('configure', extra);
-    return this.#rewrite((writer) => configure(writer, this.#shared.allowance.parameters, changes));
+    return this.#rewrite((writer) => configure(writer, this.#shared.resources.parameters, changes));
   }
 
   async tune(options: Public.TuneOptions, ...extra: unknown[]): Promise<Public.TuneResult> {
@@ -220,8 +220,8 @@ export class OpenCollection implements Collection {
 
   audit(options: AuditOptions = {}, ...extra: unknown[]): Promise<AuditResult> {
     this.#ignored.warn('audit', extra);
-    const { vault, cache, allowance, report, audits } = this.#shared;
-    const parts = { random: vault.site.random, cache, allowance, report, turns: audits };
+    const { vault, cache, resources, report, audits } = this.#shared;
+    const parts = { random: vault.site.random, cache, resources, report, turns: audits };
     return this.#call(async (engine) => (await import('./audit/audit.js')).audit(engine.reader, parts, options));
   }
 
@@ -230,7 +230,7 @@ export class OpenCollection implements Collection {
       this.#readers.run(() =>
         engine.reader.read(async (serving) => {
           // Calls that paused all wake at once, so each must look at the clock again just before it works.
-          for (let pause = this.#pacer.breathe(); pause; pause = this.#pacer.breathe()) await pause;
+          for (let pause = this.#breather.breathe(); pause; pause = this.#breather.breathe()) await pause;
           return refusingLate(() => task(serving));
         }),
       ),

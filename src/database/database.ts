@@ -50,7 +50,7 @@ export class OpenDatabase implements Database {
   #closed: Promise<void> | undefined;
 
   constructor(options: DatabaseOptions) {
-    const { vault, allowance, report, replica } = options;
+    const { vault, resources, report, replica } = options;
     this.#options = options;
     this.#parts = {
       ...assemble(options),
@@ -60,7 +60,7 @@ export class OpenDatabase implements Database {
     const turns = { verifications: new Semaphore(32), audits: new Semaphore(1) };
     const pool = new EnginePool(this.#parts, options.memoryBytes);
     this.#pool = pool;
-    this.#shared = { vault, cache: this.#parts.cache, calls: this.#calls, pool, allowance, report, ...turns };
+    this.#shared = { vault, cache: this.#parts.cache, calls: this.#calls, pool, resources, report, ...turns };
     replica?.start({ pool, whenSettled: () => this.#membership.run(async () => undefined) });
   }
 
@@ -69,14 +69,14 @@ export class OpenDatabase implements Database {
     checkName(name);
     const checked = checkSettings(settings);
     return this.#changeMembership(async () => {
-      const { vault, allowance } = this.#options;
+      const { vault, resources } = this.#options;
       if (vault.roster.idOf(name)) {
         throw new OnyxError(
           'ALREADY_EXISTS',
           `There is already a collection named ${quote(name)}. Use it, or drop it first.`,
         );
       }
-      const id = await create(vault, allowance.parameters, name, checked);
+      const id = await create(vault, resources.parameters, name, checked);
       // Its log is open now, and the pool is what lets go of logs.
       return this.#pool.use(id, async () => this.#handle(id));
     });

@@ -113,7 +113,7 @@ async function openAt(location: string, options: OpenOptions, internals: Interna
   const cacheRoot = options.cacheDir === undefined ? undefined : resolve(pathOf(options.cacheDir, 'cacheDir'));
   const onIo = observerOf(options.onIo, 'onIo');
   const shared = {
-    allowance: {
+    resources: {
       parameters: { ...DEFAULT_PARAMETERS, ...internals.parameters },
       workBytes: wholeNumber(options.workMemory ?? shareOfMemory(1 / 2), 'workMemory (in bytes)'),
       clock,
@@ -131,7 +131,7 @@ async function openAt(location: string, options: OpenOptions, internals: Interna
   const access = { disk, s3: s3OptionsOf(options.s3), onIo, clock };
   const store = await storeAt(location, access);
   const custody = custodyOf(store.location, options, shared.notify, clock);
-  const rules = { create, checkEntry: storedLayout, mostInManifest: shared.allowance.parameters.mostInManifest };
+  const rules = { create, checkEntry: storedLayout, mostInManifest: shared.resources.parameters.mostInManifest };
   const database = { ...shared, disk, storeAt: (other: string, s3 = access.s3) => storeAt(other, { ...access, s3 }) };
   if (readOnly) {
     // The anchor in memory knows only of this process's own writes.

@@ -1,7 +1,7 @@
 import { releaseFreedMemory } from '../disk/memory.js';
 import { bestEffort } from '../disk/transfer.js';
 import { assert } from '../errors.js';
-import { Pacer } from '../pacer.js';
+import { Breather } from '../breather.js';
 import { ClientState, IN_STASH } from './client-state.js';
 import { Oram, type TreeOptions } from './onyx-oram.js';
 import { stepBlocks } from './partition.js';
@@ -35,7 +35,7 @@ export function unspilledLoadBytes(shape: TreeShape): number {
  * alone. Call one method at a time, and `abort` after any failure.
  */
 export class TreeLoader {
-  private readonly pacer = new Pacer();
+  private readonly breather = new Breather();
   private readonly runBytes: number;
   /** All of the large arrays, so that they can be let go at once. */
   private work: { state: ClientState; shuffle: Shuffle } | undefined;
@@ -74,7 +74,7 @@ export class TreeLoader {
       await shuffle.add(this.pushed, step, source, offset + done * stride, stride);
       this.pushed += step;
       done += step;
-      await this.pacer.breathe();
+      await this.breather.breathe();
     }
   }
 
@@ -85,7 +85,7 @@ export class TreeLoader {
     const { blocks, leaves, diskBuckets } = state.shape;
     assert(this.pushed === blocks, 'a load gets every block of its tree');
     this.work = undefined;
-    const writer = new TreeWriter(state, this.tree, this.runBytes, this.pacer);
+    const writer = new TreeWriter(state, this.tree, this.runBytes, this.breather);
     const reportLeaves = Math.ceil(leaves / PROGRESS_REPORTS);
     for await (const partition of shuffle.partitions()) {
       for (let leaf = partition.firstLeaf; leaf < partition.endLeaf; leaf++) {
@@ -119,9 +119,9 @@ export class TreeLoader {
     const budget = workBytes - RUN_BUFFERS * this.runBytes;
     const plan = planSpill(shape, budget);
     const allowed = Math.min(MAX_BUFFER_BYTES, Math.max(budget, plan.memoryBytes));
-    if (memoryShuffleBytes(shape) <= allowed) return new MemoryShuffle(state, this.pacer);
+    if (memoryShuffleBytes(shape) <= allowed) return new MemoryShuffle(state, this.breather);
     this.spill = new TreeFile(await disk.openBlocks(spillPath, 'create'));
-    return new SpillShuffle(state, plan, this.spill, this.pacer);
+    return new SpillShuffle(state, plan, this.spill, this.breather);
   }
 }
 

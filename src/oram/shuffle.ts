@@ -1,6 +1,6 @@
 import { allocatePages, discard } from '../disk/memory.js';
 import { BlockCopier } from '../kernels/block-copier.js';
-import type { Pacer } from '../pacer.js';
+import type { Breather } from '../breather.js';
 import type { ClientState } from './client-state.js';
 import { INDEX_BYTES, Partition, stepBlocks } from './partition.js';
 import type { TreeShape } from './shape.js';
@@ -28,7 +28,7 @@ export class MemoryShuffle implements Shuffle {
 
   constructor(
     state: ClientState,
-    private readonly pacer: Pacer,
+    private readonly breather: Breather,
   ) {
     const { blocks, blockBytes, leaves } = state.shape;
     this.blockBytes = blockBytes;
@@ -51,7 +51,7 @@ export class MemoryShuffle implements Shuffle {
     const { bytes } = this.partition;
     for (let at = 0; at < bytes.length; at += DISCARD_BYTES) {
       discard(bytes.subarray(at, at + DISCARD_BYTES));
-      await this.pacer.breathe();
+      await this.breather.breathe();
     }
   }
 }

@@ -5,7 +5,7 @@ import { inBackground } from '../disk/transfer.js';
 import { BlockCopier } from '../kernels/block-copier.js';
 import { GroupCipher, type SlotGroups } from '../kernels/group-cipher.js';
 import { KEY_BYTES, TAG_BYTES } from '../kernels/slot-cipher.js';
-import type { Pacer } from '../pacer.js';
+import type { Breather } from '../breather.js';
 import { BlockPool } from './block-pool.js';
 import { NO_BLOCK } from './block-store.js';
 import type { ClientState } from './client-state.js';
@@ -54,7 +54,7 @@ export class SpillShuffle implements Shuffle {
     private readonly state: ClientState,
     private readonly plan: SpillPlan,
     private readonly file: TreeFile,
-    private readonly pacer: Pacer,
+    private readonly breather: Breather,
   ) {
     const { blockBytes, leaves } = state.shape;
     this.key = state.random.bytes(KEY_BYTES);
@@ -99,7 +99,7 @@ export class SpillShuffle implements Shuffle {
       partition.reset(index * partitionLeaves, buffer.requests.buffer);
       for (let round = 0; round < rounds; round++) {
         this.listChunk(buffer, round, partition);
-        await this.pacer.breathe();
+        await this.breather.breathe();
       }
       this.stashSurplus(index);
       yield partition;

@@ -9,7 +9,7 @@ import { inBackground } from '../disk/transfer.js';
 import { BlockCopier } from '../kernels/block-copier.js';
 import { GroupCipher } from '../kernels/group-cipher.js';
 import { KEY_BYTES } from '../kernels/slot-cipher.js';
-import type { Pacer } from '../pacer.js';
+import type { Breather } from '../breather.js';
 import { Buckets, type Loan } from './buckets.js';
 import type { ClientState } from './client-state.js';
 import type { Partition } from './partition.js';
@@ -44,7 +44,7 @@ export class TreeWriter {
     private readonly state: ClientState,
     private readonly file: TreeFile,
     private readonly runBytes: number,
-    private readonly pacer: Pacer,
+    private readonly breather: Breather,
   ) {
     const { bucketBytes, bucketBlocks, blockBytes } = state.shape;
     this.buckets = new Buckets(state);
@@ -68,7 +68,7 @@ export class TreeWriter {
       }
       this.written++;
       if (this.sealing.length > RUNS_BEING_SEALED) await this.append();
-      await this.pacer.breathe();
+      await this.breather.breathe();
     }
   }
 

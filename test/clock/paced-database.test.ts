@@ -203,7 +203,7 @@ describe('the timing audit', () => {
   function audited(time) {
     const random = seededRandom(3);
     const disk = new SimulatedDisk(random);
-    const allowance = { parameters: { ...DEFAULT_PARAMETERS, bucketBlocks: 32 }, workBytes: 2 ** 28 };
+    const resources = { parameters: { ...DEFAULT_PARAMETERS, bucketBlocks: 32 }, workBytes: 2 ** 28 };
     const few = { lessons: 1, guesses: 1 };
     const enough = { lessons: 10, guesses: 28 };
     const plan = {
@@ -212,7 +212,7 @@ describe('the timing audit', () => {
       trials: { call: enough, planted: enough, checkpoint: few, build: few },
     };
     return auditTiming(
-      { disk, directory: '/audit', random, allowance, report: () => undefined },
+      { disk, directory: '/audit', random, resources, report: () => undefined },
       { index: 'cells', plan, time },
     );
   }

@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { Job } from '../../src/database/engine/job.js';
-import { Pace } from '../../src/database/engine/pace.js';
+import { Throttle } from '../../src/database/engine/throttle.js';
 import { SimulatedDisk } from '../durability/simulated-disk.js';
 import { exported, HOME, openOn, PACKED, plainRecords, recordsOf, served } from '../durability/world.js';
 import { expectRefusal, seededRandom } from '../support/fixtures.js';
@@ -173,11 +173,11 @@ test('writes that would outrun a job are held back, by the share of the room tha
   const now = vi.spyOn(performance, 'now').mockReturnValue(0);
   onTestFinished(() => now.mockRestore());
   const start = () =>
-    new Pace({ reading: 0, writing: 1, loading: 0 }, { milliseconds: 1000, readBytes: 1 }, () => true);
+    new Throttle({ reading: 0, writing: 1, loading: 0 }, { milliseconds: 1000, readBytes: 1 }, () => true);
   expect(start().delayFor(0.02)).toBeCloseTo(2 * start().delayFor(0.01));
-  const pace = start();
+  const throttle = start();
   now.mockReturnValue(500);
-  pace.report('writing', 1, 2);
-  expect(pace.delayFor(0.01)).toBe(0);
-  expect(pace.delayFor(0.01)).toBeCloseTo(6.5);
+  throttle.report('writing', 1, 2);
+  expect(throttle.delayFor(0.01)).toBe(0);
+  expect(throttle.delayFor(0.01)).toBeCloseTo(6.5);
 });

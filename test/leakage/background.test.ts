@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { beforeEach, expect } from 'vitest';
 import { Job } from '../../src/database/engine/job.js';
-import { Pace } from '../../src/database/engine/pace.js';
+import { Throttle } from '../../src/database/engine/throttle.js';
 import * as leaks from './leaks.js';
 import { testPairs } from './pairs.js';
 import { heldIds, newIds, prepareWorlds, range, SETTINGS, STORAGE, unevenRecordsOf } from './worlds.js';
@@ -15,11 +15,11 @@ let held: { gate: Promise<void>; events: object[] };
 
 beforeEach(() => {
   leaks.wrap(Job.prototype, 'work', (work) => held.gate.then(work));
-  leaks.wrap(Pace.prototype, 'delayFor', (_, share) => {
+  leaks.wrap(Throttle.prototype, 'delayFor', (_, share) => {
     held.events.push({ op: 'hold back', file: 'pace', offset: share, length: 0 });
     return 0;
   });
-  leaks.wrap(Pace.prototype, 'reach', (reach, done) => {
+  leaks.wrap(Throttle.prototype, 'reach', (reach, done) => {
     held.events.push({ op: 'reach', file: 'pace', offset: done, length: 0 });
     reach(done);
   });

@@ -12,7 +12,7 @@ import type { AuditOptions, AuditResult, AuditTrace } from '../api/audit-types.j
 import { type Report, reportTo, stoppable } from '../api/progress.js';
 import type { Reader } from '../engine/current.js';
 import { search } from '../operations/search.js';
-import type { Allowance } from '../planning/capacity.js';
+import type { Resources } from '../planning/capacity.js';
 import type { CacheDirectory } from '../serving/cache-directory.js';
 import type { Serving } from '../serving/serving.js';
 import { withScanner } from '../stored/scanner.js';
@@ -121,7 +121,7 @@ async function measure(bench: Bench, serving: Serving): Promise<AuditResult> {
 export interface AuditParts {
   random: Random;
   cache: CacheDirectory;
-  allowance: Allowance;
+  resources: Resources;
   report: Report;
   turns: Semaphore;
 }
@@ -130,8 +130,8 @@ export interface AuditParts {
 export async function audit(real: Reader, parts: AuditParts, options: AuditOptions): Promise<AuditResult> {
   const { onProgress } = optionsOf(options, ['onProgress', 'signal', 'timing'], "audit's options");
   const signal = signalOf(options.signal);
-  const { random, cache, allowance, turns } = parts;
-  const watchesTiming = flag(options.timing, 'timing', allowance.clock !== undefined);
+  const { random, cache, resources, turns } = parts;
+  const watchesTiming = flag(options.timing, 'timing', resources.clock !== undefined);
   const tell = reportTo(observerOf(onProgress, 'onProgress'), parts.report);
   const report = stoppable(tell, signal);
   return turns.run(async () => {
@@ -140,7 +140,7 @@ export async function audit(real: Reader, parts: AuditParts, options: AuditOptio
     const events: IoEvent[] = [];
     const disk = tracedDisk(cache.disk, (event) => events.push(event));
     // A build reports from its threads' messages, where nothing may throw; it watches the signal by itself.
-    const place = { disk, directory: join(cache.directory, 'audit'), random, allowance, report: tell };
+    const place = { disk, directory: join(cache.directory, 'audit'), random, resources, report: tell };
     const result = await withScratch(place, { vectors, like: real.layout.settings, signal }, (reader) =>
       reader.read((serving) => measure({ reader, random, events, vectors, report }, serving)),
     );

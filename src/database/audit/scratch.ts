@@ -12,7 +12,7 @@ import { assemble } from '../engine/assembly.js';
 import type { Reader } from '../engine/current.js';
 import { Engine } from '../engine/engine.js';
 import { create } from '../operations/create.js';
-import type { Allowance } from '../planning/capacity.js';
+import type { Resources } from '../planning/capacity.js';
 import { incomingOf } from '../rewrite/incoming.js';
 import type { Rewrite } from '../rewrite/rewriter.js';
 import { storedLayout } from '../schema/description.js';
@@ -28,7 +28,7 @@ export interface ScratchPlace {
   disk: Disk;
   directory: string;
   random: Random;
-  allowance: Allowance;
+  resources: Resources;
   report: Report;
 }
 
@@ -61,7 +61,7 @@ export type MakeCollection = (settings: Settings, records: CheckedRecord[], sign
 
 /** Runs `use` on a database that shares no id, key or anchor with the real one. Its key never leaves memory. */
 export async function withScratchDatabase<Result>(
-  { disk, directory, random, allowance, report }: ScratchPlace,
+  { disk, directory, random, resources, report }: ScratchPlace,
   use: (make: MakeCollection) => Promise<Result>,
 ): Promise<Result> {
   const notify = (): void => undefined;
@@ -74,11 +74,11 @@ export async function withScratchDatabase<Result>(
     const place = { store: new DirectoryStore(disk, directory), key, random, custody };
     const { vault, unlock } = await openVault({ ...place, create: true, checkEntry: storedLayout });
     const cacheDirectory = join(directory, 'cache');
-    const parts = assemble({ vault, disk, cacheDirectory, allowance, trustCache: false, report, notify });
+    const parts = assemble({ vault, disk, cacheDirectory, resources, trustCache: false, report, notify });
     undo.push(unlock, () => parts.cache.close());
     let made = 0;
     return await use(async (settings, records, signal) => {
-      const engine = new Engine(await create(vault, allowance.parameters, `audit-${made++}`, settings), parts);
+      const engine = new Engine(await create(vault, resources.parameters, `audit-${made++}`, settings), parts);
       undo.push(() => engine.close());
       const incoming: Rewrite['incoming'] = ({ hash }) => incomingOf({ records }, engine.reader.layout, hash);
       await engine.write((writer) => writer.rewrite({ sizing: 'fit', incoming }, { report, signal }));
@@ -95,10 +95,10 @@ export function withScratch<Result>(
   contents: ScratchContents,
   use: (reader: Reader) => Promise<Result>,
 ): Promise<Result> {
-  const allowance = { ...place.allowance, parameters: { ...place.allowance.parameters, ...PARAMETERS } };
+  const resources = { ...place.resources, parameters: { ...place.resources.parameters, ...PARAMETERS } };
   const { vectors, signal } = contents;
   const records = vectors.map((vector, id) => ({ id: String(id), vector, text: undefined, metadataJson: undefined }));
-  return withScratchDatabase({ ...place, allowance }, async (make) =>
+  return withScratchDatabase({ ...place, resources }, async (make) =>
     use((await make(settingsFor(contents), records, signal)).reader),
   );
 }

@@ -110,12 +110,12 @@ function runPairs(
   const stopwatch = new Stopwatch(time, clock);
   const seen = tracedDisk(place.disk, stopwatch.onRequest);
   const disk = clock ? new PacedDisk(seen, clock) : seen;
-  const allowance = { ...place.allowance, parameters: { ...place.allowance.parameters, smallLimit: 0 }, clock };
+  const resources = { ...place.resources, parameters: { ...place.resources.parameters, smallLimit: 0 }, clock };
   const dawdle = (): void => time.spinUntil(time.now() + (PLANTED_TICKS * tickMicroseconds) / 1000);
   const added = 4 * (plan.trials.call.lessons + plan.trials.call.guesses);
-  const stage = { ...plan, index, added, random, allowance, signal, dawdle };
+  const stage = { ...plan, index, added, random, resources, signal, dawdle };
   // A caller's progress bar takes time of its own, so it hears nothing while calls are timed.
-  return withScratchDatabase({ ...place, disk, allowance, report: () => undefined }, async (make) => {
+  return withScratchDatabase({ ...place, disk, resources, report: () => undefined }, async (make) => {
     const { pairs, probe } = await setStage(stage, make);
     const runTrial = async (pair: Pair): Promise<Trial> => {
       signal?.throwIfAborted();
@@ -162,7 +162,7 @@ export async function auditTiming(
   place: ScratchPlace,
   order: TimingOrder,
 ): Promise<{ timing: AuditTiming; checks: AuditCheck[] }> {
-  const tickMicroseconds = place.allowance.clock?.tickMicroseconds ?? defaultTickMicroseconds();
+  const tickMicroseconds = place.resources.clock?.tickMicroseconds ?? defaultTickMicroseconds();
   const unpaced = await runPairs(place, order, tickMicroseconds, false);
   const paced = await runPairs(place, order, tickMicroseconds, true);
   const pairs = paced.map(({ name, title, guesses, run }, position) => {

@@ -7,7 +7,7 @@ import { query } from '../operations/query.js';
 import { checkQuery } from '../operations/query-request.js';
 import { checkSearch, search } from '../operations/search.js';
 import { checkBatch, write } from '../operations/write.js';
-import type { Allowance } from '../planning/capacity.js';
+import type { Resources } from '../planning/capacity.js';
 import type { CheckedRecord } from '../schema/record.js';
 import { checkSettings } from '../schema/settings.js';
 import type { MakeCollection } from './scratch.js';
@@ -41,7 +41,7 @@ export interface Stage {
   /** The most records that the pairs add. */
   added: number;
   random: Random;
-  allowance: Allowance;
+  resources: Resources;
   signal: AbortSignal | undefined;
   /** The planted leak: work that nothing has allowed for. */
   dawdle(): void;
@@ -71,7 +71,7 @@ function getting({ reader }: Engine, id: number): Call {
 }
 
 function callPairs(stage: Stage, engine: Engine): Pair[] {
-  const { random, records, allowance } = stage;
+  const { random, records, resources } = stage;
   const { reader } = engine;
   const searching = (options: SearchOptions, before?: () => void): Call => {
     const vector = vectorOf(random);
@@ -91,7 +91,7 @@ function callPairs(stage: Stage, engine: Engine): Pair[] {
     (record: NewRecord): Call =>
     () => {
       const batch = checkBatch({ upsert: [record] }, DIMENSIONS);
-      return engine.write((writer) => write(writer, allowance, [batch]));
+      return engine.write((writer) => write(writer, resources, [batch]));
     };
   const stored = (isLong = random.below(2) === 1): number => 2 * random.below(records / 2) + Number(isLong);
   const smallTenant = (): string => `small${random.below(Math.floor(records / SMALL_TENANT))}`;

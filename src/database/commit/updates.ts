@@ -1,7 +1,7 @@
 // Works out what calls of `update` make of the stored records. The reads are the same whether an id exists or not.
 import type { OnyxError } from '../../errors.js';
 import { NO_BLOCK } from '../../oram/block-store.js';
-import { mapPaced } from '../../pacer.js';
+import { mapBreathing } from '../../breather.js';
 import { Bitset } from '../../slots/bitset.js';
 import type { PartialRecord } from '../api/types.js';
 import { throwFailedEdit } from '../schema/metadata-edit.js';
@@ -57,7 +57,7 @@ export async function resolveUpdates(
   const answers: Answer[] = [];
   for (const updates of calls) {
     const own = new Map<string, PartialRecord>();
-    await mapPaced(updates, (update) => {
+    await mapBreathing(updates, (update) => {
       const record = own.get(update.id) ?? changed.get(update.id) ?? stored.get(update.id);
       if (record) own.set(update.id, updated(record, update));
     });
@@ -66,7 +66,7 @@ export async function resolveUpdates(
     answers.push(refusal ?? own.size);
   }
   const lastPositions = new Map(ids.map((id, position) => [id, position]));
-  const results = await mapPaced(ids, (id, position) => {
+  const results = await mapBreathing(ids, (id, position) => {
     const record = changed.get(id);
     return record && lastPositions.get(id) === position ? resultOf(record) : undefined;
   });

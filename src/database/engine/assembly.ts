@@ -3,7 +3,7 @@ import { Semaphore } from '../../locks.js';
 import type { Vault } from '../../vault/vault.js';
 import type { Report } from '../api/progress.js';
 import type { Notice } from '../api/types.js';
-import type { Allowance } from '../planning/capacity.js';
+import type { Resources } from '../planning/capacity.js';
 import { Rewriter } from '../rewrite/rewriter.js';
 import { CacheDirectory } from '../serving/cache-directory.js';
 import { Loader } from '../serving/loader.js';
@@ -15,7 +15,7 @@ export interface AssemblyOptions {
   /** The disk of the cache directory. */
   disk: Disk;
   cacheDirectory: string;
-  allowance: Allowance;
+  resources: Resources;
   trustCache: boolean;
   report: Report;
   notify: (notice: Notice) => void;
@@ -23,15 +23,15 @@ export interface AssemblyOptions {
 
 /** Makes the parts that the collections of one database share, and gives each what it uses. */
 export function assemble(options: AssemblyOptions): EngineParts {
-  const { vault, disk, cacheDirectory, allowance, trustCache, report, notify } = options;
+  const { vault, disk, cacheDirectory, resources, trustCache, report, notify } = options;
   const cache = new CacheDirectory(disk, cacheDirectory, (id) => vault.roster.entry(id));
-  const loader = new Loader(vault.site, cache, allowance);
+  const loader = new Loader(vault.site, cache, resources);
   return {
     vault,
     cache,
     loader,
-    rewriter: new Rewriter(vault, loader, allowance),
-    allowance,
+    rewriter: new Rewriter(vault, loader, resources),
+    resources,
     report,
     activation: new Activation(loader, { trustCache, report, notify }),
     appends: new Semaphore(64),

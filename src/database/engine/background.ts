@@ -36,7 +36,7 @@ export class Background {
 
   describe(): BackgroundWork | undefined {
     const { job } = this;
-    return job && { task: job.order.task, done: Math.floor(100 * job.pace.done), total: 100 };
+    return job && { task: job.order.task, done: Math.floor(100 * job.throttle.done), total: 100 };
   }
 
   /** The promise settles when the job ends. That of upkeep never rejects. */

@@ -56,7 +56,7 @@ export class Engine {
   get loaded(): { bytes: number; hasTrees: boolean } | undefined {
     const [rungs, { layout }] = [this.current.rungs(), this.current];
     return (
-      rungs && { bytes: loadedBytes(layout, this.parts.allowance.parameters, rungs), hasTrees: layout.index.usesTrees }
+      rungs && { bytes: loadedBytes(layout, this.parts.resources.parameters, rungs), hasTrees: layout.index.usesTrees }
     );
   }
 

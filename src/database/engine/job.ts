@@ -2,7 +2,7 @@
 // the old log, repeating each later frame in the new one. Only the last few frames, and the switch, need the writer's turn.
 
 import { inBackground } from '../../disk/transfer.js';
-import { Pacer } from '../../pacer.js';
+import { Breather } from '../../breather.js';
 import { encodeChanges } from '../../vault/log/changes.js';
 import { commitsBetween } from '../../vault/log/log-reader.js';
 import type { LogHead } from '../../vault/manifest/manifest.js';
@@ -11,13 +11,13 @@ import { StagedLog } from '../../vault/log/staged-log.js';
 import type { Vault } from '../../vault/vault.js';
 import type { Report } from '../api/progress.js';
 import type { BackgroundTask } from '../api/types.js';
-import type { Allowance } from '../planning/capacity.js';
+import type { Resources } from '../planning/capacity.js';
 import { canCheckpoint, rewriteMicroseconds } from '../planning/write-route.js';
 import type { NextVersion } from '../rewrite/next-version.js';
 import type { Rewrite, Rewriter } from '../rewrite/rewriter.js';
 import { asEntries } from '../schema/entries.js';
 import type { Version } from '../stored/version.js';
-import { Pace, type Phases } from './pace.js';
+import { Throttle, type Phases } from './throttle.js';
 
 /** What is left of the old log when the job asks for the writer's turn. */
 const NEARLY_LEVEL_BYTES = 2 ** 20;
@@ -31,7 +31,7 @@ const PHASES: Record<'fold' | 'train' | 'rebuild', Phases & { cost: number }> = 
 export interface JobParts {
   vault: Vault;
   rewriter: Rewriter;
-  allowance: Allowance;
+  resources: Resources;
   report: Report;
 }
 
@@ -43,16 +43,16 @@ export interface JobOrder {
   isInUse: () => boolean;
 }
 
-function paceFor({ task, from, isInUse }: JobOrder, { clock }: Allowance): Pace {
+function throttleFor({ task, from, isInUse }: JobOrder, { clock }: Resources): Throttle {
   const inPlace = canCheckpoint(from.layout) && (task === 'checkpoint' || task === 'training');
   const phases = PHASES[inPlace ? (task === 'checkpoint' ? 'fold' : 'train') : 'rebuild'];
   const milliseconds = (phases.cost * rewriteMicroseconds(from)) / 1000;
   const readBytes = (inPlace ? 1 : 2) * from.entry.snapshots[0].bytes;
-  return new Pace(phases, { milliseconds, readBytes }, isInUse, clock);
+  return new Throttle(phases, { milliseconds, readBytes }, isInUse, clock);
 }
 
 export class Job {
-  readonly pace: Pace;
+  readonly throttle: Throttle;
   /** Settles when the job has nearly caught up, or has failed. It never rejects. */
   readonly ready: Promise<void>;
   private readonly working: Promise<void>;
@@ -67,7 +67,7 @@ export class Job {
     readonly order: JobOrder,
     private readonly parts: JobParts,
   ) {
-    this.pace = paceFor(order, parts.allowance);
+    this.throttle = throttleFor(order, parts.resources);
     this.followed = order.from.head;
     this.working = inBackground(this.work());
     const wake = (): void => this.wake.abort();
@@ -76,8 +76,8 @@ export class Job {
 
   /** Holds back a write that takes this share of the room that is left, but not beyond the moment that the job is ready. */
   async holdBack(share: number): Promise<void> {
-    const delay = this.pace.delayFor(share);
-    if (delay >= 1) await this.pace.timer.sleep(delay, this.wake.signal);
+    const delay = this.throttle.delayFor(share);
+    if (delay >= 1) await this.throttle.timer.sleep(delay, this.wake.signal);
   }
 
   /**
@@ -85,7 +85,7 @@ export class Job {
    * the writer. Unless it gets a version, nothing is left on the disk.
    */
   async finish(): Promise<NextVersion | undefined> {
-    this.pace.hurry();
+    this.throttle.hurry();
     try {
       await this.working;
       await this.catchUp();
@@ -111,12 +111,12 @@ export class Job {
     const { vault, rewriter } = this.parts;
     const { signal } = this.stop;
     const report: Report = (phase, done, total) => {
-      this.pace.report(phase, done, total);
+      this.throttle.report(phase, done, total);
       this.parts.report(phase, done, total, task);
     };
     const rest = (bytes: number): Promise<void> => {
       signal.throwIfAborted();
-      return this.pace.rest(bytes);
+      return this.throttle.rest(bytes);
     };
     const supervision = { report, signal, rest };
     const next = await (request
@@ -133,7 +133,7 @@ export class Job {
     const { head } = await vault.log(entry.id);
     const { staged } = this;
     if (!staged || !this.hasRoom || head.bytes === this.followed.bytes) return;
-    const pacer = new Pacer();
+    const breather = new Breather();
     await withListedFile(vault.site, entry.logs[0].file, async (log) => {
       for await (const changes of commitsBetween({ site: vault.site, entry, log }, this.followed, head)) {
         this.stop.signal.throwIfAborted();
@@ -142,7 +142,7 @@ export class Job {
         this.hasRoom = repeated !== undefined;
         if (!repeated) return;
         await staged.log.add(encodeChanges(repeated), asEntries(layout, changes.groups[0])?.slots.length ?? 0);
-        await pacer.breathe();
+        await breather.breathe();
       }
     });
     this.followed = head;

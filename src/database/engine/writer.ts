@@ -6,7 +6,7 @@ import type { ManifestEntry } from '../../vault/manifest/manifest.js';
 import type { Vault } from '../../vault/vault.js';
 import type { BackgroundTask } from '../api/types.js';
 import type { Draft } from '../commit/draft.js';
-import type { Allowance } from '../planning/capacity.js';
+import type { Resources } from '../planning/capacity.js';
 import { type RoomRule, rowsLeftIn } from '../planning/room.js';
 import { canCheckpoint, dueTask, frameBytesOf, isQuick, logLimit, type WriteSize } from '../planning/write-route.js';
 import type { NextVersion, Rewritten, Supervision } from '../rewrite/next-version.js';
@@ -25,7 +25,7 @@ import type { Job, JobParts } from './job.js';
 
 export interface WriterParts extends CommitParts, JobParts {
   cache: CacheDirectory;
-  allowance: Allowance;
+  resources: Resources;
 }
 
 /** A checkpoint's entry says where the old log ends and the new one goes on, so that a replica can keep its trees too. */
@@ -84,7 +84,7 @@ export class Writer {
     const { job, rowsLeft = Number.POSITIVE_INFINITY } = this.background;
     const logShare = async (): Promise<number> => {
       const version = await this.current.version();
-      const [limit, bytes] = [logLimit(this.parts.allowance, version), version.head.bytes];
+      const [limit, bytes] = [logLimit(this.parts.resources, version), version.head.bytes];
       return bytes > 0 ? Math.min(limit, frameBytesOf(version.layout, size)) / Math.max(1, 2 * limit - bytes) : 0;
     };
     const share = Math.max(await logShare(), (size.upserts + size.updates) / Math.max(1, rowsLeft));
@@ -95,9 +95,9 @@ export class Writer {
 
   /** Commits one frame of the log, unless the draft finds no room there. It then starts any upkeep that is due. */
   async commit(makeDraft: (serving: Serving, rule: RoomRule) => Promise<Draft | undefined>): Promise<boolean> {
-    const { allowance } = this.parts;
-    const growsEarly = !isQuick(allowance, await this.current.version());
-    const rule = { parameters: allowance.parameters, growsEarly, outgrown: this.background.rowsLeft !== undefined };
+    const { resources } = this.parts;
+    const growsEarly = !isQuick(resources, await this.current.version());
+    const rule = { parameters: resources.parameters, growsEarly, outgrown: this.background.rowsLeft !== undefined };
     const committed = await commitFrame(this.current, this.parts, (serving) => makeDraft(serving, rule));
     if (committed) await this.startUpkeep(committed.tally, committed.outgrown || rule.outgrown);
     return committed !== undefined;
@@ -124,7 +124,7 @@ export class Writer {
   async startRewrite(task: BackgroundTask, request: Rewrite): Promise<{ ended: Promise<void> }> {
     this.parts.vault.checkWritable();
     const from = await this.current.version();
-    const isLarge = !isQuick(this.parts.allowance, from);
+    const isLarge = !isQuick(this.parts.resources, from);
     if (!isLarge) await this.rewrite(request);
     return {
       ended: isLarge
@@ -201,16 +201,16 @@ export class Writer {
 
   private async startUpkeep(tally: Tally, outgrown: boolean): Promise<void> {
     const { background } = this;
-    const { allowance } = this.parts;
+    const { resources } = this.parts;
     const from = await this.current.version();
-    const task = dueTask(allowance, from, tally, outgrown);
+    const task = dueTask(resources, from, tally, outgrown);
     background.rowsLeft = task === 'growth' ? rowsLeftIn(from.layout, tally) : undefined;
     const running = background.job?.order;
     // Growth cannot wait for a checkpoint, and makes a new snapshot in any case.
     const isSuperseded = task === 'growth' && running?.task !== task && !running?.request && canCheckpoint(from.layout);
     if (isSuperseded) await this.stopJob();
     if (!task || !background.mayStartUpkeep) return;
-    if (isQuick(allowance, from)) await this.upkeepNow(task).catch((error) => background.postpone(error));
+    if (isQuick(resources, from)) await this.upkeepNow(task).catch((error) => background.postpone(error));
     else void background.start({ task, from, isInUse: this.collection.isInUse });
   }
 

@@ -7,7 +7,7 @@ import { type Report, reportTo } from '../api/progress.js';
 import type { ImportOptions } from '../api/types.js';
 import { NO_DELETIONS } from '../commit/outcome.js';
 import type { Writer } from '../engine/writer.js';
-import type { Allowance } from '../planning/capacity.js';
+import type { Resources } from '../planning/capacity.js';
 import { chooseLayout } from '../planning/next-layout.js';
 import { mostImportedByUpsert } from '../planning/write-route.js';
 import { untilAborted } from '../rewrite/abortable.js';
@@ -46,7 +46,7 @@ export function checkImport(records: RecordSource, given: ImportOptions, fallbac
 
 /** Refuses at once what the public count alone shows to be too large. */
 function checkExpected(
-  { parameters, workBytes }: Allowance,
+  { parameters, workBytes }: Resources,
   { layout, head }: Version,
   settings: Settings,
   count: number,
@@ -90,7 +90,7 @@ async function readEdges(graph: GraphSource, count: number, degree: number): Pro
 interface ImportParts {
   site: Site;
   cache: CacheDirectory;
-  allowance: Allowance;
+  resources: Resources;
 }
 
 /** A rewrite whose new records come through a spool. */
@@ -129,7 +129,7 @@ function reportRead({ report, count }: ImportRequest, done: number): void {
 /** As one frame of the log, like an upsert. Returns whether there was room for that. */
 async function importByUpsert(
   writer: Writer,
-  allowance: Allowance,
+  resources: Resources,
   request: ImportRequest,
   early: EarlyRecord[],
 ): Promise<boolean> {
@@ -144,7 +144,7 @@ async function importByUpsert(
     return { deletions: NO_DELETIONS, records, nextId: ids.nextId };
   });
   request.signal?.throwIfAborted();
-  const [answer] = (await logBatches(writer, allowance, [batch])) ?? [];
+  const [answer] = (await logBatches(writer, resources, [batch])) ?? [];
   if (answer === undefined) return false;
   if (typeof answer !== 'number') throw answer;
   request.report('writing', early.length, early.length);
@@ -153,7 +153,7 @@ async function importByUpsert(
 
 /** Returns how many records it read. */
 export async function importRecords(writer: Writer, parts: ImportParts, request: ImportRequest): Promise<number> {
-  const { allowance } = parts;
+  const { resources } = parts;
   const { count, graph } = request;
   if (writer.pendingSettings) await writer.settle();
   const version = await writer.reader.version();
@@ -164,12 +164,12 @@ export async function importRecords(writer: Writer, parts: ImportParts, request:
     );
   }
   const settings = graph ? changedSettings(layout.settings, { index: 'graph' }) : layout.settings;
-  if (count !== undefined) checkExpected(allowance, version, settings, count);
-  const most = graph ? 0 : mostImportedByUpsert(allowance, version);
+  if (count !== undefined) checkExpected(resources, version, settings, count);
+  const most = graph ? 0 : mostImportedByUpsert(resources, version);
   if (most === 0 || (count ?? 0) > most) return importByRewrite(writer, parts, request, settings);
   const ahead = await readAhead(request.source, settings, most);
   if (ahead.early.length === 0) return 0;
-  if (ahead.early.length <= most && (await importByUpsert(writer, allowance, request, ahead.early))) {
+  if (ahead.early.length <= most && (await importByUpsert(writer, resources, request, ahead.early))) {
     return ahead.early.length;
   }
   return importByRewrite(writer, parts, { ...request, source: ahead.all }, settings).finally(ahead.dismiss);

@@ -1,6 +1,6 @@
 import { OnyxError } from '../../errors.js';
 import { NO_BLOCK } from '../../oram/block-store.js';
-import { mapPaced } from '../../pacer.js';
+import { mapBreathing } from '../../breather.js';
 import type { Condition } from '../../search/filter/condition.js';
 import { matchingOrRefusal } from '../../search/filter/refusals.js';
 import { invalid, optionsOf, readingFilter, wholeNumber } from '../api/arguments.js';
@@ -8,7 +8,7 @@ import { limits } from '../api/limits.js';
 import type { Filter, RecordUpdate, UpdateWhereOptions } from '../api/types.js';
 import { refusalOf, resultOf, type Updated } from '../commit/updates.js';
 import type { Writer } from '../engine/writer.js';
-import type { Allowance } from '../planning/capacity.js';
+import type { Resources } from '../planning/capacity.js';
 import { type CheckedUpdate, checkUpdates, UPDATE_KEYS, updated } from '../schema/record-update.js';
 import type { Serving } from '../serving/serving.js';
 import { commitUpdates } from './update.js';
@@ -60,7 +60,7 @@ async function resolve(
   // Padding comes first: of two rows with one id the last counts, and a real record may have the padding's id.
   const found = new Uint32Array(rows).fill(NO_BLOCK);
   if (!excess) found.set([...matches], rows - count);
-  const records = await mapPaced(
+  const records = await mapBreathing(
     await serving.fetchWhole(found, withVector),
     (record) => record && updated(record, change),
   );
@@ -69,15 +69,15 @@ async function resolve(
   return {
     ids: records.map((record) => record?.id ?? PADDING_ID),
     slots: refusal ? found.fill(NO_BLOCK) : found,
-    results: await mapPaced(records, (record) => (record && !refusal ? resultOf(record) : undefined)),
+    results: await mapBreathing(records, (record) => (record && !refusal ? resultOf(record) : undefined)),
     answers: [refusal ?? count],
   };
 }
 
-export async function updateWhere(writer: Writer, allowance: Allowance, request: UpdateWhereRequest): Promise<number> {
+export async function updateWhere(writer: Writer, resources: Resources, request: UpdateWhereRequest): Promise<number> {
   // A job that ends meanwhile may add slots, but no records.
   const rows = Math.min(request.limit, writer.reader.layout.slots);
-  const [answer] = await commitUpdates(writer, allowance, {
+  const [answer] = await commitUpdates(writer, resources, {
     count: rows,
     hasVector: request.change.vector !== undefined,
     resolve: (serving, withVector) => resolve(serving, request, rows, withVector),

@@ -2,7 +2,7 @@ import type { Answer } from '../commit/batches.js';
 import { draftBodies } from '../commit/draft-rows.js';
 import { asUpserts, resolveUpdates, type Updated } from '../commit/updates.js';
 import type { Writer } from '../engine/writer.js';
-import type { Allowance } from '../planning/capacity.js';
+import type { Resources } from '../planning/capacity.js';
 import { MOST_FRAME_BYTES } from '../planning/room.js';
 import { frameBytesOf, NO_WRITE } from '../planning/write-route.js';
 import type { CheckedUpdate } from '../schema/record-update.js';
@@ -45,26 +45,26 @@ async function updateBodies(writer: Writer, { count, resolve }: Updating): Promi
 }
 
 /** A new vector needs a new place in the index, so every record of the batch is read whole and upserted. */
-async function updateWhole(writer: Writer, allowance: Allowance, { resolve }: Updating): Promise<Answer[]> {
+async function updateWhole(writer: Writer, resources: Resources, { resolve }: Updating): Promise<Answer[]> {
   const resolved = await writer.reader.read((serving) => resolve(serving, true));
-  const [written] = await write(writer, allowance, [asUpserts(resolved, writer.reader.layout.settings.dimensions)]);
+  const [written] = await write(writer, resources, [asUpserts(resolved, writer.reader.layout.settings.dimensions)]);
   if (typeof written !== 'number') throw written;
   return resolved.answers;
 }
 
-export async function commitUpdates(writer: Writer, allowance: Allowance, updating: Updating): Promise<Answer[]> {
+export async function commitUpdates(writer: Writer, resources: Resources, updating: Updating): Promise<Answer[]> {
   // Whether a result fits new settings is a secret, so that cannot decide whether the call waits for them.
   const pending = writer.pendingSettings;
   if (pending && !admitAlike(pending, writer.reader.layout.settings)) await writer.settle();
   const answers = updating.hasVector ? undefined : await updateBodies(writer, updating);
-  return answers ?? updateWhole(writer, allowance, updating);
+  return answers ?? updateWhole(writer, resources, updating);
 }
 
 /** Answers how many of each call's records existed. */
-export async function update(writer: Writer, allowance: Allowance, calls: CheckedUpdate[][]): Promise<Answer[]> {
+export async function update(writer: Writer, resources: Resources, calls: CheckedUpdate[][]): Promise<Answer[]> {
   const updates = calls.flat();
   if (updates.length === 0) return calls.map(() => 0);
-  return commitUpdates(writer, allowance, {
+  return commitUpdates(writer, resources, {
     count: updates.length,
     hasVector: updates.some(({ vector }) => vector),
     resolve: (serving, withVector) => resolveUpdates(serving, calls, withVector),

@@ -6,7 +6,7 @@ import type { WriteBatch } from '../api/types.js';
 import { type Answer, type Batch, resolveBatches } from '../commit/batches.js';
 import { draftUpserts } from '../commit/draft-rows.js';
 import type { Writer } from '../engine/writer.js';
-import type { Allowance } from '../planning/capacity.js';
+import type { Resources } from '../planning/capacity.js';
 import { needsRewrite, type WriteSize } from '../planning/write-route.js';
 import { incomingOf } from '../rewrite/incoming.js';
 import { allowForEncoding } from '../schema/allowances.js';
@@ -70,11 +70,11 @@ async function admitted(writer: Writer, batches: Batch[]): Promise<(OnyxError | 
 /** As one frame of the log. Undefined if that is not the way for them. */
 export async function logBatches(
   writer: Writer,
-  allowance: Allowance,
+  resources: Resources,
   batches: Batch[],
 ): Promise<Answer[] | undefined> {
   const size = sizeOf(batches);
-  if (needsRewrite(allowance, await writer.reader.version(), size)) return undefined;
+  if (needsRewrite(resources, await writer.reader.version(), size)) return undefined;
   await writer.makeWay(size);
   let answers: Answer[] | undefined;
   const committed = await writer.commit(async (serving, rule) => {
@@ -95,26 +95,26 @@ async function rewriteWith(writer: Writer, batch: Batch): Promise<Answer> {
   return refusal ?? deleted;
 }
 
-async function commitBatches(writer: Writer, allowance: Allowance, batches: Batch[]): Promise<Answer[]> {
+async function commitBatches(writer: Writer, resources: Resources, batches: Batch[]): Promise<Answer[]> {
   do {
-    const answers = await logBatches(writer, allowance, batches);
+    const answers = await logBatches(writer, resources, batches);
     if (answers) return answers;
   } while (await writer.settle());
   if (batches.length === 1) return [await rewriteWith(writer, batches[0])];
   // Each call is then a commit of its own, and a failure must not be reported to those that are done.
   const answers: Answer[] = [];
   for (const batch of batches) {
-    answers.push(...(await commitBatches(writer, allowance, [batch]).catch((error: OnyxError) => [error])));
+    answers.push(...(await commitBatches(writer, resources, [batch]).catch((error: OnyxError) => [error])));
   }
   return answers;
 }
 
 /** Deletions and upserts, each batch as one commit. Answers how many records each has deleted. */
-export async function write(writer: Writer, allowance: Allowance, batches: Batch[]): Promise<Answer[]> {
+export async function write(writer: Writer, resources: Resources, batches: Batch[]): Promise<Answer[]> {
   const refusals = await admitted(writer, batches);
   const isDue = batches.map((batch, index) => !refusals[index] && rowsOf(batch) > 0);
   const due = batches.filter((_, index) => isDue[index]);
-  const answers = due.length > 0 ? await commitBatches(writer, allowance, due) : [];
+  const answers = due.length > 0 ? await commitBatches(writer, resources, due) : [];
   let next = 0;
   return batches.map((_, index) => (isDue[index] ? answers[next++] : (refusals[index] ?? 0)));
 }

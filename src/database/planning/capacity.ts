@@ -19,8 +19,8 @@ export interface Parameters {
   cachedLevels?: number;
 }
 
-/** What the planner has to work with. */
-export interface Allowance {
+/** What the work on every collection of a database has to go by. */
+export interface Resources {
   parameters: Parameters;
   /** `workMemory`. */
   workBytes: number;

@@ -1,6 +1,6 @@
 // Chooses the size of a page, and which page each record goes into.
 import { NO_BLOCK } from '../../oram/block-store.js';
-import { Pacer } from '../../pacer.js';
+import { Breather } from '../../breather.js';
 import { sum } from '../../sum.js';
 import { PIECE_HEADER_BYTES, pieceBytesOf, tailBytesOf } from '../records/page.js';
 import { PageSpace } from '../records/page-space.js';
@@ -69,18 +69,18 @@ function choosePage(overhang: Overhang, settings: Settings): Pick<Packing, 'page
 
 /** Packs records of these sizes, where 0 stands for none, and gives each one's page. */
 export async function pack(sizes: Uint32Array, settings: Settings): Promise<Packing & { pageOf: Uint32Array }> {
-  const pacer = new Pacer();
+  const breather = new Breather();
   const overhang = new Overhang();
   for (let index = 0; index < sizes.length; index++) {
     if (sizes[index] > 0) overhang.add(sizes[index]);
-    if (index % RECORDS_PER_BREATH === 0) await pacer.breathe();
+    if (index % RECORDS_PER_BREATH === 0) await breather.breathe();
   }
   const { pageBytes, tailBytes } = choosePage(overhang, settings);
   const space = new PageSpace(overhang.count, pageBytes);
   const pageOf = new Uint32Array(sizes.length);
   for (let index = 0; index < sizes.length; index++) {
     pageOf[index] = sizes[index] > 0 ? space.take(pieceBytesOf(sizes[index], pageBytes)) : NO_BLOCK;
-    if (index % RECORDS_PER_BREATH === 0) await pacer.breathe();
+    if (index % RECORDS_PER_BREATH === 0) await breather.breathe();
   }
   return { pageBytes, usedPages: space.used, tailBytes, longestTail: tailBytesOf(overhang.longest, pageBytes), pageOf };
 }

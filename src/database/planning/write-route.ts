@@ -7,7 +7,7 @@ import type { Layout } from '../schema/layout.js';
 import { TALLY_BYTES, type Tally } from '../schema/tally.js';
 import { LOG_MEMORY_SHARE } from '../stored/scanner.js';
 import type { Version } from '../stored/version.js';
-import type { Allowance } from './capacity.js';
+import type { Resources } from './capacity.js';
 import { tailBudget } from './packing.js';
 import { MOST_FRAME_BYTES } from './room.js';
 
@@ -41,7 +41,7 @@ export function frameBytesOf(layout: Layout, { upserts, deletes, updates, filter
 }
 
 /** Whether a rewrite takes so little time that the write which makes it due may as well wait for it. */
-export function isQuick({ parameters }: Allowance, { layout, entry }: Version): boolean {
+export function isQuick({ parameters }: Resources, { layout, entry }: Version): boolean {
   const nextBytes = Math.max(entry.snapshots[0].bytes, layout.capacity * layout.entryBytes);
   return nextBytes <= parameters.quickBytes;
 }
@@ -55,7 +55,7 @@ export function canCheckpoint({ index }: Layout): boolean {
  * A log is folded at three quarters of its snapshot's size, or sooner if a pass could not hold it in memory. But each fold writes the
  * whole snapshot, so never before a sixteenth. Writes go on meanwhile, up to twice this.
  */
-export function logLimit({ workBytes, parameters }: Allowance, { entry }: Version): number {
+export function logLimit({ workBytes, parameters }: Resources, { entry }: Version): number {
   const snapshotBytes = entry.snapshots[0].bytes;
   const affordable = Math.max((LOG_MEMORY_SHARE * workBytes) / 2, snapshotBytes / 16);
   return Math.min(affordable, Math.max(parameters.leastLogBytes, 0.75 * snapshotBytes));
@@ -65,7 +65,7 @@ function writtenAfter({ layout, head }: Version, upserts: number): number {
   return layout.written + head.inserted + upserts;
 }
 
-function outgrowsSmall({ parameters }: Allowance, version: Version, upserts: number): boolean {
+function outgrowsSmall({ parameters }: Resources, version: Version, upserts: number): boolean {
   const { index, capacity } = version.layout;
   return !index.usesTrees && Math.min(capacity, writtenAfter(version, upserts)) > parameters.smallLimit;
 }
@@ -89,34 +89,34 @@ function isRebuildCheaper(version: Version, upserts: number): boolean {
 }
 
 /** Whether deletions and upserts go straight into a new snapshot. If not, they still do so when there is no room. */
-export function needsRewrite(allowance: Allowance, version: Version, size: WriteSize): boolean {
+export function needsRewrite(resources: Resources, version: Version, size: WriteSize): boolean {
   const { layout, head } = version;
   const { upserts } = size;
-  const [frameBytes, limit] = [frameBytesOf(layout, size), logLimit(allowance, version)];
+  const [frameBytes, limit] = [frameBytesOf(layout, size), logLimit(resources, version)];
   if (frameBytes > Math.min(MOST_FRAME_BYTES, limit) || isRebuildCheaper(version, upserts)) return true;
   if (upserts > 0 && layout.index.usesTrees && layout.trainedAt === 0) return true;
-  if (!isQuick(allowance, version) || canCheckpoint(layout)) return false;
+  if (!isQuick(resources, version) || canCheckpoint(layout)) return false;
   // Upkeep would be a rewrite in any case, which may as well take this write along.
   if (!layout.index.reusesSlots && layout.occupied + head.inserted + upserts > layout.slots) return true;
   return (
-    head.bytes + frameBytes > limit || outgrowsSmall(allowance, version, upserts) || isDueForTraining(version, upserts)
+    head.bytes + frameBytes > limit || outgrowsSmall(resources, version, upserts) || isDueForTraining(version, upserts)
   );
 }
 
 /** An import of up to this many records is cheaper as one frame than as a rewrite, and can be held in memory. */
-export function mostImportedByUpsert(allowance: Allowance, version: Version): number {
+export function mostImportedByUpsert(resources: Resources, version: Version): number {
   const { layout } = version;
   if (!layout.index.usesTrees) return 0;
   const heldBytes = 4 * layout.settings.dimensions + frameBytesOf(layout, { ...NO_WRITE, upserts: 1024 }) / 1024;
-  const affordable = Math.min(allowance.workBytes / 16, MOST_FRAME_BYTES) / heldBytes;
+  const affordable = Math.min(resources.workBytes / 16, MOST_FRAME_BYTES) / heldBytes;
   let upserts = Math.floor(Math.min(affordable, layout.capacity / 4));
-  while (upserts > 0 && needsRewrite(allowance, version, { ...NO_WRITE, upserts })) upserts = Math.floor(0.8 * upserts);
+  while (upserts > 0 && needsRewrite(resources, version, { ...NO_WRITE, upserts })) upserts = Math.floor(0.8 * upserts);
   return upserts;
 }
 
 /** The upkeep that is due after a commit, if any. */
 export function dueTask(
-  allowance: Allowance,
+  resources: Resources,
   version: Version,
   tally: Tally,
   outgrown: boolean,
@@ -124,7 +124,7 @@ export function dueTask(
   const { layout, head } = version;
   const { pages, settings, capacity } = layout;
   const hasLongTails = pages && tally.tailBytes > 2 * Math.max(pages.plannedTailBytes, tailBudget(settings, capacity));
-  if (outgrown || hasLongTails || outgrowsSmall(allowance, version, 0)) return 'growth';
+  if (outgrown || hasLongTails || outgrowsSmall(resources, version, 0)) return 'growth';
   if (isDueForTraining(version, 0)) return 'training';
-  return head.bytes > logLimit(allowance, version) ? 'checkpoint' : undefined;
+  return head.bytes > logLimit(resources, version) ? 'checkpoint' : undefined;
 }

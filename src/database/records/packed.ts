@@ -1,6 +1,6 @@
 // Records that are compressed one by one and lie side by side in pages. Memory holds each slot's page, and the tails.
 import { type BlockStore, NO_BLOCK } from '../../oram/block-store.js';
-import { Pacer } from '../../pacer.js';
+import { Breather } from '../../breather.js';
 import { Bitset } from '../../slots/bitset.js';
 import { PagedArray } from '../../slots/paged-array.js';
 import type { RowGroup } from '../../vault/log/changes.js';
@@ -202,10 +202,10 @@ export class PackedRecords implements RecordStore {
 
   private async measureSpace(): Promise<PageSpace> {
     const space = new PageSpace(this.pages.count, this.pages.bytes);
-    const pacer = new Pacer();
+    const breather = new Breather();
     for (let slot = 0; slot < this.layout.slots; slot++) {
       this.count(slot, 1, space);
-      if (slot % SLOTS_PER_BREATH === 0) await pacer.breathe();
+      if (slot % SLOTS_PER_BREATH === 0) await breather.breathe();
     }
     this.space = space;
     return space;

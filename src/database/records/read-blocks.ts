@@ -1,5 +1,5 @@
 import type { BlockStore } from '../../oram/block-store.js';
-import { Pacer } from '../../pacer.js';
+import { Breather } from '../../breather.js';
 
 /** Blocks can be mostly padding, so a long read holds only this much of them at a time. */
 const PIECE_BYTES = 4 * 2 ** 20;
@@ -14,10 +14,10 @@ export async function mapBlocks<Result>(
   const pieceBlocks = Math.ceil(PIECE_BYTES / blockBytes);
   const blocks = Buffer.alloc(Math.min(pieceBlocks, addresses.length) * blockBytes);
   const results: Result[] = [];
-  const pacer = new Pacer();
+  const breather = new Breather();
   for (let first = 0; first < addresses.length; first += pieceBlocks) {
     const piece = addresses.subarray(first, first + pieceBlocks);
-    if (first > 0) await pacer.breathe();
+    if (first > 0) await breather.breathe();
     await store.read(piece, blocks);
     for (let index = 0; index < piece.length; index++) results.push(map(first + index, blocks, index * blockBytes));
   }
@@ -34,10 +34,10 @@ export async function inTurns(
   width: number,
   call: (addresses: Uint32Array, rows: Uint8Array, first: number) => Promise<void>,
 ): Promise<void> {
-  const pacer = new Pacer();
+  const breather = new Breather();
   for (let first = 0; first < addresses.length; first += BLOCKS_PER_CALL) {
     const end = first + BLOCKS_PER_CALL;
     await call(addresses.subarray(first, end), rows.subarray(first * width, end * width), first);
-    await pacer.breathe();
+    await breather.breathe();
   }
 }

@@ -8,7 +8,7 @@
 //
 // Which way it takes follows from the manifest and from the sizes of frames, all of which the host has seen written.
 import { OnyxError } from '../../errors.js';
-import { Pacer } from '../../pacer.js';
+import { Breather } from '../../breather.js';
 import { Catalog } from '../../search/filter/catalog.js';
 import type { Index } from '../../search/index-kind.js';
 import type { Changes } from '../../vault/log/changes.js';
@@ -40,11 +40,11 @@ async function indexIn(scanner: Scanner): Promise<Index> {
   const { index: plan, part } = scanner.layout;
   const index = plan.open();
   index.model.set(scanner.model);
-  const pacer = new Pacer();
+  const breather = new Breather();
   for await (const entries of scanner.entries()) {
     for (const row of entries.liveRows())
       index.put(entries.slots[row], entries.rows, row * entries.width + part.offset);
-    await pacer.breathe();
+    await breather.breathe();
   }
   await index.prepare();
   return index;

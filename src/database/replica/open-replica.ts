@@ -37,7 +37,7 @@ export async function openReplica(options: ReplicaOptions, { pollMs, onStandby }
   const manifest = await ManifestFollower.open({ ...options.vault, refusal: onStandby ? notTheWriter : readOnly });
   const { vault } = manifest;
   const cache = await claimOwnCache(options.database.disk, options.cacheRoot, vault.site);
-  const replica = new Replica(manifest, pollMs ?? POLL_MS, options.database.allowance.clock);
+  const replica = new Replica(manifest, pollMs ?? POLL_MS, options.database.resources.clock);
   onStandby?.({
     replica,
     openAsWriter: (key, anchor) =>

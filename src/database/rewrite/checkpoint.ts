@@ -9,7 +9,7 @@ import { Bitset } from '../../slots/bitset.js';
 import type { Changes } from '../../vault/log/changes.js';
 import { EntryState } from '../../vault/columns.js';
 import type { Site } from '../../vault/site.js';
-import type { Allowance } from '../planning/capacity.js';
+import type { Resources } from '../planning/capacity.js';
 import { asEntries, deletedBy, type Entries } from '../schema/entries.js';
 import { type Layout, layoutOf, PAGES } from '../schema/layout.js';
 import type { Tally } from '../schema/tally.js';
@@ -96,7 +96,7 @@ export async function trainingCheckpoint(
   site: Site,
   old: Scanner,
   trained: Layout,
-  { workBytes, clock }: Allowance,
+  { workBytes, clock }: Resources,
   supervision: Supervision,
 ): Promise<NextVersion> {
   const { report, signal } = supervision;

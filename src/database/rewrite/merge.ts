@@ -1,5 +1,5 @@
 import { NO_BLOCK } from '../../oram/block-store.js';
-import { Pacer } from '../../pacer.js';
+import { Breather } from '../../breather.js';
 import type { Catalog } from '../../search/filter/catalog.js';
 import type { Bitset } from '../../slots/bitset.js';
 import { leavingSlots, type Outcome } from '../commit/outcome.js';
@@ -56,10 +56,10 @@ export async function sizesToPack(
 }
 
 async function forEachMember(set: Bitset, visit: (member: number) => void): Promise<void> {
-  const pacer = new Pacer();
+  const breather = new Breather();
   for (let member = 0; member < set.size; member++) {
     if (set.has(member)) visit(member);
-    if (member % MEMBERS_PER_BREATH === 0) await pacer.breathe();
+    if (member % MEMBERS_PER_BREATH === 0) await breather.breathe();
   }
 }
 

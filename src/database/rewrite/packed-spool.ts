@@ -2,7 +2,7 @@
 // a full segment goes to the disk. So the host learns their size to within a segment, and of a few thousand nothing.
 import { SealedReader, SealedWriter, type StreamPlace } from '../../crypto/sealed-stream.js';
 import { inBackground } from '../../disk/transfer.js';
-import { Pacer } from '../../pacer.js';
+import { Breather } from '../../breather.js';
 import { GrowingWords } from '../../slots/growing-words.js';
 import { packBodies } from '../records/packed-body.js';
 import type { RecordBody } from '../schema/record-body.js';
@@ -63,13 +63,13 @@ export class PackedSpool {
   /** One whole pass. */
   async forEach(visit: (position: number, record: Uint8Array) => void): Promise<void> {
     const { sizes } = this;
-    const pacer = new Pacer();
+    const breather = new Breather();
     let position = 0;
     for await (const segment of this.eachSegment()) {
       for (let start = 0; position < sizes.length && start + sizes[position] <= SEGMENT_BYTES; position++) {
         visit(position, new Uint8Array(segment.buffer, segment.byteOffset + start, sizes[position]));
         start += sizes[position];
-        if (position % RECORDS_PER_BREATH === 0) await pacer.breathe();
+        if (position % RECORDS_PER_BREATH === 0) await breather.breathe();
       }
     }
   }

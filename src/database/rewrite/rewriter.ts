@@ -23,7 +23,7 @@ import type { Vault } from '../../vault/vault.js';
 import { stoppable } from '../api/progress.js';
 import type { BackgroundTask } from '../api/types.js';
 import { type Deletions, NO_DELETIONS, type Outcome, outcomeOf } from '../commit/outcome.js';
-import type { Allowance } from '../planning/capacity.js';
+import type { Resources } from '../planning/capacity.js';
 import { chooseLayout, leastWorkBytes, retrainedInPlace, type Sizing } from '../planning/next-layout.js';
 import { pack } from '../planning/packing.js';
 import { canCheckpoint, isQuick } from '../planning/write-route.js';
@@ -71,7 +71,7 @@ export class Rewriter {
   constructor(
     private readonly vault: Vault,
     private readonly loader: Loader,
-    private readonly allowance: Allowance,
+    private readonly resources: Resources,
   ) {}
 
   async rewrite(current: Version, request: Rewrite, loading: Loading, supervision: Supervision): Promise<Rewritten> {
@@ -87,25 +87,25 @@ export class Rewriter {
       throw error;
     }
     const redrafter =
-      rewritten.serving && new Redrafter(current.layout, newSlots, rewritten.serving, this.allowance.parameters);
+      rewritten.serving && new Redrafter(current.layout, newSlots, rewritten.serving, this.resources.parameters);
     return { ...rewritten, follow: redrafter && ((changes) => redrafter.follow(changes)) };
   }
 
   /** Work that writes have made due, by the cheapest way that does it. */
   upkeep(current: Version, task: BackgroundTask, loading: Loading, supervision: Supervision): Promise<NextVersion> {
-    const { vault, allowance } = this;
+    const { vault, resources } = this;
     const watched = { ...supervision, report: stoppable(supervision.report, supervision.signal) };
     const scanning = (use: (old: Scanner) => Promise<NextVersion>): Promise<NextVersion> =>
       this.inTurn(() => this.loader.scan(current, supervision.rest), supervision, use).finally(releaseFreedMemory);
     if (canCheckpoint(current.layout) && task === 'checkpoint') {
       const fold = (): Promise<NextVersion> => scanning((old) => checkpoint(vault.site, old, watched));
-      return isQuick(allowance, current) ? fold() : this.checkpoints.run(fold, supervision.signal);
+      return isQuick(resources, current) ? fold() : this.checkpoints.run(fold, supervision.signal);
     }
     const mayTrainInPlace = canCheckpoint(current.layout) && task === 'training';
-    const trained = mayTrainInPlace && retrainedInPlace(foldedLayout(current), allowance.parameters);
+    const trained = mayTrainInPlace && retrainedInPlace(foldedLayout(current), resources.parameters);
     if (!trained) return this.rewrite(current, { sizing: 'grow' }, loading, supervision);
     const retrain = (old: Scanner): Promise<NextVersion> =>
-      trainingCheckpoint(vault.site, old, trained, allowance, watched);
+      trainingCheckpoint(vault.site, old, trained, resources, watched);
     return this.builds.run(() => scanning(retrain), supervision.signal);
   }
 
@@ -189,7 +189,7 @@ export class Rewriter {
     const packing = sizes && { ...(await pack(sizes, settings)), sizes };
     const counts = { liveCount, inserted: old.version.head.inserted + incoming.count, arriving: incoming.count };
     const need = { settings, packing, ...counts, previous: old.layout, sizing };
-    const layout = chooseLayout(need, this.allowance.parameters, this.allowance.workBytes);
+    const layout = chooseLayout(need, this.resources.parameters, this.resources.workBytes);
     const nextId = (refusal ? undefined : incoming.nextId) ?? old.tally.nextId;
     return mergeOf({ old, incoming, layout, nextId, surviving, stored, packed: packing });
   }
@@ -197,13 +197,13 @@ export class Rewriter {
   private async writeMerge(merge: Merge, { newKeys }: Rewrite, { report, signal }: Supervision): Promise<Version> {
     const { old, layout, fromOld } = merge;
     const { entry } = old.version;
-    const { workBytes } = this.allowance;
+    const { workBytes } = this.resources;
     const previous = fromOld.inStep ? old.layout.index : undefined;
     // A centre can be all but a copy of a deleted vector, so erasure by a new key takes a new model too.
     const keepsModel =
       !newKeys && layout.trainedAt === old.layout.trainedAt && previous && layout.index.sharesModelWith(previous);
     const model = keepsModel ? old.model : undefined;
-    const build = startBuild(layout, { workBytes, previous, model, onProgress: report, signal }, this.allowance.clock);
+    const build = startBuild(layout, { workBytes, previous, model, onProgress: report, signal }, this.resources.clock);
     try {
       await feedBuild(build, merge);
       const windowBytes = Math.max((workBytes - leastWorkBytes(layout)) / 2, workBytes / 8);

@@ -1,5 +1,5 @@
 import { OnyxError, quote } from '../../errors.js';
-import { mapPaced } from '../../pacer.js';
+import { mapBreathing } from '../../breather.js';
 import { largestIn } from '../../search/codecs/vector-types.js';
 import { checkFields } from '../../search/filter/fields.js';
 import { checkKeys, invalid, listOf } from '../api/arguments.js';
@@ -146,7 +146,7 @@ export async function firstRefusal<Item>(
   check: (item: Item, position: number) => void,
 ): Promise<OnyxError | undefined> {
   let refusal: OnyxError | undefined;
-  await mapPaced(items, (item, position) => {
+  await mapBreathing(items, (item, position) => {
     refusal ??= refusalBy(() => check(item, position));
   });
   return refusal;

@@ -7,7 +7,7 @@ import { MemoryStore } from '../../oram/block-store.js';
 import { TreeLoader, unspilledLoadBytes } from '../../oram/load.js';
 import type { Oram } from '../../oram/onyx-oram.js';
 import type { TreeShape } from '../../oram/shape.js';
-import { Pacer } from '../../pacer.js';
+import { Breather } from '../../breather.js';
 import type { Stores } from '../../search/index-kind.js';
 import { sum } from '../../sum.js';
 import type { RowGroup } from '../../vault/log/changes.js';
@@ -53,13 +53,13 @@ export function shareMemory(
   return each((shape) => Math.floor((shuffleBytes * sizeOf(shape)) / totalBytes));
 }
 
-async function takeInSteps(resident: Resident, group: RowGroup, pacer: Pacer): Promise<void> {
+async function takeInSteps(resident: Resident, group: RowGroup, breather: Breather): Promise<void> {
   const { slots, rows, width } = group;
   const step = Math.ceil(STEP_BYTES / width);
   for (let first = 0; first < slots.length; first += step) {
     const end = first + step;
     resident.take({ ...group, slots: slots.subarray(first, end), rows: rows.subarray(first * width, end * width) });
-    await pacer.breathe();
+    await breather.breathe();
   }
 }
 
@@ -68,14 +68,14 @@ async function fillResident(
   resident: Resident,
   onRows: (group: RowGroup) => Promise<void>,
 ): Promise<void> {
-  const pacer = new Pacer();
+  const breather = new Breather();
   resident.index.model.set(scanner.model);
   for await (const group of scanner.allRows()) {
     allowForCataloguing(scanner.layout, group.slots.length);
     // Other threads copy the rows meanwhile. Even after a failure that has to end before its files are removed.
     const storing = inBackground(onRows(group));
     try {
-      await takeInSteps(resident, group, pacer);
+      await takeInSteps(resident, group, breather);
       await resident.terms.absorb();
     } finally {
       await storing;

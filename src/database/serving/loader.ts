@@ -3,7 +3,7 @@ import { ShuffleOverflow } from '../../oram/load.js';
 import { sum } from '../../sum.js';
 import type { Site } from '../../vault/site.js';
 import type { Report } from '../api/progress.js';
-import type { Allowance } from '../planning/capacity.js';
+import type { Resources } from '../planning/capacity.js';
 import { memoryBudgetOf } from '../planning/memory-budget.js';
 import { type Rest, Scanner, withScanner } from '../stored/scanner.js';
 import { emptyCatalog, type Version } from '../stored/version.js';
@@ -23,11 +23,11 @@ export class Loader {
   constructor(
     private readonly site: Site,
     readonly cache: CacheDirectory,
-    private readonly allowance: Allowance,
+    private readonly resources: Resources,
   ) {}
 
   scan(version: Version, rest?: Rest): Promise<Scanner> {
-    return Scanner.open(this.site, version, { workBytes: this.allowance.workBytes, rest });
+    return Scanner.open(this.site, version, { workBytes: this.resources.workBytes, rest });
   }
 
   load(version: Version, report: Report, rest?: Rest): Promise<Serving> {
@@ -45,7 +45,7 @@ export class Loader {
   private async loadFrom(scanner: Scanner, report: Report): Promise<Serving> {
     const { version } = scanner;
     if (!version.layout.index.usesTrees) return loadIntoMemory(scanner, this.emptyResident(scanner));
-    const { workBytes } = this.allowance;
+    const { workBytes } = this.resources;
     const place = this.placeOf(version);
     const shares = shareMemory(place.shapes, workBytes, SHUFFLE_MEMORY_SHARE * workBytes - this.heldBytes);
     const bytes = sum(Object.values(shares));
@@ -73,7 +73,7 @@ export class Loader {
   }
 
   private placeOf(version: Version): SealPlace {
-    const shapes = memoryBudgetOf(version.layout, this.allowance.parameters).trees;
+    const shapes = memoryBudgetOf(version.layout, this.resources.parameters).trees;
     return { site: this.site, cache: this.cache, version, shapes };
   }
 }

@@ -1,5 +1,5 @@
 import { allowFor } from '../../clock/costs.js';
-import { Pacer } from '../../pacer.js';
+import { Breather } from '../../breather.js';
 import type { Catalog } from '../../search/filter/catalog.js';
 import type { Index } from '../../search/index-kind.js';
 import { TermIndexes } from '../../search/text/term-indexes.js';
@@ -61,17 +61,17 @@ export class Resident {
     allowFor('item', changes.deletedSlots.length + changes.deletedBitmap.length);
     allowForCataloguing(layout, changes.groups[0]?.slots.length ?? 0);
     this.tails.apply(layout, changes);
-    const pacer = new Pacer();
+    const breather = new Breather();
     let removed = 0;
     for (const slot of deletedBy(layout, changes)) {
-      if (++removed % ROWS_PER_BREATH === 0) await pacer.breathe();
+      if (++removed % ROWS_PER_BREATH === 0) await breather.breathe();
       this.remove(slot);
     }
     for (const group of changes.groups) {
       // Where packed records lie must change all at once, since one may move into the room that a later one leaves.
       const areLocators = layout.settings.recordLayout === 'packed' && group.array === ENTRIES;
       for (let first = 0; first < group.slots.length; first += ROWS_PER_BREATH) {
-        if (first > 0) await pacer.breathe();
+        if (first > 0) await breather.breathe();
         const batch = someRows(group, first);
         const entries = asEntries(layout, batch);
         if (entries) indexCommitted(this.index, entries);

@@ -1,7 +1,7 @@
 import { allowFor } from '../../clock/costs.js';
 import { assert, OnyxError } from '../../errors.js';
 import { NO_BLOCK } from '../../oram/block-store.js';
-import { Pacer } from '../../pacer.js';
+import { Breather } from '../../breather.js';
 import type { Bitset } from '../../slots/bitset.js';
 import { type Effort, type Hits, type Index, type Inserts, type Stores, VECTOR_STORE } from '../index-kind.js';
 import { refine } from '../refine.js';
@@ -106,12 +106,12 @@ export class CellsIndex implements Index {
     const parts = new Uint8Array(slots.length * partBytes(this.shape));
     this.recentInDraft.copyFrom(this.recent);
     const draft = new InsertDraft(model, coder, finder, rows.sizes, this.recentInDraft);
-    const pacer = new Pacer();
+    const breather = new Breather();
     allowFor('microsecond', slots.length * encodeMicroseconds(this.shape));
     for (let index = 0; index < slots.length; index++) {
       const vector = vectors.subarray(index * bytes, (index + 1) * bytes);
       draft.insert(vector, slots[index] === NO_BLOCK, parts, index * partBytes(this.shape));
-      const pause = pacer.breathe();
+      const pause = breather.breathe();
       if (pause) await pause;
     }
     return { parts };

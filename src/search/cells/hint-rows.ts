@@ -1,6 +1,6 @@
 import { BLOCK_ROWS, MOST_PAGES, OVERREAD_BYTES, placeOf } from '../../kernels/cells-layout.js';
 import { vectorKernels } from '../../kernels/vectors.js';
-import { Pacer } from '../../pacer.js';
+import { Breather } from '../../breather.js';
 import { PagedArray } from '../../slots/paged-array.js';
 import type { CellShape } from './shape.js';
 
@@ -131,7 +131,7 @@ export class HintRows {
 
   /** Moves each cell's blocks side by side, in the order of a scan, which then reads memory nearly twice as fast. */
   async arrange(): Promise<void> {
-    const pacer = new Pacer();
+    const breather = new Breather();
     const places = new Uint32Array(this.counters[USED_BLOCKS]).fill(NO_BLOCK);
     let next = 0;
     for (let cell = 0; cell < this.sizes.length; cell++) {
@@ -139,7 +139,7 @@ export class HintRows {
       this.newestBlock[cell] = next;
       for (let left = this.sizes[cell]; left > 0; left -= BLOCK_ROWS, block = this.olderBlock[block])
         places[block] = next++;
-      if (cell % 64 === 0) await pacer.breathe();
+      if (cell % 64 === 0) await breather.breathe();
     }
     const spare = { hints: new Uint8Array(BLOCK_ROWS * this.rowBytes), slots: new Uint32Array(BLOCK_ROWS) };
     for (let block = 0, swaps = 0; block < places.length; block++) {
@@ -147,10 +147,10 @@ export class HintRows {
         this.swap(block, place, spare);
         places[block] = places[place];
         places[place] = place;
-        if (++swaps % 64 === 0) await pacer.breathe();
+        if (++swaps % 64 === 0) await breather.breathe();
       }
     }
-    for (let cell = 0; cell < this.sizes.length; cell++) await this.relink(cell, pacer);
+    for (let cell = 0; cell < this.sizes.length; cell++) await this.relink(cell, breather);
     this.counters[USED_BLOCKS] = next;
     this.counters[FREE_BLOCKS] = 0;
   }
@@ -167,7 +167,7 @@ export class HintRows {
   }
 
   /** Brings the chain and the slots of a cell up to date, once its blocks follow its newest one. */
-  private async relink(cell: number, pacer: Pacer): Promise<void> {
+  private async relink(cell: number, breather: Breather): Promise<void> {
     for (let block = this.newestBlock[cell], left = this.sizes[cell]; left > 0; block++) {
       const count = withinBlock(left - 1) + 1;
       const slots = this.slotPages[this.pageOf(block)];
@@ -176,7 +176,7 @@ export class HintRows {
       this.olderBlock[block] = block + 1;
       this.cellOfBlock[block] = cell;
       left -= count;
-      if (block % 256 === 0) await pacer.breathe();
+      if (block % 256 === 0) await breather.breathe();
     }
   }
 

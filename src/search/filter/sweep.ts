@@ -1,4 +1,4 @@
-import { Pacer } from '../../pacer.js';
+import { Breather } from '../../breather.js';
 import { Bitset } from '../../slots/bitset.js';
 import { PagedArray, type TypedArray, type TypedArrayClass } from '../../slots/paged-array.js';
 
@@ -9,7 +9,7 @@ const BATCH_VALUES = 1024;
 const LONGEST_TURN_MS = 2;
 
 /** Shared, so that many filters together hold the event loop no longer than one. */
-const pacer = new Pacer(LONGEST_TURN_MS);
+const breather = new Breather(LONGEST_TURN_MS);
 
 /** An array whose pages line up with those of every other column. */
 export function columnArray<Page extends TypedArray>(
@@ -30,7 +30,7 @@ export class Sweep {
     this.rows += rows;
     if (this.rows < PAGE_ROWS) return undefined;
     this.rows = 0;
-    return pacer.breathe();
+    return breather.breathe();
   }
 
   async forEachPage(rows: number, visit: (first: number, end: number) => void): Promise<void> {

@@ -1,6 +1,6 @@
 import { type ByteSink, type ByteSource, bytesOf } from '../../crypto/byte-stream.js';
 import { OnyxError } from '../../errors.js';
-import type { Pacer } from '../../pacer.js';
+import type { Breather } from '../../breather.js';
 import { PagedArray } from '../../slots/paged-array.js';
 import { sum } from '../../sum.js';
 import { dueForMerge, Merge } from './merge.js';
@@ -54,19 +54,19 @@ export class InvertedIndex {
     page[start] = 0;
   }
 
-  async flush(pacer: Pacer): Promise<void> {
+  async flush(breather: Breather): Promise<void> {
     const { open } = this;
     if (!open) return;
-    this.adopt(open.segmentOf(await open.lists(pacer)));
+    this.adopt(open.segmentOf(await open.lists(breather)));
     this.open = undefined;
   }
 
   /** Merges until nothing is due. Removals, flushes and queries may go on meanwhile. */
-  async tidy(pacer: Pacer): Promise<void> {
+  async tidy(breather: Breather): Promise<void> {
     for (let inputs = dueForMerge(this.segments); inputs.length > 0; inputs = dueForMerge(this.segments)) {
       const merge = new Merge(inputs);
-      const lists = await merge.lists(pacer);
-      await pacer.breathe();
+      const lists = await merge.lists(breather);
+      await breather.breathe();
       for (const [number, segment] of this.numbered) if (inputs.includes(segment)) this.numbered.delete(number);
       this.adopt(merge.segmentOf(lists));
     }

@@ -1,5 +1,5 @@
 // Every commit makes a segment. Merging keeps them few, and drops the postings of dead documents.
-import type { Pacer } from '../../pacer.js';
+import type { Breather } from '../../breather.js';
 import { sum } from '../../sum.js';
 import { MOST_POSTING_BYTES, Postings } from './postings.js';
 import { DEAD, type Lists, Segment } from './segment.js';
@@ -59,10 +59,10 @@ export class Merge {
     };
   }
 
-  async lists(pacer: Pacer): Promise<Lists> {
-    while (this.mergeSome()) await pacer.breathe();
+  async lists(breather: Breather): Promise<Lists> {
+    while (this.mergeSome()) await breather.breathe();
     const [keys, starts] = [this.out.keys.slice(0, this.termCount), this.out.starts.slice(0, this.termCount)];
-    await pacer.breathe();
+    await breather.breathe();
     return { keys, starts, bytes: this.out.bytes.slice(0, this.end) };
   }
 

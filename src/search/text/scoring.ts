@@ -1,6 +1,6 @@
 // Exact ranking over an inverted index: every posting of every term of the query is scored, one term after another.
 // BM25 is that of Robertson and Zaragoza, "The Probabilistic Relevance Framework: BM25 and Beyond" (2009).
-import type { Pacer } from '../../pacer.js';
+import type { Breather } from '../../breather.js';
 import type { Bitset } from '../../slots/bitset.js';
 import { sum } from '../../sum.js';
 import { Shortlist } from '../heap.js';
@@ -101,14 +101,14 @@ function liveHolders(segment: Segment, key: number): number {
 export async function countHolders(
   segments: Segment[],
   keys: Iterable<number>,
-  pacer: Pacer,
+  breather: Breather,
 ): Promise<{ total: number; holders: number[] }> {
   const holders: number[] = [];
   for (const key of keys) {
     let count = 0;
     for (const segment of segments) {
       count += liveHolders(segment, key);
-      const pause = pacer.breathe();
+      const pause = breather.breathe();
       if (pause) await pause;
     }
     holders.push(count);
@@ -122,8 +122,8 @@ export function rarityOf(holders: number, total: number): number {
 }
 
 /** Each term's weight times its rarity. */
-async function withRarity(segments: Segment[], terms: Map<number, number>, pacer: Pacer): Promise<Map<number, number>> {
-  const { total, holders } = await countHolders(segments, terms.keys(), pacer);
+async function withRarity(segments: Segment[], terms: Map<number, number>, breather: Breather): Promise<Map<number, number>> {
+  const { total, holders } = await countHolders(segments, terms.keys(), breather);
   const factors = new Map<number, number>();
   for (const [place, [key, weight]] of [...terms].entries()) {
     if (holders[place] > 0) factors.set(key, weight * rarityOf(holders[place], total));
@@ -132,9 +132,9 @@ async function withRarity(segments: Segment[], terms: Map<number, number>, pacer
 }
 
 /** The best `k` allowed slots that hold any of the terms. No record may be removed until it settles. */
-export async function rankByTerms(segments: Segment[], query: TermQuery, pacer: Pacer): Promise<Scored> {
+export async function rankByTerms(segments: Segment[], query: TermQuery, breather: Breather): Promise<Scored> {
   const { terms, weighting, allowed, k } = query;
-  const factors = weighting === 'dot' ? terms : await withRarity(segments, terms, pacer);
+  const factors = weighting === 'dot' ? terms : await withRarity(segments, terms, breather);
   const meanLength = sum(segments.map((one) => one.liveLength)) / sum(segments.map((one) => one.liveCount));
   const accumulator = spare ?? new Accumulator();
   spare = undefined;
@@ -153,7 +153,7 @@ export async function rankByTerms(segments: Segment[], query: TermQuery, pacer: 
       work += WORK_PER_TERM;
       if (work < WORK_PER_BREATH) continue;
       work = 0;
-      await pacer.breathe();
+      await breather.breathe();
     }
     accumulator.drainInto(best, segment.slots, allowed);
   }

@@ -1,5 +1,5 @@
 import { randomInt } from 'node:crypto';
-import type { Pacer } from '../../pacer.js';
+import type { Breather } from '../../breather.js';
 import { GrowingWords } from '../../slots/growing-words.js';
 import { numberBytes, postingBytes, writeNumber, writePosting } from './postings.js';
 import { DEAD, type Lists, Segment } from './segment.js';
@@ -93,15 +93,15 @@ export class SegmentBuilder {
   }
 
   /** One pass measures each list, and a second writes each posting straight into its place. */
-  async lists(pacer: Pacer): Promise<Lists> {
+  async lists(breather: Breather): Promise<Lists> {
     const termCount = this.latest.length;
     const [counts, cursors] = [new Uint32Array(termCount), new Uint32Array(termCount)];
-    await this.forEachPosting(pacer, (term, gap, weight) => {
+    await this.forEachPosting(breather, (term, gap, weight) => {
       counts[term]++;
       cursors[term] += postingBytes(gap, weight);
     });
     const keys = new Float64Array(this.numbers.keys).sort();
-    await pacer.breathe();
+    await breather.breathe();
     const starts = new Uint32Array(termCount);
     const bytes = new Uint8Array(cursors.reduce((total, size, term) => total + size + numberBytes(counts[term]), 0));
     for (let rank = 0, end = 0; rank < termCount; rank++) {
@@ -111,7 +111,7 @@ export class SegmentBuilder {
       cursors[term] = writeNumber(bytes, end, counts[term]);
       end = cursors[term] + size;
     }
-    await this.forEachPosting(pacer, (term, gap, weight) => {
+    await this.forEachPosting(breather, (term, gap, weight) => {
       cursors[term] = writePosting(bytes, cursors[term], gap, weight);
     });
     return { keys, starts, bytes };
@@ -123,7 +123,7 @@ export class SegmentBuilder {
   }
 
   private async forEachPosting(
-    pacer: Pacer,
+    breather: Breather,
     visit: (term: number, gap: number, weight: number) => void,
   ): Promise<void> {
     const { ends, weights } = this;
@@ -140,7 +140,7 @@ export class SegmentBuilder {
     };
     for (let first = 0; first < terms.length; first += POSTINGS_PER_BREATH) {
       visitRun(first, Math.min(terms.length, first + POSTINGS_PER_BREATH));
-      await pacer.breathe();
+      await breather.breathe();
     }
   }
 }

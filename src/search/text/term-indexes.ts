@@ -7,7 +7,7 @@ import type { ByteSink, ByteSource } from '../../crypto/byte-stream.js';
 import type { KeyedHash } from '../../crypto/keyed-hash.js';
 import { assert } from '../../errors.js';
 import { Mutex } from '../../locks.js';
-import { Pacer } from '../../pacer.js';
+import { Breather } from '../../breather.js';
 import type { Bitset } from '../../slots/bitset.js';
 import { sum } from '../../sum.js';
 import { fieldValue } from '../filter/fields.js';
@@ -57,7 +57,7 @@ export class TermIndexes {
   private readonly waiting = new Map<number, TermSource>();
   private readonly intake = new Mutex();
   private readonly merging = new Mutex();
-  private readonly pacer = new Pacer();
+  private readonly breather = new Breather();
   private language: Language | undefined;
   /** It lasts until the next flush, so that what it remembers takes no memory between writes. */
   private reader: TextReader | undefined;
@@ -99,7 +99,7 @@ export class TermIndexes {
     return this.intake.run(async () => {
       do {
         await this.readWaiting();
-        for (const index of this.all) await index.flush(this.pacer);
+        for (const index of this.all) await index.flush(this.breather);
       } while (this.waiting.size > 0);
       this.reader = undefined;
     });
@@ -109,7 +109,7 @@ export class TermIndexes {
   tidy(): Promise<void> {
     return this.merging.run(async () => {
       await this.catchUp();
-      for (const index of this.all) await index.tidy(this.pacer);
+      for (const index of this.all) await index.tidy(this.breather);
     });
   }
 
@@ -119,7 +119,7 @@ export class TermIndexes {
     const reader = await this.newReader();
     await reader.read(text, { add: (key, weight) => terms.set(key, (terms.get(key) ?? 0) + weight) });
     await this.catchUp();
-    return rankByTerms(this.text.segments, { terms, weighting: 'bm25', allowed, k }, this.pacer);
+    return rankByTerms(this.text.segments, { terms, weighting: 'bm25', allowed, k }, this.breather);
   }
 
   /** If the values are `isWeighed` already, rarity is not applied to them again. */
@@ -135,12 +135,12 @@ export class TermIndexes {
     const terms = new Map(indices.map((key, place) => [key, values[place]]));
     const weighting = this.settings.sparseVectors?.[name].idf && !isWeighed ? 'idf' : 'dot';
     await this.catchUp();
-    return rankByTerms(index.segments, { terms, weighting, allowed, k }, this.pacer);
+    return rankByTerms(index.segments, { terms, weighting, allowed, k }, this.breather);
   }
 
   async countHolders(name: string, indices: number[]): ReturnType<typeof countHolders> {
     await this.catchUp();
-    return countHolders(this.sparse.get(name)?.segments ?? [], indices, this.pacer);
+    return countHolders(this.sparse.get(name)?.segments ?? [], indices, this.breather);
   }
 
   /** Writes exactly `rung` bytes. The caller has awaited `tidy`, and changed nothing since. */
@@ -162,7 +162,7 @@ export class TermIndexes {
 
   private async newReader(): Promise<TextReader> {
     this.language ??= await loadLanguage(this.settings.textIndex?.language ?? 'none');
-    return new TextReader(this.language, this.hash, this.pacer);
+    return new TextReader(this.language, this.hash, this.breather);
   }
 
   private async readWaiting(): Promise<void> {
@@ -172,8 +172,8 @@ export class TermIndexes {
         if (this.sparse.size > 0) this.readSparse(slot, source);
         this.waiting.delete(slot);
       }
-      for (const index of this.all) if (index.builder.isFull) await index.flush(this.pacer);
-      const pause = this.pacer.breathe();
+      for (const index of this.all) if (index.builder.isFull) await index.flush(this.breather);
+      const pause = this.breather.breathe();
       if (pause) await pause;
     }
   }

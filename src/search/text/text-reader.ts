@@ -1,5 +1,5 @@
 import { HASH_WORDS, type KeyedHash } from '../../crypto/keyed-hash.js';
-import type { Pacer } from '../../pacer.js';
+import type { Breather } from '../../breather.js';
 import type { Language } from './languages.js';
 import { RunCache, type TermSink } from './run-cache.js';
 import { PIECE_LENGTH, piecesOf, termsOf, tokensOf } from './terms.js';
@@ -30,7 +30,7 @@ export class TextReader {
   constructor(
     private readonly language: Language,
     private readonly hash: KeyedHash,
-    private readonly pacer: Pacer,
+    private readonly breather: Breather,
   ) {}
 
   /** Returns the text's length in words. */
@@ -38,7 +38,7 @@ export class TextReader {
     let length = 0;
     for (const piece of piecesOf(text)) {
       length += this.readPiece(piece, sink);
-      const pause = this.pacer.breathe();
+      const pause = this.breather.breathe();
       if (pause) await pause;
     }
     return length;

@@ -3,7 +3,7 @@ import { deriveKey, SALT_BYTES, type Secret, sha256 } from '../../crypto/keys.js
 import type { Random } from '../../crypto/random.js';
 import { roundUp } from '../../disk/block-requests.js';
 import { slotCipher } from '../../kernels/slot-cipher.js';
-import { Pacer } from '../../pacer.js';
+import { Breather } from '../../breather.js';
 import { sum } from '../../sum.js';
 import type { LogHead } from '../manifest/manifest.js';
 
@@ -44,11 +44,11 @@ export function headAfter(head: LogHead, { commit, hash, frameBytes, inserted }:
 
 /** A frame can be hundreds of megabytes, so other work gets turns meanwhile. */
 async function gather(parts: Uint8Array[], into: Uint8Array): Promise<void> {
-  const pacer = new Pacer();
+  const breather = new Breather();
   let filled = 0;
   for (const part of parts) {
     for (let done = 0; done < part.length; done += COPY_BYTES) {
-      if (done > 0) await pacer.breathe();
+      if (done > 0) await breather.breathe();
       into.set(part.subarray(done, done + COPY_BYTES), filled + done);
     }
     filled += part.length;

@@ -4,7 +4,7 @@ import { deriveKey, SALT_BYTES, type Secret } from '../../crypto/keys.js';
 import { SealedReader, SealedWriter, type StreamPlace } from '../../crypto/sealed-stream.js';
 import { bestEffort } from '../../disk/transfer.js';
 import { hasCode, OnyxError } from '../../errors.js';
-import { Pacer } from '../../pacer.js';
+import { Breather } from '../../breather.js';
 import {
   fromBase64,
   isFromNewerRelease,
@@ -74,12 +74,12 @@ function* linesOf(listings: Listing[]): Generator<{ line: string; padding: numbe
 
 /** Returns the number of plain bytes. */
 async function writeLines(writer: SealedWriter, listings: Listing[]): Promise<number> {
-  const pacer = new Pacer();
+  const breather = new Breather();
   let [bytes, zeros] = [0, 0];
   for (const { line, padding } of linesOf(listings)) {
     const encoded = Buffer.from(line);
     await writer.write(encoded);
-    await pacer.breathe();
+    await breather.breathe();
     bytes += encoded.length;
     zeros += padding;
   }

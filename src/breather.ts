@@ -1,7 +1,7 @@
 const LONGEST_TURN_MS = 3;
 
 /** Work that never waits for the disk would hold the event loop. Awaiting `breathe` now and then lets others run. */
-export class Pacer {
+export class Breather {
   private turnStart = 0;
   private pause: Promise<void> | undefined;
 
@@ -23,14 +23,14 @@ export class Pacer {
 const ITEMS_PER_BREATH = 16;
 
 /** Like `map`, but a long list lets other work run in between. */
-export async function mapPaced<Item, Result>(
+export async function mapBreathing<Item, Result>(
   items: readonly Item[],
   convert: (item: Item, index: number) => Result,
 ): Promise<Result[]> {
-  const pacer = new Pacer();
+  const breather = new Breather();
   const results: Result[] = [];
   for (const item of items) {
-    if (results.length % ITEMS_PER_BREATH === ITEMS_PER_BREATH - 1) await pacer.breathe();
+    if (results.length % ITEMS_PER_BREATH === ITEMS_PER_BREATH - 1) await breather.breathe();
     results.push(convert(item, results.length));
   }
   return results;

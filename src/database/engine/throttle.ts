@@ -29,7 +29,7 @@ export interface Phases {
   loading: number;
 }
 
-export class Pace {
+export class Throttle {
   /** The share of the work that is done. It never falls. */
   done = 0;
   private readonly startedAt: number;
