@@ -16,7 +16,7 @@ import { type GraphShape, traversalReads } from '../../dist/search/graph/shape.j
 import type { Index, Stores } from '../../dist/search/index-kind.js';
 import { Bitset } from '../../dist/slots/bitset.js';
 import { WriteBrake } from '../../dist/vault/custody.js';
-import { DirectoryStore } from '../../dist/vault/directory-store.js';
+import { DirectoryStorage } from '../../dist/vault/directory-storage.js';
 import { openVault } from '../../dist/vault/open-vault.js';
 import { saveArrays } from '../data/array-file.js';
 import { fileOf, K, type PreparedSet } from '../data/prepared-set.js';
@@ -41,7 +41,7 @@ const WORK_BYTES = 2 ** 30;
 async function scanning<Result>(home: string, use: (scanner: Scanner) => Promise<Result>): Promise<Result> {
   const { key, anchor } = optionsOf(home);
   const custody = { anchor: anchor as Anchor, acceptRollback: false, notify: () => undefined, brake: new WriteBrake() };
-  const place = { store: new DirectoryStore(nodeDisk, directoryOf(home)), random: new Random() };
+  const place = { storage: new DirectoryStorage(nodeDisk, directoryOf(home)), random: new Random() };
   const { vault, unlock } = await openVault({ ...place, key, custody, create: false, checkEntry: storedLayout });
   try {
     const [entry] = vault.entries();

@@ -9,7 +9,7 @@ import type { Disk } from '../../dist/disk/disk.js';
 import { nodeDisk } from '../../dist/disk/node-disk.js';
 import { type Anchor, fileAnchor } from '../../dist/index.js';
 import { WriteBrake } from '../../dist/vault/custody.js';
-import { DirectoryStore } from '../../dist/vault/directory-store.js';
+import { DirectoryStorage } from '../../dist/vault/directory-storage.js';
 import { openVault } from '../../dist/vault/open-vault.js';
 import type { Home } from './home.js';
 
@@ -31,7 +31,7 @@ export async function fillWithIdle({ directory, key, anchorPath }: Home, count: 
     compareAndSwap: (name, _, next) => !!marks.set(name, next),
   };
   const { vault, unlock } = await openVault({
-    store: new DirectoryStore(unsynced, directory),
+    storage: new DirectoryStorage(unsynced, directory),
     key: Buffer.from(key, 'hex'),
     random: new Random(),
     custody: { anchor, acceptRollback: false, notify: () => undefined, brake: new WriteBrake() },

@@ -4,7 +4,7 @@ import { Mutex, Semaphore } from '../locks.js';
 import { isPlainObject } from '../search/filter/condition.js';
 import { backUp } from '../vault/backup/backup.js';
 import type { S3Options } from '../vault/bucket/options.js';
-import type { VaultStore } from '../vault/store.js';
+import type { VaultStorage } from '../vault/storage.js';
 import { WeakCache } from '../weak-cache.js';
 import { checkName, flag, masterKeyOf, optionsOf, pathOf } from './api/arguments.js';
 import type { BackupOptions, Collection, Database, DatabaseInfo, RotateOptions } from './api/handles.js';
@@ -20,7 +20,7 @@ import { create } from './operations/create.js';
 import { checkRotation, rotateKey } from './operations/rotate-key.js';
 import type { Replica } from './replica/replica.js';
 import { checkSettings } from './schema/settings.js';
-import { s3OptionsOf } from './stores.js';
+import { s3OptionsOf } from './storage.js';
 
 const BACKUP_KEYS = ['incremental', 's3'] as const;
 
@@ -30,8 +30,8 @@ export interface DatabaseOptions extends AssemblyOptions {
   replica?: Replica;
   /** For all the collections that are loaded. */
   memoryBytes: number;
-  /** The store at a location, for backups. */
-  storeAt: (location: string, s3: S3Options | undefined) => Promise<VaultStore>;
+  /** The storage at a location, for backups. */
+  storageAt: (location: string, s3: S3Options | undefined) => Promise<VaultStorage>;
 }
 
 /** The public face of a database: its collections by name, and what concerns them all. */
@@ -132,8 +132,8 @@ export class OpenDatabase implements Database {
     const location = pathOf(place, "The backup's directory");
     const given: BackupOptions = isUnderstood ? optionsOf(options, BACKUP_KEYS, "backup's options") : {};
     const [incremental, s3] = [flag(given.incremental, 'incremental', false), s3OptionsOf(given.s3)];
-    const { vault, storeAt, report } = this.#options;
-    return this.#asWriter(async () => backUp(vault, await storeAt(location, s3), incremental, report));
+    const { vault, storageAt, report } = this.#options;
+    return this.#asWriter(async () => backUp(vault, await storageAt(location, s3), incremental, report));
   }
 
   close(...extra: unknown[]): Promise<void> {

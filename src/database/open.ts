@@ -24,7 +24,7 @@ import { DEFAULT_PARAMETERS, type Parameters } from './planning/capacity.js';
 import { checkReadOnly, openReplica, type ReplicaInternals } from './replica/open-replica.js';
 import { Standby, type StandbyParts } from './replica/standby.js';
 import { storedLayout } from './schema/description.js';
-import { cachePlace, s3OptionsOf, storeAt } from './stores.js';
+import { cachePlace, s3OptionsOf, storageAt } from './storage.js';
 import { clockFor, pacedAnchor } from './timing/options.js';
 import { pacedDatabase } from './timing/paced-handles.js';
 
@@ -129,17 +129,17 @@ async function openAt(location: string, options: OpenOptions, internals: Interna
   const seenDisk = onIo ? tracedDisk(plainDisk, onIo) : plainDisk;
   const disk = clock ? new PacedDisk(seenDisk, clock) : seenDisk;
   const access = { disk, s3: s3OptionsOf(options.s3), onIo, clock };
-  const store = await storeAt(location, access);
-  const custody = custodyOf(store.location, options, shared.notify, clock);
+  const storage = await storageAt(location, access);
+  const custody = custodyOf(storage.location, options, shared.notify, clock);
   const rules = { create, checkEntry: storedLayout, mostInManifest: shared.resources.parameters.mostInManifest };
-  const database = { ...shared, disk, storeAt: (other: string, s3 = access.s3) => storeAt(other, { ...access, s3 }) };
+  const database = { ...shared, disk, storageAt: (other: string, s3 = access.s3) => storageAt(other, { ...access, s3 }) };
   if (readOnly) {
     // The anchor in memory knows only of this process's own writes.
-    const vault = { store, key, random, ...rules, anchor: options.anchor && custody.anchor, notify: shared.notify };
-    const custodyWith = (anchor: Anchor): Custody => custodyOf(store.location, { key, anchor }, shared.notify, clock);
+    const vault = { storage, key, random, ...rules, anchor: options.anchor && custody.anchor, notify: shared.notify };
+    const custodyWith = (anchor: Anchor): Custody => custodyOf(storage.location, { key, anchor }, shared.notify, clock);
     return openReplica({ vault, database, cacheRoot, custodyWith }, internals);
   }
-  const { vault, unlock } = await openVault({ store, key, random, custody, ...rules });
+  const { vault, unlock } = await openVault({ storage, key, random, custody, ...rules });
   try {
     if (acceptRollback) await acceptInEveryLog(vault);
     const cacheDirectory = await cachePlace(vault.site, disk, cacheRoot);

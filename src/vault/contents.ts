@@ -16,7 +16,7 @@ import type { LogHead, ManifestEntry } from './manifest/manifest.js';
 import { Patch } from './log/patch.js';
 import { type OpenFile, openListedFile, type Site, secretOf } from './site.js';
 import { arrayOffset, arraysOf, blocksPerBatch, snapshotPlainBytes } from './snapshot.js';
-import type { StoredFile } from './store.js';
+import type { StoredFile } from './storage.js';
 
 /** Consecutive blocks. The bytes are valid until the next batch is asked for. */
 export interface BlockBatch {

@@ -4,11 +4,11 @@ import { bestEffort } from '../disk/transfer.js';
 import { hasCode, OnyxError } from '../errors.js';
 import type { FrameSecret } from './log/frame.js';
 import type { ManifestEntry } from './manifest/manifest.js';
-import type { StoredFile, VaultStore } from './store.js';
+import type { StoredFile, VaultStorage } from './storage.js';
 
 /** What it takes to read and write one database's snapshots and logs. */
 export interface Site {
-  store: VaultStore;
+  storage: VaultStorage;
   databaseId: string;
   random: Random;
 }
@@ -32,17 +32,17 @@ export function frameSecretOf(site: Site, entry: ManifestEntry): FrameSecret {
 }
 
 /** Awaits work on a file that the manifest lists, whose absence is therefore damage. */
-export async function onListedFile<Result>({ store }: Site, name: string, work: Promise<Result>): Promise<Result> {
+export async function onListedFile<Result>({ storage }: Site, name: string, work: Promise<Result>): Promise<Result> {
   try {
     return await work;
   } catch (error) {
     if (!hasCode(error, 'NOT_FOUND')) throw error;
-    throw new OnyxError('CORRUPT', `${store.pathOf(name)} is missing, though the manifest lists it. Restore a backup.`);
+    throw new OnyxError('CORRUPT', `${storage.pathOf(name)} is missing, though the manifest lists it. Restore a backup.`);
   }
 }
 
 export async function openListedFile(site: Site, name: string): Promise<OpenFile> {
-  return { file: await onListedFile(site, name, site.store.open(name)), path: site.store.pathOf(name) };
+  return { file: await onListedFile(site, name, site.storage.open(name)), path: site.storage.pathOf(name) };
 }
 
 export async function withListedFile<Result>(

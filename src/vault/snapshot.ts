@@ -43,8 +43,8 @@ export async function writeZeros(sink: ByteSink, bytes: number): Promise<void> {
   for (let left = bytes; left > 0; left -= zeros.length) await sink.write(zeros.subarray(0, left));
 }
 
-export async function removeFiles({ store }: Site, entry: ManifestEntry): Promise<void> {
-  for (const name of filesOf(entry)) await bestEffort(store.remove(name));
+export async function removeFiles({ storage }: Site, entry: ManifestEntry): Promise<void> {
+  for (const name of filesOf(entry)) await bestEffort(storage.remove(name));
 }
 
 /**
@@ -56,7 +56,7 @@ export async function writeSnapshot(
   draft: EntryDraft,
   fill: (sink: ByteSink) => Promise<void>,
 ): Promise<ManifestEntry> {
-  const { store, random } = site;
+  const { storage, random } = site;
   const stem = `${draft.id}-${random.bytes(TOKEN_BYTES).toString('hex')}`;
   const salt = random.bytes(SALT_BYTES);
   const bytes = sealedBytes(snapshotPlainBytes(draft));
@@ -68,14 +68,14 @@ export async function writeSnapshot(
   };
   const key = deriveKey(secretOf(site, draft), 'snapshot', salt);
   const seal = async (file: Pick<DiskFile, 'write'>): Promise<void> => {
-    const writer = new SealedWriter({ file, path: store.pathOf(snapshot.file), key, offset: 0 });
+    const writer = new SealedWriter({ file, path: storage.pathOf(snapshot.file), key, offset: 0 });
     await fill(writer);
     assert((await writer.finish()) === bytes, 'a snapshot has every block of its arrays');
   };
   try {
-    await store.create(snapshot.file, seal, bytes);
-    await store.create(entry.logs[0].file, async () => undefined);
-    await store.settle();
+    await storage.create(snapshot.file, seal, bytes);
+    await storage.create(entry.logs[0].file, async () => undefined);
+    await storage.settle();
     return entry;
   } catch (error) {
     await removeFiles(site, entry);

@@ -152,13 +152,13 @@ export class Vault {
     return this.switches.run(async () => {
       // After a commit that ended in doubt, either state may rightly be there.
       if (this.stopped) return;
-      const { store } = this.site;
-      const found = await findManifest(store, this.master.key).catch((error) => {
+      const { storage } = this.site;
+      const found = await findManifest(storage, this.master.key).catch((error) => {
         if (hasCode(error, 'IO') || !(error instanceof OnyxError)) throw error;
       });
       const commit = found && !found.stale && { commit: found.manifest.commit, hash: manifestHash(found.file) };
       if (commit && this.mark.standingOf(commit) === 'same' && (await this.areSheetsWhole())) return;
-      const message = `A copy of the manifest in ${store.location} has been damaged or replaced. Any compaction writes both again.`;
+      const message = `A copy of the manifest in ${storage.location} has been damaged or replaced. Any compaction writes both again.`;
       throw new OnyxError('CORRUPT', message);
     });
   }
@@ -301,10 +301,10 @@ export class Vault {
   /** Returns the logs of the new snapshots. */
   private async switchTo(file: Buffer, commit: number, fresh: ManifestEntry[]): Promise<Log[]> {
     for (const { id } of fresh) await this.logs.get(id)?.confirmHead();
-    await this.site.store.reserveManifest(file.length);
+    await this.site.storage.reserveManifest(file.length);
     const logs: Log[] = [];
     await this.custody.brake.guard(async () => {
-      await this.site.store.writeManifest(file);
+      await this.site.storage.writeManifest(file);
       await this.mark.moveTo({ commit, hash: manifestHash(file) });
       for (const entry of fresh) logs.push(await Log.start(this.site, this.custody, entry, this.logs.get(entry.id)));
     });

@@ -5,7 +5,7 @@ import type { Disk } from '../../disk/disk.js';
 import { bestEffort, unlessMissing } from '../../disk/transfer.js';
 import { memoryAnchor } from '../../vault/anchor.js';
 import { WriteBrake } from '../../vault/custody.js';
-import { DirectoryStore } from '../../vault/directory-store.js';
+import { DirectoryStorage } from '../../vault/directory-storage.js';
 import { openVault } from '../../vault/open-vault.js';
 import type { Report } from '../api/progress.js';
 import { assemble } from '../engine/assembly.js';
@@ -71,7 +71,7 @@ export async function withScratchDatabase<Result>(
   const undo = [(): Promise<void> => removeScratch(disk, directory)];
   try {
     const key = random.bytes(KEY_BYTES);
-    const place = { store: new DirectoryStore(disk, directory), key, random, custody };
+    const place = { storage: new DirectoryStorage(disk, directory), key, random, custody };
     const { vault, unlock } = await openVault({ ...place, create: true, checkEntry: storedLayout });
     const cacheDirectory = join(directory, 'cache');
     const parts = assemble({ vault, disk, cacheDirectory, resources, trustCache: false, report, notify });

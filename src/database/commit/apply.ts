@@ -1,7 +1,7 @@
 import { allowFor } from '../../clock/costs.js';
 import type { Changes } from '../../vault/log/changes.js';
 import { inTurns } from '../records/read-blocks.js';
-import type { StoreRows } from '../records/record-store.js';
+import type { StoreRows } from '../records/record-keeper.js';
 import { columnOf, covers } from '../schema/entries.js';
 import type { Serving } from '../serving/serving.js';
 

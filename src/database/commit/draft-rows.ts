@@ -4,7 +4,7 @@ import { NO_BLOCK } from '../../oram/block-store.js';
 import type { Inserts } from '../../search/index-kind.js';
 import { ENTRIES, type RowGroup } from '../../vault/log/changes.js';
 import { claimRows, MOST_FRAME_BYTES, type RoomRule, type Shelf, shelvesOf } from '../planning/room.js';
-import type { Placement } from '../records/record-store.js';
+import type { Placement } from '../records/record-keeper.js';
 import { longestRung, TAIL_HEADER_BYTES, totalRung } from '../records/tails.js';
 import { allowForEncoding } from '../schema/allowances.js';
 import { Entries } from '../schema/entries.js';

@@ -16,7 +16,7 @@ export async function info(
     layout,
     await reader.outlineRung(),
   );
-  const standIn = vault.isFollowing ? undefined : vault.site.store.local?.manifestPath;
+  const standIn = vault.isFollowing ? undefined : vault.site.storage.local?.manifestPath;
   return {
     settings: structuredClone(layout.settings),
     ...cost,

@@ -4,7 +4,7 @@ import { DEFAULT_K } from '../../search/index-kind.js';
 import { sum } from '../../sum.js';
 import { snapshotPlainBytes } from '../../vault/snapshot.js';
 import type { Plan } from '../api/types.js';
-import { recordStoreBytes } from '../records/record-layouts.js';
+import { recordKeeperBytes } from '../records/record-layouts.js';
 import type { Layout } from '../schema/layout.js';
 import { fieldsOf } from '../schema/settings.js';
 import type { Parameters } from './capacity.js';
@@ -25,7 +25,7 @@ export function costOf(layout: Layout, parameters: Parameters, postingsRung: num
   const perSearch = (measure: 'requests' | 'readBytes' | 'writeBytes'): number =>
     Math.round(sum(Object.entries(trees).map(([name, { perAccess }]) => reads[name] * perAccess[measure])));
   const sealedArrayBytes = index.usesTrees
-    ? Catalog.bytesFor(slots, fieldsOf(settings)) + index.memory.stateBytes + recordStoreBytes(layout) + postingsRung
+    ? Catalog.bytesFor(slots, fieldsOf(settings)) + index.memory.stateBytes + recordKeeperBytes(layout) + postingsRung
     : 0;
   return {
     mode: index.usesTrees ? 'graph' : 'small',

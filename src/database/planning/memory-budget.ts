@@ -3,7 +3,7 @@ import { Catalog } from '../../search/filter/catalog.js';
 import { Outlines } from '../../search/filter/outlines/outlines.js';
 import { DEFAULT_K, type Effort } from '../../search/index-kind.js';
 import { sum } from '../../sum.js';
-import { recordStoreBytes } from '../records/record-layouts.js';
+import { recordKeeperBytes } from '../records/record-layouts.js';
 import { type Layout, RECORD_STORE } from '../schema/layout.js';
 import { fieldsOf } from '../schema/settings.js';
 import type { Parameters } from './capacity.js';
@@ -57,7 +57,7 @@ function defaultBudget(layout: Layout, fieldBytes: number, residentBytes: number
     plainest.map((tree) => tree.memoryBytes - tree.sealBytes + tree.sealBlocks * tree.blockBytes),
   );
   const share =
-    capacity * index.memory.defaultRecordBytes + fieldBytes + recordStoreBytes(layout) + index.modelBytes + bufferBytes;
+    capacity * index.memory.defaultRecordBytes + fieldBytes + recordKeeperBytes(layout) + index.modelBytes + bufferBytes;
   const leastBytes = residentBytes + memoryOf(plainest);
   const wanted = Math.min(share + largeBlockBonus(layout), leastBytes + MOST_CACHE_BYTES);
   return Math.ceil(Math.max(wanted, leastBytes + Math.min(0.1 * leastBytes, MOST_CACHE_BYTES)));
@@ -67,7 +67,7 @@ function defaultBudget(layout: Layout, fieldBytes: number, residentBytes: number
 function spendMemory(layout: Layout, fieldBytes: number, parameters: Parameters): MemoryBudget {
   const { slots, settings, index, stores } = layout;
   const residentBytes =
-    Catalog.bytesFor(slots, NO_FIELDS) + fieldBytes + index.memory.servingBytes + recordStoreBytes(layout);
+    Catalog.bytesFor(slots, NO_FIELDS) + fieldBytes + index.memory.servingBytes + recordKeeperBytes(layout);
   if (!index.usesTrees) {
     const usedBytes = residentBytes + sum(stores.map(({ blocks, source }) => blocks * source.bytes));
     return { budgetBytes: settings.memory ?? usedBytes, usedBytes, trees: {} };

@@ -20,7 +20,7 @@ import {
 } from './page.js';
 import { PageSpace } from './page-space.js';
 import { inTurns, mapBlocks } from './read-blocks.js';
-import type { Arrivals, BodyVisitor, Placement, RecordStore, StoreRows } from './record-store.js';
+import type { Arrivals, BodyVisitor, Placement, RecordKeeper, StoreRows } from './record-keeper.js';
 import { Tails } from './tails.js';
 
 const NO_BODY: RecordBody = { id: '-', text: undefined, metadataJson: undefined };
@@ -32,7 +32,7 @@ interface Placed extends Arrivals {
   pages: Uint32Array;
 }
 
-export class PackedRecords implements RecordStore {
+export class PackedRecords implements RecordKeeper {
   readonly array = PAGES;
   private readonly pageOf: PagedArray<Uint32Array>;
   /** How much of its page each record takes. 0 for a slot with no record. */

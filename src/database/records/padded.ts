@@ -5,11 +5,11 @@ import { covers, holdsRecord } from '../schema/entries.js';
 import type { Layout } from '../schema/layout.js';
 import { bufferOf, PaddedBody, writeBody } from '../schema/record-body.js';
 import { mapBlocks } from './read-blocks.js';
-import type { Arrivals, BodyVisitor, Placement, RecordStore } from './record-store.js';
+import type { Arrivals, BodyVisitor, Placement, RecordKeeper } from './record-keeper.js';
 import { Tails } from './tails.js';
 
 /** Each record lies in its own entry, padded to `maxRecordBytes`. Its block has its slot's number, so memory holds nothing. */
-export class PaddedRecords implements RecordStore {
+export class PaddedRecords implements RecordKeeper {
   readonly array = ENTRIES;
 
   constructor(private readonly layout: Layout) {}

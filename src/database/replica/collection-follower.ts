@@ -168,7 +168,7 @@ export class CollectionFollower implements Upstream {
     const name = entry.logs[0].file;
     if (this.held?.name === name) return;
     await this.letGo();
-    if (!site.store.local || !canCheckpoint(layout) || this.following.term()) return;
+    if (!site.storage.local || !canCheckpoint(layout) || this.following.term()) return;
     const log = await openListedFile(site, name).catch(() => undefined);
     this.held = log && { name, log };
   }

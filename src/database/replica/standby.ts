@@ -81,7 +81,7 @@ export class Standby {
   async checkLock(): Promise<void> {
     const { term } = this.replica;
     if (!term) return;
-    await this.vault.site.store.confirmLock?.().catch((error) => {
+    await this.vault.site.storage.confirmLock?.().catch((error) => {
       if (hasCode(error, 'LOCKED') && term === this.replica.term) this.vault.stopWriting(notTheWriter);
     });
   }

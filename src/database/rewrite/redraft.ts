@@ -9,8 +9,8 @@ import { draftBodies, draftUpserts } from '../commit/draft-rows.js';
 import { leavingSlots } from '../commit/outcome.js';
 import type { Parameters } from '../planning/capacity.js';
 import type { RoomRule } from '../planning/room.js';
-import { newRecordStore } from '../records/record-layouts.js';
-import type { RecordStore } from '../records/record-store.js';
+import { newRecordKeeper } from '../records/record-layouts.js';
+import type { RecordKeeper } from '../records/record-keeper.js';
 import { Tails } from '../records/tails.js';
 import { asEntries, type Entries } from '../schema/entries.js';
 import type { Layout } from '../schema/layout.js';
@@ -22,7 +22,7 @@ import { vectorsFor } from './old-rows.js';
 export class Redrafter {
   private readonly tails = new Tails();
   private readonly rule: RoomRule;
-  private oldRecords: RecordStore | undefined;
+  private oldRecords: RecordKeeper | undefined;
 
   /** `newSlots` has the new slot of each old one's record. Nothing else uses `serving` yet. */
   constructor(
@@ -52,7 +52,7 @@ export class Redrafter {
   /** The record of each row. A frame holds all of every record that it writes. */
   private bodiesIn(changes: Changes): (RecordBody | undefined)[] {
     const bySlot = new Map<number, RecordBody>();
-    this.oldRecords ??= newRecordStore(this.old, this.tails);
+    this.oldRecords ??= newRecordKeeper(this.old, this.tails);
     this.tails.apply(this.old, changes);
     for (const group of changes.groups) this.oldRecords.take(group, (slot, body) => bySlot.set(slot, body.copy()));
     this.oldRecords.checkComplete();

@@ -5,8 +5,8 @@ import type { Index } from '../../search/index-kind.js';
 import { TermIndexes } from '../../search/text/term-indexes.js';
 import { type Changes, ENTRIES, type RowGroup } from '../../vault/log/changes.js';
 import { EntryState } from '../../vault/columns.js';
-import { newRecordStore } from '../records/record-layouts.js';
-import type { RecordStore } from '../records/record-store.js';
+import { newRecordKeeper } from '../records/record-layouts.js';
+import type { RecordKeeper } from '../records/record-keeper.js';
 import type { Tails } from '../records/tails.js';
 import { allowForCataloguing } from '../schema/allowances.js';
 import { asEntries, deletedBy, type Entries } from '../schema/entries.js';
@@ -38,7 +38,7 @@ export function indexCommitted(index: Index, entries: Entries): void {
 export class Resident {
   /** A checkpoint that trains afresh replaces it. */
   index: Index;
-  readonly records: RecordStore;
+  readonly records: RecordKeeper;
   /** Whoever gives rows to `apply` or `take` then lets it catch up. */
   readonly terms: TermIndexes;
 
@@ -49,7 +49,7 @@ export class Resident {
     public tally: Tally,
   ) {
     this.index = layout.index.open();
-    this.records = newRecordStore(layout, tails);
+    this.records = newRecordKeeper(layout, tails);
     this.terms = new TermIndexes(layout.slots, layout.settings, catalog.hash);
   }
 

@@ -1,8 +1,8 @@
 import { ENTRIES, type RowGroup } from '../../vault/log/changes.js';
 import { Contents } from '../../vault/contents.js';
 import type { Site } from '../../vault/site.js';
-import { newRecordStore } from '../records/record-layouts.js';
-import type { BodyVisitor, RecordStore } from '../records/record-store.js';
+import { newRecordKeeper } from '../records/record-layouts.js';
+import type { BodyVisitor, RecordKeeper } from '../records/record-keeper.js';
 import { Tails } from '../records/tails.js';
 import { allowForParsing } from '../schema/allowances.js';
 import { asEntries, consecutive, Entries } from '../schema/entries.js';
@@ -28,7 +28,7 @@ export class Scanner {
   readonly tails = new Tails();
   tally: Tally;
   /** What the first pass over the records has learnt of where they lie. */
-  private records: RecordStore | undefined;
+  private records: RecordKeeper | undefined;
 
   private constructor(
     readonly version: Version,
@@ -89,7 +89,7 @@ export class Scanner {
   /** Shows `visit` every live record, in any order. `onRows` sees each batch on the way: the first time, of every array. */
   async forEachBody(visit: BodyVisitor, onRows?: (group: RowGroup) => void): Promise<void> {
     const known = this.records;
-    const records = known ?? newRecordStore(this.layout, this.tails);
+    const records = known ?? newRecordKeeper(this.layout, this.tails);
     known?.rewind();
     for await (const group of known ? this.rows(known.array) : this.allRows()) {
       records.take(group, visit);

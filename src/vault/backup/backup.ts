@@ -14,7 +14,7 @@ import { manifestOfCopy } from '../manifest/roster.js';
 import { isDataFile, removeSheet, sheetFiles } from '../manifest/sheet.js';
 import type { Site } from '../site.js';
 import { removeFiles } from '../snapshot.js';
-import { LOCK_FILE, type VaultStore } from '../store.js';
+import { LOCK_FILE, type VaultStorage } from '../storage.js';
 import { cutToHeads, markFinished, markUnfinished } from './unfinished.js';
 import type { Vault } from '../vault.js';
 
@@ -29,19 +29,19 @@ interface Job {
 
 /** `listing` is from `manifestOfCopy`. */
 async function commit({ to, master }: Job, listing: Manifest): Promise<void> {
-  const { store } = to;
+  const { storage } = to;
   const file = sealManifest(listing, master, to.random);
-  await store.settle();
-  await store.establish();
-  await store.reserveManifest(file.length);
-  await store.writeManifest(file);
+  await storage.settle();
+  await storage.establish();
+  await storage.reserveManifest(file.length);
+  await storage.writeManifest(file);
 }
 
-async function withLock(store: VaultStore, check: () => Promise<unknown>, work: () => Promise<void>): Promise<void> {
-  await store.make();
+async function withLock(storage: VaultStorage, check: () => Promise<unknown>, work: () => Promise<void>): Promise<void> {
+  await storage.make();
   // Locking a bucket fences its writer, so a place that is no backup has to be refused before that.
   await check();
-  const lock = await store.lock();
+  const lock = await storage.lock();
   try {
     await work();
   } finally {
@@ -49,31 +49,31 @@ async function withLock(store: VaultStore, check: () => Promise<unknown>, work: 
   }
 }
 
-async function requireEmpty(store: VaultStore): Promise<void> {
-  if ((await store.list()).every((name) => name === LOCK_FILE)) return;
+async function requireEmpty(storage: VaultStorage): Promise<void> {
+  if ((await storage.list()).every((name) => name === LOCK_FILE)) return;
   const remedy = 'Back up into a new or empty place. To add to an earlier backup, use incremental (--incremental).';
-  throw new OnyxError('ALREADY_EXISTS', `${store.location} is not empty. ${remedy}`);
+  throw new OnyxError('ALREADY_EXISTS', `${storage.location} is not empty. ${remedy}`);
 }
 
 async function makeWhole(job: Job): Promise<void> {
   const { from, to, manifest, master, report } = job;
-  await requireEmpty(to.store);
+  await requireEmpty(to.storage);
   let listing = manifest;
   try {
     await copyCollections({ from, to, report }, manifest.collections, new Map());
     listing = await manifestOfCopy(to, master, manifest);
     await commit(job, listing);
   } catch (error) {
-    await to.store.removeManifest();
+    await to.storage.removeManifest();
     for (const entry of manifest.collections) await removeFiles(to, entry);
     for (const sheet of listing.sheets ?? []) await removeSheet(to, sheet);
     throw error;
   }
 }
 
-async function removeAllBut({ store }: Site, entries: ManifestEntry[], listing: Manifest | undefined): Promise<void> {
+async function removeAllBut({ storage }: Site, entries: ManifestEntry[], listing: Manifest | undefined): Promise<void> {
   const wanted = new Set([...entries.flatMap(filesOf), ...(listing?.sheets ?? []).flatMap(sheetFiles)]);
-  for (const name of await store.list()) if (isDataFile(name) && !wanted.has(name)) await store.remove(name);
+  for (const name of await storage.list()) if (isDataFile(name) && !wanted.has(name)) await storage.remove(name);
 }
 
 /** Leaves the earlier backup with nothing but frames that the database has too, and marks it as being added to. */
@@ -82,8 +82,8 @@ async function prepare(job: Job): Promise<{ entries: ManifestEntry[]; listing?: 
   const earlier = await findEarlier(to, master);
   const entries = earlier ? await commonEntries({ from, to }, manifest, earlier) : [];
   let listing = earlier?.found.manifest;
-  if (earlier) await to.store.settleManifest(earlier.found.file, earlier.found.stale);
-  await markUnfinished(to.store);
+  if (earlier) await to.storage.settleManifest(earlier.found.file, earlier.found.stale);
+  await markUnfinished(to.storage);
   if (listing && entries.some((entry, position) => entry !== earlier?.entries[position])) {
     listing = await manifestOfCopy(to, master, {
       version: listing.version,
@@ -92,7 +92,7 @@ async function prepare(job: Job): Promise<{ entries: ManifestEntry[]; listing?: 
     });
     await commit(job, listing);
   }
-  await cutToHeads(to.store, entries);
+  await cutToHeads(to.storage, entries);
   await removeAllBut(to, entries, listing);
   return { entries, listing };
 }
@@ -111,34 +111,34 @@ async function addToEarlier(job: Job): Promise<void> {
     throw error;
   }
   await commit(job, listing);
-  await markFinished(to.store);
+  await markFinished(to.storage);
   await bestEffort(removeAllBut(to, manifest.collections, listing));
 }
 
 /** Copies the vault as of one moment, while commits go on. */
 export async function backUp(
   vault: Vault,
-  store: VaultStore,
+  storage: VaultStorage,
   incremental: boolean,
   report: BackupReport,
 ): Promise<void> {
-  const [from, to] = [vault.site, { ...vault.site, store }];
-  if (store.location === from.store.location) {
-    throw new OnyxError('ALREADY_EXISTS', `${store.location} is the database itself. Back up into another place.`);
+  const [from, to] = [vault.site, { ...vault.site, storage }];
+  if (storage.location === from.storage.location) {
+    throw new OnyxError('ALREADY_EXISTS', `${storage.location} is the database itself. Back up into another place.`);
   }
   await vault.atOneMoment((manifest, master) => {
     const job = { from, to, manifest, master, report };
     if (!incremental)
       return withLock(
-        store,
-        () => requireEmpty(store),
+        storage,
+        () => requireEmpty(storage),
         () => makeWhole(job),
       );
     const check = async (): Promise<void> => {
       const earlier = await findEarlier(to, master);
       // Only a bucket can have a writer that the lock would not refuse.
-      if (earlier && !store.local) await commonEntries({ from, to }, manifest, earlier);
+      if (earlier && !storage.local) await commonEntries({ from, to }, manifest, earlier);
     };
-    return withLock(store, check, () => addToEarlier(job));
+    return withLock(storage, check, () => addToEarlier(job));
   });
 }

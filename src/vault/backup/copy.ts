@@ -38,7 +38,7 @@ async function* partsOf(
 
 function copyFile({ from, to, onMoved }: Route, name: string, bytes: number): Promise<void> {
   return withListedFile(from, name, (source) =>
-    to.store.create(
+    to.storage.create(
       name,
       async (target) => {
         for await (const { part, offset } of partsOf(source, { start: 0, end: bytes, partBytes: COPY_BYTES })) {
@@ -54,7 +54,7 @@ function copyFile({ from, to, onMoved }: Route, name: string, bytes: number): Pr
 function extendLog({ from, to, onMoved }: Route, name: string, start: number, end: number): Promise<void> {
   return withListedFile(from, name, async (source) => {
     for await (const { part, offset } of partsOf(source, { start, end, partBytes: APPEND_BYTES })) {
-      await onListedFile(to, name, to.store.append(name, offset, part, new WriteBrake()));
+      await onListedFile(to, name, to.storage.append(name, offset, part, new WriteBrake()));
       onMoved(part.length);
     }
   });

@@ -7,7 +7,7 @@ import { LogReader } from '../log/log-reader.js';
 import type { LogHead, Manifest, ManifestEntry } from '../manifest/manifest.js';
 import { Roster } from '../manifest/roster.js';
 import { frameSecretOf, type Site, withListedFile } from '../site.js';
-import { LOCK_FILE, UNFINISHED_BACKUP } from '../store.js';
+import { LOCK_FILE, UNFINISHED_BACKUP } from '../storage.js';
 import { sizeOf } from './unfinished.js';
 
 export interface Earlier {
@@ -21,8 +21,8 @@ interface Sites {
   to: Site;
 }
 
-function unfit({ store }: Site, what: string): OnyxError {
-  return new OnyxError('ALREADY_EXISTS', `${store.location} ${what}. Back up into a new or empty place.`);
+function unfit({ storage }: Site, what: string): OnyxError {
+  return new OnyxError('ALREADY_EXISTS', `${storage.location} ${what}. Back up into a new or empty place.`);
 }
 
 function ahead(to: Site): OnyxError {
@@ -31,9 +31,9 @@ function ahead(to: Site): OnyxError {
 
 /** Undefined if the place is empty, or holds only a first backup that did not finish. */
 export async function findEarlier(to: Site, master: Secret): Promise<Earlier | undefined> {
-  const names = await to.store.list();
+  const names = await to.storage.list();
   const isUnfinished = names.includes(UNFINISHED_BACKUP);
-  const found = await findManifest(to.store, master.key).catch((error) => {
+  const found = await findManifest(to.storage, master.key).catch((error) => {
     throw hasCode(error, 'WRONG_KEY') ? unfit(to, 'holds a database under another key, as after a rotation') : error;
   });
   if (!found && (isUnfinished || names.every((name) => name === LOCK_FILE))) return undefined;
@@ -77,9 +77,9 @@ async function commonEntry(
   isUnfinished: boolean,
 ): Promise<ManifestEntry> {
   const [[snapshot], [log]] = [held.snapshots, held.logs];
-  const logBytes = (await sizeOf(to.store, log.file)) ?? -1;
-  if ((await sizeOf(to.store, snapshot.file)) !== snapshot.bytes || logBytes < log.head.bytes) {
-    const message = `The backup in ${to.store.location} has lost part of ${held.id}. Back up into a new or empty place.`;
+  const logBytes = (await sizeOf(to.storage, log.file)) ?? -1;
+  if ((await sizeOf(to.storage, snapshot.file)) !== snapshot.bytes || logBytes < log.head.bytes) {
+    const message = `The backup in ${to.storage.location} has lost part of ${held.id}. Back up into a new or empty place.`;
     throw new OnyxError('CORRUPT', message);
   }
   const bytes = isUnfinished ? log.head.bytes : logBytes;

@@ -3,40 +3,40 @@
 import { bestEffort, unlessMissing } from '../../disk/transfer.js';
 import { WriteBrake } from '../custody.js';
 import type { ManifestEntry } from '../manifest/manifest.js';
-import { UNFINISHED_BACKUP, type VaultStore } from '../store.js';
+import { UNFINISHED_BACKUP, type VaultStorage } from '../storage.js';
 
 /** Undefined if the file is missing. */
-export async function sizeOf(store: VaultStore, name: string): Promise<number | undefined> {
-  const file = await unlessMissing(store.open(name));
+export async function sizeOf(storage: VaultStorage, name: string): Promise<number | undefined> {
+  const file = await unlessMissing(storage.open(name));
   return file?.size().finally(() => bestEffort(file.close()));
 }
 
-export async function isUnfinished(store: VaultStore): Promise<boolean> {
-  return (await sizeOf(store, UNFINISHED_BACKUP)) !== undefined;
+export async function isUnfinished(storage: VaultStorage): Promise<boolean> {
+  return (await sizeOf(storage, UNFINISHED_BACKUP)) !== undefined;
 }
 
-export async function markUnfinished(store: VaultStore): Promise<void> {
-  await store.create(UNFINISHED_BACKUP, async () => undefined);
-  await store.settle();
+export async function markUnfinished(storage: VaultStorage): Promise<void> {
+  await storage.create(UNFINISHED_BACKUP, async () => undefined);
+  await storage.settle();
 }
 
 /** A mark that came back after a power cut would undo every write made since, so its removal is durable. */
-export async function markFinished(store: VaultStore): Promise<void> {
-  await store.remove(UNFINISHED_BACKUP);
-  await store.settle();
+export async function markFinished(storage: VaultStorage): Promise<void> {
+  await storage.remove(UNFINISHED_BACKUP);
+  await storage.settle();
 }
 
 /** Durably ends each log where its entry says. */
-export async function cutToHeads(store: VaultStore, entries: ManifestEntry[]): Promise<void> {
+export async function cutToHeads(storage: VaultStorage, entries: ManifestEntry[]): Promise<void> {
   for (const { file, head } of entries.map(({ logs }) => logs[0])) {
     // Even one of the right length is cut, since a process that was killed may have cut it and not synced.
-    if (((await sizeOf(store, file)) ?? -1) >= head.bytes) await store.cut(file, head.bytes, new WriteBrake());
+    if (((await sizeOf(storage, file)) ?? -1) >= head.bytes) await storage.cut(file, head.bytes, new WriteBrake());
   }
 }
 
 /** Makes a backup that was interrupted the earlier one again. It comes before any log is opened. */
-export async function undoUnfinishedBackup(store: VaultStore, entries: ManifestEntry[]): Promise<void> {
-  if (!(await isUnfinished(store))) return;
-  await cutToHeads(store, entries);
-  await markFinished(store);
+export async function undoUnfinishedBackup(storage: VaultStorage, entries: ManifestEntry[]): Promise<void> {
+  if (!(await isUnfinished(storage))) return;
+  await cutToHeads(storage, entries);
+  await markFinished(storage);
 }

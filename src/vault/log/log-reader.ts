@@ -5,7 +5,7 @@ import { FRAME_STEP, type FrameSecret, headAfter, openFrameBody, openFrameHeader
 import type { LogHead, ManifestEntry } from '../manifest/manifest.js';
 import { frameSecretOf, type OpenFile, type Site } from '../site.js';
 import { arraysOf } from '../snapshot.js';
-import type { StoredFile } from '../store.js';
+import type { StoredFile } from '../storage.js';
 
 const READ_AHEAD_BYTES = 1024 * 1024;
 

@@ -55,7 +55,7 @@ export class Log {
 
   async markSealed(): Promise<void> {
     // A writer that has been fenced must not move the anchor under its successor.
-    await this.site.store.confirmLock?.();
+    await this.site.storage.confirmLock?.();
     await this.mark.moveTo(this.head, true);
   }
 
@@ -66,7 +66,7 @@ export class Log {
     const fields = { commit, inserted, previous: this.head.hash };
     const { frame, header } = await sealFrame(frameSecretOf(this.site, this.entry), this.site.random, fields, body);
     const { file } = this.entry.logs[0];
-    await onListedFile(this.site, file, this.site.store.append(file, this.head.bytes, frame, brake));
+    await onListedFile(this.site, file, this.site.storage.append(file, this.head.bytes, frame, brake));
     const head = headAfter(this.head, header);
     await brake.guard(() => this.mark.moveTo(head));
     this.head = head;
@@ -90,7 +90,7 @@ export class Log {
     });
     if (fileBytes === recorded.bytes) return;
     // A killed process may have left its last frame unsynced, and nothing may be built on that.
-    await onListedFile(site, name, site.store.cut(name, this.head.bytes, custody.brake));
+    await onListedFile(site, name, site.storage.cut(name, this.head.bytes, custody.brake));
     if (fileBytes > this.head.bytes) {
       const message = `Dropped ${fileBytes - this.head.bytes} bytes of an unfinished write from ${name}.`;
       custody.notify({ code: 'TORN_WRITE_DROPPED', message });

@@ -39,7 +39,7 @@ export class StagedLog {
     const frames = Buffer.concat(this.waiting.splice(0));
     if (frames.length === 0) return;
     // A failure here abandons this log, and need not stop the database's other writes.
-    await onListedFile(this.site, file, this.site.store.append(file, this.writtenBytes, frames, new WriteBrake()));
+    await onListedFile(this.site, file, this.site.storage.append(file, this.writtenBytes, frames, new WriteBrake()));
     this.writtenBytes = this.head.bytes;
   }
 }

@@ -9,7 +9,7 @@ import {
   openManifest,
   parseManifestHeader,
 } from './manifest-file.js';
-import type { StoredFile, VaultStore } from '../store.js';
+import type { StoredFile, VaultStorage } from '../storage.js';
 
 export interface StoredManifest {
   manifest: Manifest;
@@ -60,21 +60,21 @@ function whyUnreadable(copies: Copy[], key: Uint8Array, location: string): OnyxE
 }
 
 /** The newest copy that the key opens, or undefined if there is no copy at all. It writes nothing. */
-export async function findManifest(store: VaultStore, key: Uint8Array): Promise<FoundManifest | undefined> {
-  const names = await store.manifestCopies();
+export async function findManifest(storage: VaultStorage, key: Uint8Array): Promise<FoundManifest | undefined> {
+  const names = await storage.manifestCopies();
   const copies: Copy[] = [];
   for (const name of names) {
-    const file = await unlessMissing(store.open(name));
+    const file = await unlessMissing(storage.open(name));
     if (file) copies.push(await readCopy(file, name, key).finally(() => bestEffort(file.close())));
   }
   if (copies.length === 0) return undefined;
   refuseNewerVersion(copies, names.length);
   const readable = copies.flatMap(({ name, stored }) => (stored ? [{ ...stored, source: name }] : []));
-  if (readable.length === 0) throw whyUnreadable(copies, key, store.location);
+  if (readable.length === 0) throw whyUnreadable(copies, key, storage.location);
   if (readable.some(({ master }) => master.databaseId !== readable[0].master.databaseId)) {
     throw new OnyxError(
       'CORRUPT',
-      `The manifest's copies in ${store.location} are of two databases. Remove the stray one.`,
+      `The manifest's copies in ${storage.location} are of two databases. Remove the stray one.`,
     );
   }
   const [newest, other] = readable.sort((left, right) => right.manifest.commit - left.manifest.commit);

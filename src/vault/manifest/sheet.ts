@@ -44,13 +44,13 @@ export function sheetFiles({ token }: Sheet): string[] {
   return COPIES.map((copy) => `${token}-${copy}.roster`);
 }
 
-export async function removeSheet({ store }: Site, sheet: Sheet): Promise<void> {
-  for (const name of sheetFiles(sheet)) await bestEffort(store.remove(name));
+export async function removeSheet({ storage }: Site, sheet: Sheet): Promise<void> {
+  for (const name of sheetFiles(sheet)) await bestEffort(storage.remove(name));
 }
 
 function placeOf(site: Site, master: Secret, { salt }: Sheet, name: string): Omit<StreamPlace, 'file'> {
   const key = deriveKey(master, 'roster', Buffer.from(salt, 'hex'), Buffer.from(name));
-  return { path: site.store.pathOf(name), key, offset: 0 };
+  return { path: site.storage.pathOf(name), key, offset: 0 };
 }
 
 /** Each line, and the zeros that it adds to the end so that the length shows no name and no properties. */
@@ -94,11 +94,11 @@ export async function writeSheet(site: Site, master: Secret, listings: Listing[]
   const sheet = { token, salt, bytes: 0 };
   try {
     for (const name of sheetFiles(sheet)) {
-      await site.store.create(name, async (file) => {
+      await site.storage.create(name, async (file) => {
         sheet.bytes = await writeLines(new SealedWriter({ file, ...placeOf(site, master, sheet, name) }), listings);
       });
     }
-    await site.store.settle();
+    await site.storage.settle();
     return sheet;
   } catch (error) {
     await removeSheet(site, sheet);
@@ -151,7 +151,7 @@ async function readCopy(site: Site, master: Secret, sheet: Sheet, name: string):
     return listings;
   } catch (cause) {
     if (cause instanceof OnyxError) throw cause;
-    throw new OnyxError('CORRUPT', `${site.store.pathOf(name)} holds an unsound entry. Restore a backup.`, { cause });
+    throw new OnyxError('CORRUPT', `${site.storage.pathOf(name)} holds an unsound entry. Restore a backup.`, { cause });
   }
 }
 

@@ -15,7 +15,7 @@ const ATTEMPTS = 5;
 const PAUSE_MS = 10;
 
 export interface FollowerOptions extends Omit<VaultOptions, 'custody' | 'create'> {
-  /** The writer's own anchor. Without it, a replica takes whatever the store shows. */
+  /** The writer's own anchor. Without it, a replica takes whatever the storage shows. */
   anchor: Anchor | undefined;
   notify: VaultOptions['custody']['notify'];
   /** What a write is told. */
@@ -55,15 +55,15 @@ export class ManifestFollower {
   ) {}
 
   static async open(options: FollowerOptions): Promise<ManifestFollower> {
-    const { store, key, random, anchor, notify, mostInManifest = MOST_IN_MANIFEST } = options;
+    const { storage, key, random, anchor, notify, mostInManifest = MOST_IN_MANIFEST } = options;
     const first = await tolerantly(async (isLast) => {
-      const found = await findManifest(store, key);
-      if (!found && isLast) throw await whyNoManifest(store);
+      const found = await findManifest(storage, key);
+      if (!found && isLast) throw await whyNoManifest(storage);
       return found;
     });
-    const site = { store, databaseId: first.master.databaseId, random };
+    const site = { storage, databaseId: first.master.databaseId, random };
     const custody = { anchor: anchor ?? memoryAnchor(), acceptRollback: false, notify, brake: new WriteBrake() };
-    await checkPlace({ custody, store }, site.databaseId);
+    await checkPlace({ custody, storage }, site.databaseId);
     const mark = await AnchorMark.read(custody.anchor, `${site.databaseId}/manifest`);
     const state = { ...first.manifest, roster: new Roster(site), key, mark, mostInManifest };
     const follower = new ManifestFollower(new Vault(site, custody, state), options);
@@ -108,7 +108,7 @@ export class ManifestFollower {
     if (standing === 'behind' || (!mark && known && id.commit < known.commit)) {
       const expected = mark?.commit ?? known?.commit;
       throw heldBack(
-        `The manifest in ${vault.site.store.location} is at commit ${id.commit}, and not the one of commit ${expected}.`,
+        `The manifest in ${vault.site.storage.location} is at commit ${id.commit}, and not the one of commit ${expected}.`,
       );
     }
     if (id.hash === known?.hash) return true;
@@ -123,8 +123,8 @@ export class ManifestFollower {
 
   private async find(): Promise<FoundManifest> {
     const { site, masterSecret } = this.vault;
-    const { location } = site.store;
-    const found = await findManifest(site.store, masterSecret.key).catch((cause) => {
+    const { location } = site.storage;
+    const found = await findManifest(site.storage, masterSecret.key).catch((cause) => {
       if (!hasCode(cause, 'WRONG_KEY')) throw cause;
       const message = `The master key of ${location} has been changed, so this replica cannot follow. Open it with the new key.`;
       throw new OnyxError('WRONG_KEY', message, { cause });

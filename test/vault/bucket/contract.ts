@@ -2,7 +2,7 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { openWith } from '../../../src/database/open.js';
 import { readFully, writeFully } from '../../../src/disk/transfer.js';
-import { BucketStore } from '../../../src/vault/bucket/bucket-store.js';
+import { BucketStorage } from '../../../src/vault/bucket/bucket-storage.js';
 import { WriteBrake } from '../../../src/vault/custody.js';
 import { contentOf, PARAMETERS, plainRecords, recordsOf, SETTINGS, served } from '../../durability/world.js';
 import { startProxy } from '../../support/faulty-proxy.js';
@@ -21,7 +21,7 @@ export async function whole(store, name) {
 }
 
 export async function locked(location, s3, onIo?) {
-  const store = new BucketStore(location, s3, onIo);
+  const store = new BucketStorage(location, s3, onIo);
   const lock = await store.lock();
   onTestFinished(() => lock.release());
   return Object.assign(store, { unlock: () => lock.release() });
@@ -124,7 +124,7 @@ function testFiles(serverOf) {
     const dying = await locked(place, proxy.s3);
     proxy.onRequest = ({ method, url }) => (method === 'PUT' || url.endsWith('uploads=') ? undefined : 'drop');
     await expectRefusal(put(dying, 'large', bytesOf(8 * 2 ** 20 + 1)), 'IO');
-    expect(await uploadsOf(new BucketStore(place, s3), 'large')).toBe(1);
+    expect(await uploadsOf(new BucketStorage(place, s3), 'large')).toBe(1);
     const next = await locked(place, s3);
     expect(await uploadsOf(next, 'large')).toBe(0);
     expect(await next.list()).toEqual([]);
@@ -134,7 +134,7 @@ function testFiles(serverOf) {
     const { s3, location } = serverOf();
     const [place, events] = [location(), []];
     const writer = await locked(place, s3);
-    const reader = () => new BucketStore(place, s3, ({ op }) => events.push(op));
+    const reader = () => new BucketStorage(place, s3, ({ op }) => events.push(op));
     const bytes = bytesOf(131 * 4096);
     await put(writer, 'a.log', bytes.subarray(0, 4096));
     const following = await reader().open('a.log');
@@ -159,7 +159,7 @@ function testFiles(serverOf) {
     await put(writer, 'a.log', Buffer.alloc(0));
     await append(writer, 'a.log', 0, start);
     await append(writer, 'a.log', 8192, bytesOf(4096));
-    const reader = new BucketStore(place, s3);
+    const reader = new BucketStorage(place, s3);
     expect(await whole(reader, 'a.log')).toHaveLength(12_288);
     await writer.cut('a.log', 4096, new WriteBrake());
     await append(writer, 'a.log', 4096, bytesOf(4096, 'new'));
@@ -207,7 +207,7 @@ function testLateWrites(serverOf) {
     for (let number = 1; number <= count; number++) await young.writeManifest(bytesOf(100, number));
     held.letGo();
     await expectRefusal(late, 'LOCKED');
-    expect(await whole(new BucketStore(place, serverOf().s3), 'manifest')).toEqual(bytesOf(100, count));
+    expect(await whole(new BucketStorage(place, serverOf().s3), 'manifest')).toEqual(bytesOf(100, count));
   });
 
   test('of several that lock at once, exactly one can write', async () => {

@@ -2,7 +2,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, afterEach, describe, expect, test, vi } from 'vitest';
 import { memoryAnchor } from '../../../src/vault/anchor.js';
-import { BucketStore } from '../../../src/vault/bucket/bucket-store.js';
+import { BucketStorage } from '../../../src/vault/bucket/bucket-storage.js';
 import { findManifest } from '../../../src/vault/manifest/find-manifest.js';
 import { recordsOf, SETTINGS } from '../../durability/world.js';
 import { expectRefusal, KEY, scratchDirectory } from '../../support/fixtures.js';
@@ -39,7 +39,7 @@ describe('a replaced file', () => {
     const { location, store, kept } = await withRemovedLog(mock.s3, (writer) => writer.open('a.log'));
     expect(await store.list()).toEqual(['manifest']);
     vi.advanceTimersByTime(599_000);
-    expect(await whole(new BucketStore(location, mock.s3), 'a.log')).toHaveLength(12_288);
+    expect(await whole(new BucketStorage(location, mock.s3), 'a.log')).toHaveLength(12_288);
     vi.advanceTimersByTime(2000);
     await store.confirmLock();
     expect(await kept.read(Buffer.alloc(12_288), 0)).toBe(12_288);
@@ -106,7 +106,7 @@ test('taking over, and finding the newest manifest, cost the same for one collec
     const location = mock.location();
     const database = await openBucket(location, mock.s3);
     for (let number = 0; number < count; number++) await database.createCollection(`c${number}`, SETTINGS);
-    const store = new BucketStore(location, mock.s3);
+    const store = new BucketStorage(location, mock.s3);
     await findManifest(store, KEY);
     mock.requests.length = 0;
     await findManifest(store, KEY);

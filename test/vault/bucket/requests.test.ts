@@ -1,7 +1,7 @@
 import { inspect } from 'node:util';
 import { afterAll, afterEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { addressOf } from '../../../src/vault/bucket/address.js';
-import { BucketStore } from '../../../src/vault/bucket/bucket-store.js';
+import { BucketStorage } from '../../../src/vault/bucket/bucket-storage.js';
 import { partBytesFor } from '../../../src/vault/bucket/upload.js';
 import { recordsOf, SETTINGS } from '../../durability/world.js';
 import { expectRefusal } from '../../support/fixtures.js';
@@ -112,7 +112,7 @@ describe('credentials', () => {
 
   test('are renewed before they expire', async () => {
     const credentials = vi.fn(() => temporary('a', new Date(Date.now() + 3_600_000)));
-    const store = new BucketStore(mock.location(), { ...mock.s3, credentials });
+    const store = new BucketStorage(mock.location(), { ...mock.s3, credentials });
     await store.list();
     vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + 3_500_000 });
     onTestFinished(() => void vi.useRealTimers());
@@ -245,12 +245,12 @@ describe('a listing', () => {
   ])('is not taken for whole when a 200 has %s', async (_, text) => {
     const proxy = await proxied(mock);
     inject(proxy, ({ url }) => url.includes('list-type'), { status: 200, headers: {}, body: Buffer.from(text) });
-    expect(await whole(new BucketStore(withFrames(3).location, proxy.s3), 'a.log')).toEqual(Buffer.of(0, 1, 2));
+    expect(await whole(new BucketStorage(withFrames(3).location, proxy.s3), 'a.log')).toEqual(Buffer.of(0, 1, 2));
   });
 
   test('with a frame missing before others is damage', async () => {
     const { location, keys } = withFrames(3);
     mock.objects.delete(keys()[2]);
-    await expectRefusal(whole(new BucketStore(location, mock.s3), 'a.log'), 'CORRUPT', /frame at byte 1\b/);
+    await expectRefusal(whole(new BucketStorage(location, mock.s3), 'a.log'), 'CORRUPT', /frame at byte 1\b/);
   });
 });

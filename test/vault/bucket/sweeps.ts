@@ -2,7 +2,7 @@
 // and the anchor stay on the simulated machine.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, describe, expect, test, vi } from 'vitest';
-import { BucketStore } from '../../../src/vault/bucket/bucket-store.js';
+import { BucketStorage } from '../../../src/vault/bucket/bucket-storage.js';
 import { SCENARIOS as CALLS } from '../../durability/scenarios.js';
 import { Sweep } from '../../durability/sweep.js';
 import { UPKEEP } from '../../durability/upkeep-scenarios.js';
@@ -39,7 +39,7 @@ const optionsFor = (directory, s3) => ({ directory, s3, cacheDir: '/cache' });
 
 /** Puts the simulated disk's vault into a new prefix, with an object for each page of a log. */
 async function uploaded(disk, server) {
-  const store = new BucketStore(server.location(), server.s3);
+  const store = new BucketStorage(server.location(), server.s3);
   const lock = await store.lock();
   for (const path of disk.files(HOME)) {
     const [name, bytes] = [path.slice(HOME.length + 1), disk.contents(path)];
@@ -200,7 +200,7 @@ export function testHostileStore(serverOf, { edits }) {
   }
 
   async function placed(image) {
-    const store = new BucketStore(serverOf().location(), serverOf().s3);
+    const store = new BucketStorage(serverOf().location(), serverOf().s3);
     await Promise.all([...image].map(([key, bytes]) => bytes && store.objects.take(key, bytes)));
     return optionsFor(store.location, serverOf().s3);
   }

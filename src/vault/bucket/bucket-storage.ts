@@ -14,7 +14,7 @@ import type { IoEvent } from '../../disk/traced-disk.js';
 import { bestEffort } from '../../disk/transfer.js';
 import { assert, OnyxError } from '../../errors.js';
 import type { WriteBrake } from '../custody.js';
-import { type StoredFile, UNFINISHED_BACKUP, type VaultStore } from '../store.js';
+import { type StoredFile, UNFINISHED_BACKUP, type VaultStorage } from '../storage.js';
 import { addressOf } from './address.js';
 import { BucketLog, FRAMES_FOLDER, isLog } from './bucket-log.js';
 import { Disposal, REPLACED_FOLDER } from './disposal.js';
@@ -54,7 +54,7 @@ function fileOf(bytes: Uint8Array): StoredFile {
   };
 }
 
-export class BucketStore implements VaultStore {
+export class BucketStorage implements VaultStorage {
   readonly location: string;
   private readonly objects: Objects;
   private readonly manifests: Manifests;

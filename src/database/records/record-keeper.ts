@@ -36,7 +36,7 @@ export interface Placement {
 }
 
 /** The only code that knows how ids, text and metadata lie in blocks. It keeps in memory what it needs to find them. */
-export interface RecordStore {
+export interface RecordKeeper {
   /** The vault's array that holds the records' bytes. */
   readonly array: number;
   /** Takes in rows from the snapshot or from a commit, and shows `visit` each live record that they complete. */
@@ -50,6 +50,6 @@ export interface RecordStore {
   read(blocks: BlockStore, slots: Uint32Array): Promise<(PartialRecord | undefined)[]>;
   /** Works out how to store records. It changes nothing, and makes no request. */
   place(arrivals: Arrivals): Promise<Placement>;
-  /** Arrays whose sizes follow from the layout. With the tails, they restore this store. */
+  /** Arrays whose sizes follow from the layout. With the tails, they restore this keeper. */
   state(): ArrayBufferView[];
 }

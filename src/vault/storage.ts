@@ -5,11 +5,11 @@ export type StoredFile = Pick<DiskFile, 'read' | 'size' | 'close'>;
 
 /**
  * Where a vault's files lie: all that the vault knows of storage. It holds three kinds of file. A snapshot is written
- * once, a log grows by whole frames, and the manifest is replaced as a whole. The store is the host's, so nothing that
- * it returns is trusted. Every failure is an `OnyxError`: `NOT_FOUND` for what is missing, `LOCKED`, and else `IO`. A store that
+ * once, a log grows by whole frames, and the manifest is replaced as a whole. The storage is the host's, so nothing that
+ * it returns is trusted. Every failure is an `OnyxError`: `NOT_FOUND` for what is missing, `LOCKED`, and else `IO`. One that
  * does not go through a `Disk` reports its requests to `onIo` itself.
  */
-export interface VaultStore {
+export interface VaultStorage {
   /** For messages, and for the anchor to remember which database lives here. */
   readonly location: string;
   /** Set if the vault lies on a local disk. The cache then goes into it, unless the caller names another place. */

@@ -1,4 +1,4 @@
-// The one place that chooses a kind of store for a vault or a backup, and a place for its cache.
+// The one place that chooses a kind of storage for a vault or a backup, and a place for its cache.
 
 import { homedir } from 'node:os';
 import { isAbsolute, join, resolve } from 'node:path';
@@ -8,9 +8,9 @@ import type { IoEvent } from '../disk/traced-disk.js';
 import { hasCode } from '../errors.js';
 import { isBucket } from '../location.js';
 import { LEAST_KEEP_SECONDS, type S3Options } from '../vault/bucket/options.js';
-import { DirectoryStore } from '../vault/directory-store.js';
+import { DirectoryStorage } from '../vault/directory-storage.js';
 import type { Site } from '../vault/site.js';
-import type { VaultStore } from '../vault/store.js';
+import type { VaultStorage } from '../vault/storage.js';
 import { invalid, optionsOf, wholeNumber } from './api/arguments.js';
 import { CACHE_LOCK } from './serving/cache-directory.js';
 
@@ -18,7 +18,7 @@ const S3_KEYS = ['endpoint', 'region', 'credentials', 'retrySeconds', 'keepSecon
 /** Timers reach no further than 24 days. */
 const MOST_SECONDS = 14 * 24 * 3600;
 
-export interface StoreAccess {
+export interface StorageAccess {
   /** It reports to `onIo` already. */
   disk: Disk;
   s3?: S3Options;
@@ -39,10 +39,10 @@ export function s3OptionsOf(given: S3Options | undefined): S3Options | undefined
   return { endpoint, region, credentials, retrySeconds, keepSeconds };
 }
 
-export async function storeAt(location: string, { disk, s3, onIo, clock }: StoreAccess): Promise<VaultStore> {
-  if (!isBucket(location)) return new DirectoryStore(disk, resolve(location));
-  const { BucketStore } = await import('../vault/bucket/bucket-store.js');
-  return new BucketStore(location, s3, onIo, clock);
+export async function storageAt(location: string, { disk, s3, onIo, clock }: StorageAccess): Promise<VaultStorage> {
+  if (!isBucket(location)) return new DirectoryStorage(disk, resolve(location));
+  const { BucketStorage } = await import('../vault/bucket/bucket-storage.js');
+  return new BucketStorage(location, s3, onIo, clock);
 }
 
 /** Not the temporary directory, which is often in memory, and where any user can take a name first. */
@@ -69,7 +69,7 @@ async function firstFree(disk: Disk, first: string): Promise<string> {
   }
 }
 
-export async function cachePlace({ store, databaseId }: Site, disk: Disk, root: string | undefined): Promise<string> {
-  if (!store.local) return firstFree(disk, join(root ?? userCacheRoot(), databaseId));
-  return root ? join(root, databaseId) : join(store.local.directory, 'cache');
+export async function cachePlace({ storage, databaseId }: Site, disk: Disk, root: string | undefined): Promise<string> {
+  if (!storage.local) return firstFree(disk, join(root ?? userCacheRoot(), databaseId));
+  return root ? join(root, databaseId) : join(storage.local.directory, 'cache');
 }

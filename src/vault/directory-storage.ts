@@ -11,7 +11,7 @@ import {
 } from '../disk/transfer.js';
 import type { WriteBrake } from './custody.js';
 import { MANIFEST_HEADER_BYTES } from './manifest/manifest-file.js';
-import { LOCK_FILE, type StoredFile, type VaultStore } from './store.js';
+import { LOCK_FILE, type StoredFile, type VaultStorage } from './storage.js';
 
 /**
  * The manifest holds the only collection keys, so there are two copies. They are rewritten in place, one after the
@@ -39,13 +39,13 @@ async function syncOrSpoil(file: DiskFile): Promise<void> {
 }
 
 /** A vault in a directory. No file stays open between calls, but those that `open` hands out. */
-export class DirectoryStore implements VaultStore {
+export class DirectoryStorage implements VaultStorage {
   constructor(
     private readonly disk: Disk,
     readonly location: string,
   ) {}
 
-  get local(): VaultStore['local'] {
+  get local(): VaultStorage['local'] {
     return { directory: this.location, manifestPath: this.pathOf(MANIFEST_COPIES[0]) };
   }
 
