@@ -1,7 +1,8 @@
 // Other threads cipher a stream's chunks in place, several at once, in a few buffers that take turns. Every request is made
 // by the caller's own call, never when a thread finishes, so the order of requests owes nothing to timing.
 import type { DiskFile } from '../disk/disk.js';
-import { inBackground, readFully, writeFully } from '../disk/transfer.js';
+import { readFully, writeFully } from '../disk/transfer.js';
+import { inBackground } from '../promises.js';
 import { OnyxError } from '../errors.js';
 import { GroupCipher, type SlotGroups } from '../kernels/group-cipher.js';
 import { TAG_BYTES } from '../kernels/slot-cipher.js';

@@ -1,4 +1,4 @@
-import { bestEffort } from '../disk/transfer.js';
+import { bestEffort } from '../promises.js';
 import { OnyxError, quote } from '../errors.js';
 import { Mutex, Semaphore } from '../locks.js';
 import { isPlainObject } from '../search/filter/condition.js';

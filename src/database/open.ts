@@ -7,7 +7,7 @@ import type { Disk } from '../disk/disk.js';
 import { nodeDisk } from '../disk/node-disk.js';
 import { PacedDisk } from '../disk/paced-disk.js';
 import { tracedDisk } from '../disk/traced-disk.js';
-import { bestEffort } from '../disk/transfer.js';
+import { bestEffort } from '../promises.js';
 import { assert, hasCode } from '../errors.js';
 import { nativeAddon } from '../kernels/addon.js';
 import { type Anchor, memoryAnchor } from '../vault/anchor.js';

@@ -1,5 +1,6 @@
 import { dirname } from 'node:path';
-import { hasCode, OnyxError } from '../errors.js';
+import { OnyxError } from '../errors.js';
+import { bestEffort, unlessMissing } from '../promises.js';
 import type { Disk, DiskFile, OpenMode } from './disk.js';
 
 /** Fills `into`, completing short reads. Returns false if the file ends first. */
@@ -33,29 +34,6 @@ export async function withFile<Result>(
     return await use(file);
   } finally {
     await bestEffort(file.close());
-  }
-}
-
-/** Waits for tidying whose failure loses nothing, and must not hide an earlier error. A bug in it is still thrown. */
-export async function bestEffort(work: Promise<unknown> | undefined): Promise<void> {
-  await work?.catch((error) => {
-    if (!(error instanceof OnyxError)) throw error;
-  });
-}
-
-/** Lets a request run behind the caller's work. Its failure is reported when it is next awaited, if ever. */
-export function inBackground<Result>(request: Promise<Result>): Promise<Result> {
-  request.catch(() => undefined);
-  return request;
-}
-
-/** The result of `work`, or undefined if the path that it needs does not exist. */
-export async function unlessMissing<Result>(work: Promise<Result>): Promise<Result | undefined> {
-  try {
-    return await work;
-  } catch (error) {
-    if (hasCode(error, 'NOT_FOUND')) return undefined;
-    throw error;
   }
 }
 

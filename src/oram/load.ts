@@ -1,5 +1,5 @@
 import { releaseFreedMemory } from '../disk/memory.js';
-import { bestEffort } from '../disk/transfer.js';
+import { bestEffort } from '../promises.js';
 import { assert } from '../errors.js';
 import { Breather } from '../breather.js';
 import { ClientState, IN_STASH } from './client-state.js';

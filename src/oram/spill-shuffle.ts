@@ -1,7 +1,7 @@
 import { addRequest, blockRequests } from '../disk/block-requests.js';
 import type { BlockRequests } from '../disk/disk.js';
 import { discard } from '../disk/memory.js';
-import { inBackground } from '../disk/transfer.js';
+import { inBackground } from '../promises.js';
 import { BlockCopier } from '../kernels/block-copier.js';
 import { GroupCipher, type SlotGroups } from '../kernels/group-cipher.js';
 import { KEY_BYTES, TAG_BYTES } from '../kernels/slot-cipher.js';

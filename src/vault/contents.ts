@@ -5,7 +5,7 @@
 // range of blocks instead. The ranges follow from public sizes, never from where the rows fall.
 import { deriveKey } from '../crypto/keys.js';
 import { SealedReader, type StreamPlace, sealedBytes } from '../crypto/sealed-stream.js';
-import { bestEffort } from '../disk/transfer.js';
+import { bestEffort } from '../promises.js';
 import { assert, OnyxError } from '../errors.js';
 import { Bitset } from '../slots/bitset.js';
 import { type Changes, ENTRIES, NO_SLOT } from './log/changes.js';

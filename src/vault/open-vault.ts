@@ -1,6 +1,6 @@
 import { sha256 } from '../crypto/keys.js';
 import type { Random } from '../crypto/random.js';
-import { bestEffort, unlessMissing } from '../disk/transfer.js';
+import { bestEffort, unlessMissing } from '../promises.js';
 import { OnyxError } from '../errors.js';
 import { AnchorMark, type CommitId, rolledBack } from './anchor.js';
 import type { Custody } from './custody.js';

@@ -1,6 +1,6 @@
 import { deriveKey, type Secret } from '../crypto/keys.js';
 import type { Random } from '../crypto/random.js';
-import { bestEffort } from '../disk/transfer.js';
+import { bestEffort } from '../promises.js';
 import { hasCode, OnyxError } from '../errors.js';
 import type { FrameSecret } from './log/frame.js';
 import type { ManifestEntry } from './manifest/manifest.js';

@@ -2,7 +2,7 @@ import type { ByteSink } from '../crypto/byte-stream.js';
 import { deriveKey, SALT_BYTES } from '../crypto/keys.js';
 import { SealedWriter, sealedBytes } from '../crypto/sealed-stream.js';
 import type { DiskFile } from '../disk/disk.js';
-import { bestEffort } from '../disk/transfer.js';
+import { bestEffort } from '../promises.js';
 import { assert } from '../errors.js';
 import { sum } from '../sum.js';
 import { rowBytes } from './columns.js';

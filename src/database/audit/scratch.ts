@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { KEY_BYTES } from '../../crypto/keys.js';
 import type { Random } from '../../crypto/random.js';
 import type { Disk } from '../../disk/disk.js';
-import { bestEffort, unlessMissing } from '../../disk/transfer.js';
+import { bestEffort, unlessMissing } from '../../promises.js';
 import { memoryAnchor } from '../../vault/anchor.js';
 import { WriteBrake } from '../../vault/custody.js';
 import { DirectoryStorage } from '../../vault/directory-storage.js';

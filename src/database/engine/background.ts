@@ -1,4 +1,4 @@
-import { inBackground } from '../../disk/transfer.js';
+import { inBackground } from '../../promises.js';
 import { OnyxError } from '../../errors.js';
 import type { BackgroundWork } from '../api/types.js';
 import { Job, type JobOrder, type JobParts } from './job.js';

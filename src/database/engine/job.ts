@@ -1,7 +1,7 @@
 // A job makes a collection's next version while writes go on to the old one. It starts from one commit, and then follows
 // the old log, repeating each later frame in the new one. Only the last few frames, and the switch, need the writer's turn.
 
-import { inBackground } from '../../disk/transfer.js';
+import { inBackground } from '../../promises.js';
 import { Breather } from '../../breather.js';
 import { encodeChanges } from '../../vault/log/changes.js';
 import { commitsBetween } from '../../vault/log/log-reader.js';

@@ -1,5 +1,5 @@
 // Keeps one collection of a replica up to date, for as long as its engine is in memory.
-import { bestEffort } from '../../disk/transfer.js';
+import { bestEffort } from '../../promises.js';
 import { OnyxError } from '../../errors.js';
 import { Repeater } from '../../locks.js';
 import { locate, sameVersion } from '../../vault/replica/locate.js';

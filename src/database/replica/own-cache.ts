@@ -1,7 +1,8 @@
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Disk } from '../../disk/disk.js';
-import { bestEffort, makeDirectories } from '../../disk/transfer.js';
+import { makeDirectories } from '../../disk/transfer.js';
+import { bestEffort } from '../../promises.js';
 import { hasCode } from '../../errors.js';
 import type { Site } from '../../vault/site.js';
 

@@ -3,7 +3,7 @@
 //
 // When it asks follows from the clock, and what it reads from what the host has seen the writer write.
 import type { Clock } from '../../clock/clock.js';
-import { inBackground } from '../../disk/transfer.js';
+import { inBackground } from '../../promises.js';
 import { hasCode, OnyxError } from '../../errors.js';
 import type { ManifestFollower } from '../../vault/replica/manifest-follower.js';
 import type { Current, Upstream } from '../engine/current.js';

@@ -1,7 +1,7 @@
 // A replica that can become the writer, and a replica again, while it stays open and its trees stay as they are. Someone
 // else decides when: see src/cluster.
 import { deriveKey } from '../../crypto/keys.js';
-import { bestEffort } from '../../disk/transfer.js';
+import { bestEffort } from '../../promises.js';
 import { hasCode, OnyxError } from '../../errors.js';
 import type { Anchor } from '../../vault/anchor.js';
 import type { Vault } from '../../vault/vault.js';

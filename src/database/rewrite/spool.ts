@@ -1,7 +1,7 @@
 // An import is read once, but a rewrite makes several passes. So its records are checked, and kept in encrypted files.
 import { deriveKey, SALT_BYTES } from '../../crypto/keys.js';
 import { SealedReader, SealedWriter, type StreamPlace } from '../../crypto/sealed-stream.js';
-import { bestEffort } from '../../disk/transfer.js';
+import { bestEffort } from '../../promises.js';
 import { type Site, secretOf } from '../../vault/site.js';
 import type { ImportRecord } from '../api/types.js';
 import type { Layout } from '../schema/layout.js';

@@ -1,6 +1,6 @@
 import { allowFor } from '../../clock/costs.js';
 import type { ByteSink } from '../../crypto/byte-stream.js';
-import { inBackground } from '../../disk/transfer.js';
+import { inBackground } from '../../promises.js';
 import type { IndexBuild } from '../../search/index-kind.js';
 import { rowBytes } from '../../vault/columns.js';
 import { blocksPerBatch } from '../../vault/snapshot.js';

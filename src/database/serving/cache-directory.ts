@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import type { BlockAccess, Disk, DiskLock } from '../../disk/disk.js';
-import { bestEffort, makeDirectories } from '../../disk/transfer.js';
+import { makeDirectories } from '../../disk/transfer.js';
+import { bestEffort } from '../../promises.js';
 import { hasCode } from '../../errors.js';
 import { Mutex } from '../../locks.js';
 import type { ManifestEntry } from '../../vault/manifest/manifest.js';

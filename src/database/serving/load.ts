@@ -2,7 +2,7 @@
 // first use, recovery after a crash, a damaged or missing cache, and every rewrite.
 
 import type { Random } from '../../crypto/random.js';
-import { inBackground } from '../../disk/transfer.js';
+import { inBackground } from '../../promises.js';
 import { MemoryStore } from '../../oram/block-store.js';
 import { TreeLoader, unspilledLoadBytes } from '../../oram/load.js';
 import type { Oram } from '../../oram/onyx-oram.js';

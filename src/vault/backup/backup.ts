@@ -4,7 +4,7 @@
 // that follow, switches the manifest, and only then removes what is outdated. Until the switch, `UNFINISHED_BACKUP` says
 // that the added frames do not count, so an interruption leaves exactly the earlier backup.
 import type { Secret } from '../../crypto/keys.js';
-import { bestEffort } from '../../disk/transfer.js';
+import { bestEffort } from '../../promises.js';
 import { OnyxError } from '../../errors.js';
 import { type BackupReport, copyCollections } from './copy.js';
 import { commonEntries, findEarlier } from './earlier.js';

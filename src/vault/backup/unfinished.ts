@@ -1,6 +1,6 @@
 // The mark of a backup that is being added to. The host could forge it, but only to drop the last frames of logs, which
 // it can do anyway, and which the anchor notices.
-import { bestEffort, unlessMissing } from '../../disk/transfer.js';
+import { bestEffort, unlessMissing } from '../../promises.js';
 import { WriteBrake } from '../custody.js';
 import type { ManifestEntry } from '../manifest/manifest.js';
 import { UNFINISHED_BACKUP, type VaultStorage } from '../storage.js';

@@ -1,5 +1,5 @@
 // A log in a bucket: the object that `create` made, and then one object for each append, in a folder of its own.
-import { bestEffort } from '../../disk/transfer.js';
+import { bestEffort } from '../../promises.js';
 import { OnyxError } from '../../errors.js';
 import { Mutex } from '../../locks.js';
 import { LogIndex, type Piece } from './log-index.js';

@@ -11,7 +11,7 @@
 import type { Clock } from '../../clock/clock.js';
 import type { DiskFile } from '../../disk/disk.js';
 import type { IoEvent } from '../../disk/traced-disk.js';
-import { bestEffort } from '../../disk/transfer.js';
+import { bestEffort } from '../../promises.js';
 import { assert, OnyxError } from '../../errors.js';
 import type { WriteBrake } from '../custody.js';
 import { type StoredFile, UNFINISHED_BACKUP, type VaultStorage } from '../storage.js';

@@ -1,5 +1,5 @@
 // Each switch of the manifest is a new object with the next number. The one before it is then deleted.
-import { bestEffort } from '../../disk/transfer.js';
+import { bestEffort } from '../../promises.js';
 import { OnyxError } from '../../errors.js';
 import { nameAfter, newestIn, numberedIn } from './countdown.js';
 import { type Listed, NO_BYTES, type Objects } from './objects.js';

@@ -1,7 +1,7 @@
 // Reads a file that lies in objects. The vault reads in order and in small steps, and each request takes a round trip,
 // so this fetches larger spans, several at once, ahead of the reader. Every request is made by a call of the reader,
 // never when another ends, so their order owes nothing to timing.
-import { inBackground } from '../../disk/transfer.js';
+import { inBackground } from '../../promises.js';
 import { type Piece, positionOf } from './log-index.js';
 import type { Objects } from './objects.js';
 

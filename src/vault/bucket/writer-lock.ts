@@ -10,7 +10,7 @@
 //
 // All this holds for an honest store. Against one that lies there is the anchor.
 import { randomBytes } from 'node:crypto';
-import { bestEffort } from '../../disk/transfer.js';
+import { bestEffort } from '../../promises.js';
 import { OnyxError } from '../../errors.js';
 import { nameAfter, newestIn, numberedIn } from './countdown.js';
 import { RefusedRequest } from './failures.js';

@@ -1,5 +1,6 @@
 import type { Secret } from '../../crypto/keys.js';
-import { bestEffort, readFully, unlessMissing } from '../../disk/transfer.js';
+import { readFully } from '../../disk/transfer.js';
+import { bestEffort, unlessMissing } from '../../promises.js';
 import { OnyxError } from '../../errors.js';
 import { FORMAT_VERSION, type Manifest, newerVersion } from './manifest.js';
 import {

@@ -2,7 +2,7 @@
 // holds the only keys, so there are two copies. docs/format.md describes its lines.
 import { deriveKey, SALT_BYTES, type Secret } from '../../crypto/keys.js';
 import { SealedReader, SealedWriter, type StreamPlace } from '../../crypto/sealed-stream.js';
-import { bestEffort } from '../../disk/transfer.js';
+import { bestEffort } from '../../promises.js';
 import { hasCode, OnyxError } from '../../errors.js';
 import { Breather } from '../../breather.js';
 import {
