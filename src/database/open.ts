@@ -21,7 +21,7 @@ import { reportTo } from './api/progress.js';
 import type { Notice } from './api/types.js';
 import { OpenDatabase } from './database.js';
 import { DEFAULT_PARAMETERS, type Parameters } from './planning/capacity.js';
-import { checkReadOnly, openReplica, type ReplicaInternals } from './replica/open-replica.js';
+import { checkReadOnly, openReplica, type ReplicaInternals } from './open-replica.js';
 import { Standby, type StandbyParts } from './replica/standby.js';
 import { storedLayout } from './schema/description.js';
 import { cachePlace, s3OptionsOf, storageAt } from './storage.js';

@@ -5,7 +5,7 @@
 import { constants, open } from 'node:fs';
 import { Socket } from 'node:net';
 import { promisify } from 'node:util';
-import { untilAborted } from '../database/rewrite/abortable.js';
+import { untilAborted } from '../abortable.js';
 import { OnyxError } from '../errors.js';
 
 export class Pipe implements AsyncIterable<Uint8Array> {

@@ -3,7 +3,7 @@ import type { Writable } from 'node:stream';
 import { promisify } from 'node:util';
 import { gzip } from 'node:zlib';
 import type { StoredRecord } from '../database/api/types.js';
-import { untilAborted } from '../database/rewrite/abortable.js';
+import { untilAborted } from '../abortable.js';
 import { recordBytes } from '../database/schema/record.js';
 import { OnyxError, quote } from '../errors.js';
 import { extensionOf } from './detect.js';

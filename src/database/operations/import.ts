@@ -10,7 +10,7 @@ import type { Writer } from '../engine/writer.js';
 import type { Resources } from '../planning/capacity.js';
 import { chooseLayout } from '../planning/next-layout.js';
 import { mostImportedByUpsert } from '../planning/write-route.js';
-import { untilAborted } from '../rewrite/abortable.js';
+import { untilAborted } from '../../abortable.js';
 import { ImportIds } from '../rewrite/numbering.js';
 import { type EarlyRecord, readAhead } from '../rewrite/read-ahead.js';
 import type { Rewrite } from '../rewrite/rewriter.js';

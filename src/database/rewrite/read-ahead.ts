@@ -4,7 +4,7 @@ import type { ImportRecord, Metadata } from '../api/types.js';
 import { admit, type CheckedRecord, checkRecord } from '../schema/record.js';
 import type { Settings } from '../schema/settings.js';
 import { decodeSparse } from '../schema/sparse.js';
-import { dismiss, iteratorOf } from './abortable.js';
+import { dismiss, iteratorOf } from '../../abortable.js';
 import type { RecordSource } from './spool.js';
 
 /** Its id is undefined if it has yet to be numbered. */

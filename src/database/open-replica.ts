@@ -1,13 +1,13 @@
-import type { Anchor } from '../../vault/anchor.js';
-import type { Custody } from '../../vault/custody.js';
-import { openVault } from '../../vault/open-vault.js';
-import { type FollowerOptions, ManifestFollower } from '../../vault/replica/manifest-follower.js';
-import { invalid } from '../api/arguments.js';
-import type { Database, OpenOptions } from '../api/handles.js';
-import { type DatabaseOptions, OpenDatabase } from '../database.js';
-import { claimOwnCache } from './own-cache.js';
-import { POLL_MS, Replica } from './replica.js';
-import { notTheWriter, type StandbyParts } from './standby.js';
+import type { Anchor } from '../vault/anchor.js';
+import type { Custody } from '../vault/custody.js';
+import { openVault } from '../vault/open-vault.js';
+import { type FollowerOptions, ManifestFollower } from '../vault/replica/manifest-follower.js';
+import { invalid } from './api/arguments.js';
+import type { Database, OpenOptions } from './api/handles.js';
+import { type DatabaseOptions, OpenDatabase } from './database.js';
+import { claimOwnCache } from './replica/own-cache.js';
+import { POLL_MS, Replica } from './replica/replica.js';
+import { notTheWriter, type StandbyParts } from './replica/standby.js';
 
 /** What tests and `openStandby` add. */
 export interface ReplicaInternals {
