@@ -3,7 +3,7 @@ import type { Custody } from '../vault/custody.js';
 import { openVault } from '../vault/open-vault.js';
 import { type FollowerOptions, ManifestFollower } from '../vault/replica/manifest-follower.js';
 import { invalid } from './api/arguments.js';
-import type { Database, OpenOptions } from './api/handles.js';
+import type { Database } from './api/handles.js';
 import { type DatabaseOptions, OpenDatabase } from './database.js';
 import { claimOwnCache } from './replica/own-cache.js';
 import { POLL_MS, Replica } from './replica/replica.js';
@@ -21,12 +21,6 @@ export interface ReplicaOptions {
   cacheRoot: string | undefined;
   /** For a time as the writer. */
   custodyWith: (anchor: Anchor) => Custody;
-}
-
-export function checkReadOnly(options: OpenOptions): void {
-  const other = (['create', 'acceptRollback', 'trustCache'] as const).find((name) => options[name]);
-  if (other)
-    throw invalid(`readOnly does not go with ${other}: a replica makes nothing, accepts nothing and uses no seal.`);
 }
 
 function readOnly(): ReturnType<typeof invalid> {

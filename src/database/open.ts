@@ -1,5 +1,6 @@
-import { totalmem } from 'node:os';
-import { resolve } from 'node:path';
+import { cachePlace } from './serving/cache-place.js';
+import { custodyOf } from './custody.js';
+import { checkOpenOptions, OPTION_KEYS } from './open-options.js';
 import type { Clock } from '../clock/clock.js';
 import type { Time } from '../clock/time.js';
 import { Random } from '../crypto/random.js';
@@ -10,41 +11,21 @@ import { tracedDisk } from '../disk/traced-disk.js';
 import { bestEffort } from '../promises.js';
 import { assert, hasCode } from '../errors.js';
 import { nativeAddon } from '../kernels/addon.js';
-import { type Anchor, memoryAnchor } from '../vault/anchor.js';
-import { type Custody, WriteBrake } from '../vault/custody.js';
+import type { Anchor } from '../vault/anchor.js';
+import type { Custody } from '../vault/custody.js';
 import { openVault } from '../vault/open-vault.js';
 import type { Vault } from '../vault/vault.js';
-import { flag, invalid, masterKeyOf, observerOf, optionsOf, pathOf, wholeNumber } from './api/arguments.js';
+import { optionsOf, pathOf } from './api/arguments.js';
 import type { Database, OpenOptions } from './api/handles.js';
 import { IgnoredArguments } from './api/ignored-arguments.js';
-import { reportTo } from './api/progress.js';
-import type { Notice } from './api/types.js';
 import { OpenDatabase } from './database.js';
-import { DEFAULT_PARAMETERS, type Parameters } from './planning/capacity.js';
-import { checkReadOnly, openReplica, type ReplicaInternals } from './open-replica.js';
+import type { Parameters } from './planning/capacity.js';
+import { openReplica, type ReplicaInternals } from './open-replica.js';
 import { Standby, type StandbyParts } from './replica/standby.js';
 import { storedLayout } from './schema/description.js';
-import { cachePlace, s3OptionsOf, storageAt } from './storage.js';
-import { clockFor, pacedAnchor } from './timing/options.js';
+import { s3OptionsOf, storageAt } from './storage.js';
+import { clockFor } from './timing/options.js';
 import { pacedDatabase } from './timing/paced-handles.js';
-
-const OPTION_KEYS = [
-  'key',
-  'create',
-  'readOnly',
-  'cacheDir',
-  's3',
-  'anchor',
-  'acceptRollback',
-  'trustCache',
-  'memory',
-  'workMemory',
-  'timing',
-  'tickMicroseconds',
-  'onProgress',
-  'onNotice',
-  'onIo',
-] as const;
 
 /** What tests and benchmarks replace. The public API cannot reach it. */
 export interface Internals extends ReplicaInternals {
@@ -52,40 +33,6 @@ export interface Internals extends ReplicaInternals {
   random?: Random;
   time?: Time;
   parameters?: Partial<Parameters>;
-}
-
-/** By path, so that a copy of a database, which has the same id, is not held against the original. */
-const defaultAnchors = new Map<string, Anchor>();
-
-/**
- * With no anchor of the caller's, one in memory vouches for the seals of this process. It cannot know of a rollback in
- * general, so it never refuses one, and has nothing to say about it.
- */
-function custodyOf(directory: string, options: OpenOptions, notify: (notice: Notice) => void, clock?: Clock): Custody {
-  const { anchor } = options;
-  const brake = new WriteBrake();
-  if (anchor === undefined) {
-    const own = defaultAnchors.get(directory) ?? memoryAnchor();
-    defaultAnchors.set(directory, own);
-    const notifyOfFiles = (notice: Notice): void => {
-      if (notice.code !== 'NEW_ANCHOR' && notice.code !== 'ROLLBACK_ACCEPTED') notify(notice);
-    };
-    return { anchor: own, acceptRollback: true, notify: notifyOfFiles, brake };
-  }
-  if (typeof anchor?.read !== 'function' || typeof anchor.compareAndSwap !== 'function') {
-    throw invalid('anchor must have read and compareAndSwap methods, as fileAnchor(path) does.');
-  }
-  return {
-    anchor: clock ? pacedAnchor(anchor, clock) : anchor,
-    acceptRollback: options.acceptRollback === true,
-    notify,
-    brake,
-  };
-}
-
-/** In a container the machine's memory is not ours to use. */
-function shareOfMemory(share: number): number {
-  return Math.floor(share * Math.min(totalmem(), process.constrainedMemory() || Number.POSITIVE_INFINITY));
 }
 
 /** The caller accepts a rollback once, so it must reach the collections that are not used this time too. */
@@ -105,24 +52,8 @@ export async function openWith(path: string, options: OpenOptions, internals: In
 }
 
 async function openAt(location: string, options: OpenOptions, internals: Internals, clock?: Clock): Promise<Database> {
-  const key = masterKeyOf(options.key);
-  const create = flag(options.create, 'create', true);
-  const readOnly = flag(options.readOnly, 'readOnly', false);
-  if (readOnly) checkReadOnly(options);
-  const acceptRollback = flag(options.acceptRollback, 'acceptRollback', false);
-  const cacheRoot = options.cacheDir === undefined ? undefined : resolve(pathOf(options.cacheDir, 'cacheDir'));
-  const onIo = observerOf(options.onIo, 'onIo');
-  const shared = {
-    resources: {
-      parameters: { ...DEFAULT_PARAMETERS, ...internals.parameters },
-      workBytes: wholeNumber(options.workMemory ?? shareOfMemory(1 / 2), 'workMemory (in bytes)'),
-      clock,
-    },
-    memoryBytes: wholeNumber(options.memory ?? shareOfMemory(3 / 4), 'memory (in bytes)'),
-    trustCache: flag(options.trustCache, 'trustCache', false),
-    report: reportTo(observerOf(options.onProgress, 'onProgress')),
-    notify: observerOf(options.onNotice, 'onNotice') ?? ((): void => undefined),
-  };
+  const checked = checkOpenOptions(options, internals.parameters, clock);
+  const { key, create, readOnly, acceptRollback, cacheRoot, onIo, shared } = checked;
   // A missing addon is reported here, before anything is touched.
   nativeAddon();
   const { disk: plainDisk = nodeDisk, random = new Random() } = internals;

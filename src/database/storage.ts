@@ -1,18 +1,14 @@
-// The one place that chooses a kind of storage for a vault or a backup, and a place for its cache.
+// The one place that chooses a kind of storage for a vault or a backup.
 
-import { homedir } from 'node:os';
-import { isAbsolute, join, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import type { Clock } from '../clock/clock.js';
 import type { Disk } from '../disk/disk.js';
 import type { IoEvent } from '../disk/traced-disk.js';
-import { hasCode } from '../errors.js';
 import { isBucket } from '../location.js';
 import { LEAST_KEEP_SECONDS, type S3Options } from '../vault/bucket/options.js';
 import { DirectoryStorage } from '../vault/directory-storage.js';
-import type { Site } from '../vault/site.js';
 import type { VaultStorage } from '../vault/storage.js';
 import { invalid, optionsOf, wholeNumber } from './api/arguments.js';
-import { CACHE_LOCK } from './serving/cache-directory.js';
 
 const S3_KEYS = ['endpoint', 'region', 'credentials', 'retrySeconds', 'keepSeconds'] as const;
 /** Timers reach no further than 24 days. */
@@ -45,31 +41,3 @@ export async function storageAt(location: string, { disk, s3, onIo, clock }: Sto
   return new BucketStorage(location, s3, onIo, clock);
 }
 
-/** Not the temporary directory, which is often in memory, and where any user can take a name first. */
-function userCacheRoot(): string {
-  const { XDG_CACHE_HOME: named = '' } = process.env;
-  return join(isAbsolute(named) ? named : join(homedir(), '.cache'), 'onyx');
-}
-
-async function isInUse(disk: Disk, directory: string): Promise<boolean> {
-  try {
-    await (await disk.lock(join(directory, CACHE_LOCK))).release();
-    return false;
-  } catch (error) {
-    // Any other trouble with the cache is reported when it is needed.
-    return hasCode(error, 'LOCKED');
-  }
-}
-
-/** A bucket's fenced writer may still be running on this machine. Its trees stay its own, and we take the next place. */
-async function firstFree(disk: Disk, first: string): Promise<string> {
-  for (let number = 1; ; number++) {
-    const directory = number === 1 ? first : `${first}-${number}`;
-    if (!(await isInUse(disk, directory))) return directory;
-  }
-}
-
-export async function cachePlace({ storage, databaseId }: Site, disk: Disk, root: string | undefined): Promise<string> {
-  if (!storage.local) return firstFree(disk, join(root ?? userCacheRoot(), databaseId));
-  return root ? join(root, databaseId) : join(storage.local.directory, 'cache');
-}
