@@ -1,3 +1,4 @@
+import { warnProcess } from '../../warning.js';
 import { OnyxError, quote } from '../../errors.js';
 import { type Condition, isPlainObject } from '../../search/filter/condition.js';
 import { parseFilter } from '../../search/filter/parse.js';
@@ -72,7 +73,7 @@ export function observerOf<Event>(
   let warned = false;
   const warn = (error: unknown): void => {
     const reason = error instanceof Error ? `${error.name}: ${error.message}` : quote(error);
-    if (!warned) process.emitWarning(`The ${name} callback threw, and Onyx went on: ${reason}`, 'OnyxWarning');
+    if (!warned) warnProcess(`The ${name} callback threw, and Onyx went on: ${reason}`);
     warned = true;
   };
   return (event) => {

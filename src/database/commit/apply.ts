@@ -1,6 +1,6 @@
 import { allowFor } from '../../clock/costs.js';
 import type { Changes } from '../../vault/log/changes.js';
-import { inTurns } from '../records/read-blocks.js';
+import { inSmallCalls } from '../records/read-blocks.js';
 import type { StoreRows } from '../records/record-keeper.js';
 import { columnOf, covers } from '../schema/entries.js';
 import type { Serving } from '../serving/serving.js';
@@ -11,7 +11,7 @@ export async function applyToStores({ layout, stores }: Serving, { groups }: Cha
   const writes = layout.stores.map(async ({ name, array, source }) => {
     for (const group of groups as StoreRows[]) {
       if (group.isStored || !covers(group, source, array)) continue;
-      await inTurns(group.slots, group.rows, group.width, (slots, rows) =>
+      await inSmallCalls(group.slots, group.rows, group.width, (slots, rows) =>
         stores[name].write(slots, columnOf({ ...group, slots, rows }, source)),
       );
     }

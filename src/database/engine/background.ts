@@ -1,5 +1,5 @@
+import { warnProcess, withCode } from '../../warning.js';
 import { inBackground } from '../../promises.js';
-import { OnyxError } from '../../errors.js';
 import type { BackgroundWork } from '../api/types.js';
 import { Job, type JobOrder, type JobParts } from './job.js';
 
@@ -74,7 +74,6 @@ export class Background {
   /** No call has failed, and the log holds every write, so the operator only gets a warning. */
   postpone(error: unknown): void {
     this.retryAt = performance.now() + RETRY_MS;
-    const reason = error instanceof OnyxError ? `${error.code}: ${error.message}` : String(error);
-    process.emitWarning(`A collection's upkeep failed, and will be tried again. ${reason}`, 'OnyxWarning');
+    warnProcess(`A collection's upkeep failed, and will be tried again. ${withCode(error)}`);
   }
 }

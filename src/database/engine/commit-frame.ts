@@ -1,4 +1,5 @@
 // The one way in which a write reaches the log, the trees and memory. The caller is the collection's writer.
+import { warnProcess } from '../../warning.js';
 import { allowFor } from '../../clock/costs.js';
 import { OnyxError } from '../../errors.js';
 import type { Semaphore } from '../../locks.js';
@@ -54,7 +55,7 @@ export async function indexWords({ resident }: Serving): Promise<void> {
   // A merge that fails changes nothing, and is tried again after the next commit.
   resident.terms
     .tidy()
-    .catch((error: Error) => process.emitWarning(`Could not tidy the text index: ${error.message}`, 'OnyxWarning'));
+    .catch((error: Error) => warnProcess(`Could not tidy the text index: ${error.message}`));
 }
 
 /** Returns undefined, and writes nothing, if there is no draft. */

@@ -2,6 +2,7 @@
 // `memory`, those that have been idle the longest are closed: their trees are sealed, as when the database closes.
 //
 // The host sees that. It follows from which collections were used, and from sizes and rungs, which are all public.
+import { warnProcess } from '../../warning.js';
 import type { BackgroundWork } from '../api/types.js';
 import { Engine, type EngineParts } from './engine.js';
 
@@ -134,7 +135,7 @@ export class EnginePool {
     this.enginesBytes -= member.bytes;
     const closing: Promise<void> = Promise.resolve(this.closing)
       .then(() => member.engine.close())
-      .catch((error: Error) => process.emitWarning(`Could not unload a collection: ${error.message}`, 'OnyxWarning'))
+      .catch((error: Error) => warnProcess(`Could not unload a collection: ${error.message}`))
       .then(() => {
         this.parts.vault.releaseLog(id);
         if (this.closing === closing) this.closing = undefined;

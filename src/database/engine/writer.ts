@@ -16,7 +16,7 @@ import type { Layout } from '../schema/layout.js';
 import type { Settings } from '../schema/settings.js';
 import type { Tally } from '../schema/tally.js';
 import { type CacheDirectory, stemOf } from '../serving/cache-directory.js';
-import { Serving } from '../serving/serving.js';
+import type { Serving } from '../serving/serving.js';
 import { emptyCatalog } from '../stored/version.js';
 import type { Background } from './background.js';
 import { type CommitParts, commitFrame } from './commit-frame.js';
@@ -174,7 +174,7 @@ export class Writer {
       current.layout = layout;
       if (catalog) serving?.catalog.adoptFields(catalog);
       visible.version = version && { ...version, entry: vault.entry(current.id), layout };
-      visible.serving = serving && new Serving(layout, serving.resident, serving.stores, serving.trees);
+      visible.serving = serving?.withLayout(layout);
     });
   }
 

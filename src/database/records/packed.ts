@@ -19,7 +19,7 @@ import {
   writePiece,
 } from './page.js';
 import { PageSpace } from './page-space.js';
-import { inTurns, mapBlocks } from './read-blocks.js';
+import { inSmallCalls, mapBlocks } from './read-blocks.js';
 import type { Arrivals, BodyVisitor, Placement, RecordKeeper, StoreRows } from './record-keeper.js';
 import { Tails } from './tails.js';
 
@@ -143,7 +143,7 @@ export class PackedRecords implements RecordKeeper {
       for (const own of rowsOf.get(numbers[row]) ?? []) end += writePiece(rows, end, width, slots[own], records[own]);
     };
     const edit = early ? blocks.edit?.bind(blocks) : undefined;
-    await inTurns(numbers, rows, width, async (part, into, first) => {
+    await inSmallCalls(numbers, rows, width, async (part, into, first) => {
       if (edit) return edit(part, into, (index) => refill(first + index));
       await blocks.read(part, into);
       for (let index = 0; index < part.length; index++) refill(first + index);

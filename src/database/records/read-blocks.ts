@@ -28,7 +28,7 @@ export async function mapBlocks<Result>(
 const BLOCKS_PER_CALL = 64;
 
 /** Hands `call` the addresses and their rows a few at a time, with the position of the first. */
-export async function inTurns(
+export async function inSmallCalls(
   addresses: Uint32Array,
   rows: Uint8Array,
   width: number,

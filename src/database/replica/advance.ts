@@ -22,7 +22,7 @@ import { storedLayout } from '../schema/description.js';
 import type { Layout } from '../schema/layout.js';
 import { fieldsOf } from '../schema/settings.js';
 import { stemOf } from '../serving/cache-directory.js';
-import { Serving } from '../serving/serving.js';
+import type { Serving } from '../serving/serving.js';
 import { type Scanner, withScanner } from '../stored/scanner.js';
 import { emptyCatalog, type Version } from '../stored/version.js';
 import { overwrites, writeBlocks } from './replay.js';
@@ -53,9 +53,7 @@ async function indexIn(scanner: Scanner): Promise<Index> {
 function show(visible: Visible, version: Version): void {
   const { serving } = visible;
   visible.version = version;
-  if (serving && serving.layout !== version.layout) {
-    visible.serving = new Serving(version.layout, serving.resident, serving.stores, serving.trees);
-  }
+  if (serving && serving.layout !== version.layout) visible.serving = serving.withLayout(version.layout);
 }
 
 /** Only one at a time may work on a collection, and no writer beside it. */

@@ -4,7 +4,7 @@ import { copyRows } from '../../kernels/copy-rows.js';
 import type { Changes, RowGroup } from '../../vault/log/changes.js';
 import { applyToStores } from '../commit/apply.js';
 import { rowsLeftIn } from '../planning/room.js';
-import { inTurns } from '../records/read-blocks.js';
+import { inSmallCalls } from '../records/read-blocks.js';
 import { asEntries, covers } from '../schema/entries.js';
 import type { StoreLayout } from '../schema/layout.js';
 import type { Serving } from '../serving/serving.js';
@@ -22,7 +22,7 @@ function isPartOf(group: RowGroup, { array, source }: StoreLayout): boolean {
 
 /** A graph's frames hold the new edges of older slots without the rest of their blocks, so those are read first. */
 async function writeParts({ stores }: Serving, { name, source }: StoreLayout, group: RowGroup): Promise<void> {
-  await inTurns(group.slots, group.rows, group.width, async (slots, rows) => {
+  await inSmallCalls(group.slots, group.rows, group.width, async (slots, rows) => {
     const blocks = new Uint8Array(slots.length * source.bytes);
     await stores[name].read(slots, blocks);
     const into = { bytes: blocks, offset: group.offset - source.offset, stride: source.bytes };

@@ -2,9 +2,10 @@
 // is in memory catch up by itself, so that one which is loading holds up no other.
 //
 // When it asks follows from the clock, and what it reads from what the host has seen the writer write.
+import { warnProcess, withCode } from '../../warning.js';
 import type { Clock } from '../../clock/clock.js';
 import { inBackground } from '../../promises.js';
-import { hasCode, OnyxError } from '../../errors.js';
+import { hasCode } from '../../errors.js';
 import type { ManifestFollower } from '../../vault/replica/manifest-follower.js';
 import type { Current, Upstream } from '../engine/current.js';
 import type { EngineParts } from '../engine/engine.js';
@@ -32,8 +33,7 @@ export interface ReplicaHost {
 const WARNING_LISTENER: ReplicaListener = {
   onChange: () => undefined,
   onTrouble(error) {
-    const reason = error instanceof OnyxError ? `${error.code}: ${error.message}` : String(error);
-    process.emitWarning(`A replica cannot follow its writer, and answers from what it has. ${reason}`, 'OnyxWarning');
+    warnProcess(`A replica cannot follow its writer, and answers from what it has. ${withCode(error)}`);
   },
 };
 

@@ -63,7 +63,7 @@ export async function checkpoint(site: Site, old: Scanner, { report }: Supervisi
   return {
     version,
     follow: async (changes) => changes,
-    takeOver: ({ resident, stores, trees }) => new Serving(layout, resident, stores, trees),
+    takeOver: (serving) => serving.withLayout(layout),
   };
 }
 

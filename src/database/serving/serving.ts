@@ -42,6 +42,11 @@ export class Serving {
     return this.stores[RECORD_STORE];
   }
 
+  /** The same memory and trees under other settings, or over a new snapshot of the same blocks. */
+  withLayout(layout: Layout): Serving {
+    return new Serving(layout, this.resident, this.stores, this.trees);
+  }
+
   /** The nearest of the `allowed` slots. */
   rank({ vector, k, effort }: Query, allowed: Bitset): Promise<Hits> {
     const { index, settings } = this.layout;
