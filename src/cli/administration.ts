@@ -3,10 +3,9 @@
  * against `Administration`, which is either the open database or a client of that server.
  */
 
-import { resolve } from 'node:path';
 import { type Command, Option } from 'commander';
 import type { Database } from '../index.js';
-import { isBucket } from '../location.js';
+import { absoluteLocation } from '../location.js';
 import type { AdminClient } from '../server/admin-client.js';
 import { UsageError } from './failure.js';
 import { addOpenOptions, type OpenFlags } from './options/open.js';
@@ -94,7 +93,7 @@ function locally(database: Database): Administration {
     verify: async (name) => (await database.collection(name)).verify(),
     backup: async (directory, options) => {
       await database.backup(directory, options);
-      return isBucket(directory) ? directory : resolve(directory);
+      return absoluteLocation(directory);
     },
   };
 }

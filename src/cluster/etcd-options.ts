@@ -1,4 +1,4 @@
-import { BlockList, isIP } from 'node:net';
+import { isLoopbackUrl } from '../loopback.js';
 import { invalid, optionsOf } from '../database/api/arguments.js';
 import { quote } from '../errors.js';
 
@@ -18,22 +18,13 @@ export interface CheckedEtcdOptions {
   tls: { ca?: Buffer; cert?: Buffer; key?: Buffer };
 }
 
-function isLoopback({ hostname }: URL): boolean {
-  const address = hostname.replace(/^\[(.*)\]$/, '$1');
-  if (isIP(address) === 0) return address === 'localhost';
-  const loopback = new BlockList();
-  loopback.addSubnet('127.0.0.0', 8, 'ipv4');
-  loopback.addAddress('::1', 'ipv6');
-  return loopback.check(address, isIP(address) === 4 ? 'ipv4' : 'ipv6');
-}
-
 function endpointOf(text: unknown): URL {
   const url = typeof text === 'string' && URL.canParse(text) ? new URL(text) : undefined;
   if (url?.username || url?.password) throw invalid('An etcd endpoint takes no user name. Use a client certificate.');
   if (!url || !['http:', 'https:'].includes(url.protocol) || url.pathname !== '/' || url.search) {
     throw invalid(`${quote(text)} is not an etcd endpoint. Give one like https://etcd-0:2379.`);
   }
-  if (url.protocol === 'http:' && !isLoopback(url)) {
+  if (url.protocol === 'http:' && !isLoopbackUrl(url)) {
     throw invalid(`The host could answer in the place of ${url.origin}, so it would be no anchor. Use https.`);
   }
   return url;

@@ -3,9 +3,8 @@
  * API keys, and catches no signal.
  */
 
-import { resolve } from 'node:path';
 import { type CollectionSettings, OnyxError, type OpenOptions } from '../index.js';
-import { isBucket } from '../location.js';
+import { absoluteLocation } from '../location.js';
 import { Monitor } from './monitoring/monitor.js';
 import { defaultOptions, defaultShardSeconds, leastShardSeconds, type ServerOptions } from './options.js';
 import type { ClusterOptions } from './replication/cluster-options.js';
@@ -159,10 +158,7 @@ export async function startServer(location: string, options: StartServerOptions)
     monitor,
     others,
   } = split(options, { backupDirectory: text, preload: flag, cluster: [isObject, 'an object'] });
-  const backupDirectory =
-    own.backupDirectory === undefined || isBucket(own.backupDirectory)
-      ? own.backupDirectory
-      : resolve(own.backupDirectory);
+  const backupDirectory = own.backupDirectory && absoluteLocation(own.backupDirectory);
   return closingOnce(await openAndServe(location, others as OpenOptions, { ...own, backupDirectory }, monitor));
 }
 

@@ -1,4 +1,4 @@
-import { BlockList, isIP } from 'node:net';
+import { isLoopback } from '../loopback.js';
 import { type CollectionSettings, limits, OnyxError, plan } from '../index.js';
 import { type ClusterOptions, checkCluster } from './replication/cluster-options.js';
 
@@ -120,13 +120,9 @@ export const serverLimits = Object.freeze({
   flushMilliseconds: 2000,
 });
 
-const loopback = new BlockList();
-loopback.addSubnet('127.0.0.0', 8, 'ipv4');
-loopback.addAddress('::1', 'ipv6');
-
-export function isLoopback(host: string): boolean {
-  const version = isIP(host);
-  return version === 0 ? host === 'localhost' : loopback.check(host, version === 4 ? 'ipv4' : 'ipv6');
+/** For a name, Fastify would open a second listener, which a server that drains cannot reach. */
+export function listeningHost({ host }: ServerOptions): string {
+  return host === 'localhost' ? '127.0.0.1' : host;
 }
 
 /** Refuses options that are unsafe, or that would fail only once a client had come. */

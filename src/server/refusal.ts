@@ -84,6 +84,11 @@ export function notJson(message: string): Refusal {
   return new Refusal('malformed', `Format error in JSON body: ${message}`);
 }
 
+/** Qdrant's wording, which some clients look for. */
+export function noSuchCollection(name: string): Refusal {
+  return new Refusal('not_found', `Not found: Collection \`${name}\` doesn't exist!`);
+}
+
 export function bodyTooLarge(maxBodyBytes: number): Refusal {
   const remedy = 'Send smaller batches, or raise --max-body-bytes.';
   return new Refusal('body_too_large', `The body is over the limit of ${maxBodyBytes} bytes. ${remedy}`);

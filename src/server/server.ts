@@ -9,7 +9,7 @@ import { createApp } from './http/app.js';
 import { watchBackgroundWork } from './monitoring/background-work.js';
 import { Sessions } from './calls/sessions.js';
 import type { Monitor } from './monitoring/monitor.js';
-import { checkOptions, type ServerOptions, serverLimits } from './options.js';
+import { checkOptions, type ServerOptions, serverLimits, listeningHost } from './options.js';
 import { RequestQueue } from './http/queue.js';
 import type { Replication } from './replication/replication.js';
 import type { Service } from './http/route.js';
@@ -75,10 +75,10 @@ export async function startService(
   return { url, ready, close };
 }
 
-async function listen(app: FastifyInstance, { host, port, tls }: ServerOptions): Promise<string> {
+async function listen(app: FastifyInstance, options: ServerOptions): Promise<string> {
+  const { host, port, tls } = options;
   try {
-    // For a name, Fastify would open a second listener that `drain` cannot reach.
-    await app.listen({ host: host === 'localhost' ? '127.0.0.1' : host, port });
+    await app.listen({ host: listeningHost(options), port });
   } catch (cause) {
     const { code, syscall } = cause as NodeJS.ErrnoException;
     if (syscall === undefined) throw cause;

@@ -1,7 +1,6 @@
-import { resolve } from 'node:path';
 import { type Command, Option } from 'commander';
 import { OnyxError } from '../../index.js';
-import { isBucket } from '../../location.js';
+import { absoluteLocation } from '../../location.js';
 import { checkOptions, defaultOptions, type ServerOptions } from '../../server/options.js';
 import { addExamples, collect, parseCount, parseSize } from '../options/arguments.js';
 import { addClusterOptions, type ClusterFlags, clusterOf, parsePort } from '../options/cluster.js';
@@ -125,8 +124,7 @@ function optionsIn(flags: ServerFlags): ServerOptions {
     tls: readTls(flags),
     insecure: flags.insecure ?? false,
     allowedHosts: flags.allowHost ?? [],
-    backupDirectory:
-      flags.backupDir === undefined || isBucket(flags.backupDir) ? flags.backupDir : resolve(flags.backupDir),
+    backupDirectory: flags.backupDir === undefined ? undefined : absoluteLocation(flags.backupDir),
     maxBodyBytes,
     maxReplyBytes: flags.maxReplyBytes,
     maxQueue,

@@ -12,7 +12,7 @@ import { hasCollection } from './has-collection.js';
 import { isObject } from '../json.js';
 import { type DeclaredVector, type Spaces, spacesOf } from '../qdrant/spaces.js';
 import type { TextOptions } from '../qdrant/text-match.js';
-import { malformed, Refusal } from '../refusal.js';
+import { malformed, Refusal, noSuchCollection } from '../refusal.js';
 import { SharedState } from './shared-state.js';
 
 /** What Qdrant's API knows of a collection and the library does not. It is kept in `properties.qdrant`. */
@@ -161,8 +161,7 @@ export class ServedCollections {
       return { collection, settings, state, spaces: spacesOf(settings, state), shared };
     } catch (error) {
       if (!(error instanceof OnyxError && error.code === 'NOT_FOUND')) throw error;
-      // Qdrant's wording, which some clients look for.
-      throw new Refusal('not_found', `Not found: Collection \`${name}\` doesn't exist!`);
+      throw noSuchCollection(name);
     }
   }
 }

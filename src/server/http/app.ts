@@ -7,6 +7,7 @@
  * Whatever is thrown on the way becomes a `Refusal`, and every reply is counted by the monitor.
  */
 
+import { startHeartbeat } from './heartbeat.js';
 import type { IncomingMessage } from 'node:http';
 import { Readable } from 'node:stream';
 import Fastify, { type FastifyInstance, type FastifyReply, type FastifyRequest } from 'fastify';
@@ -39,7 +40,6 @@ declare module 'fastify' {
 }
 
 const jsonType = 'application/json; charset=utf-8';
-const { heartbeatMilliseconds } = serverLimits;
 
 export function createApp(service: Service, queue: RequestQueue): FastifyInstance {
   const app = createFastify(service);
@@ -138,7 +138,7 @@ function addRoute(app: FastifyInstance, route: Route, service: Service): void {
     config: { route },
     schema: route.body && { body: route.body },
     handler: async (request, reply) => {
-      const heartbeat = route.slow ? setInterval(() => reply.raw.writeProcessing(), heartbeatMilliseconds) : undefined;
+      const heartbeat = startHeartbeat(route, reply);
       try {
         await service.check?.(route.id);
         const run = (): Promise<Buffer | Readable> =>

@@ -5,13 +5,13 @@
  * cannot do that quickly, the writer is asked. If that fails too, the read is answered from what is here, and says so.
  */
 
+import { startHeartbeat } from '../http/heartbeat.js';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import type { Standby } from '../../cluster/join.js';
 import type { Member } from '../../cluster/member.js';
 import { type Message, PeerFailure } from '../../cluster/peer-link.js';
 import { OnyxError } from '../../index.js';
 import { receiveBody } from '../body/receive.js';
-import { serverLimits } from '../options.js';
 import type { RequestQueue } from '../http/queue.js';
 import { Refusal } from '../refusal.js';
 import type { Route, Service } from '../http/route.js';
@@ -91,9 +91,7 @@ export class Dispatcher {
     }
     if ((member.isWriter || isRelayed(request)) && (await this.#mayWriteHere(request, member))) return undefined;
     const message = await this.#receive(request, route);
-    const heartbeat = route.slow
-      ? setInterval(() => reply.raw.writeProcessing(), serverLimits.heartbeatMilliseconds)
-      : undefined;
+    const heartbeat = startHeartbeat(route, reply);
     const answer = await this.#toWriter(member, message).finally(() => clearInterval(heartbeat));
     // Whatever the answer was, since that can be a secret.
     if (this.#policy.allowsStaleReads) await view.catchUp(nameIn(request)).catch(() => undefined);

@@ -2,6 +2,7 @@
  * A server that shares its database with others: a replica, which under etcd may also be elected the writer.
  */
 
+import { listeningHost } from '../options.js';
 import { hostname } from 'node:os';
 import type { FastifyInstance } from 'fastify';
 import { join, openStandby, type Standby } from '../../cluster/join.js';
@@ -75,7 +76,7 @@ export class Replication {
   async start(service: Service): Promise<void> {
     const [{ member }, dispatcher] = [this.joined, this.#dispatcher];
     if (!member || !dispatcher || this.isReadOnly) return member?.start();
-    const host = service.options.host === 'localhost' ? '127.0.0.1' : service.options.host;
+    const host = listeningHost(service.options);
     const { peerPort = 0, advertise = ['0.0.0.0', '::'].includes(host) ? hostname() : host } = this.cluster ?? {};
     this.#listener = new PeerListener(member.linkKey, (message) => dispatcher.answer(message));
     const address = { host: advertise, port: await this.#listener.listen(host, peerPort) };

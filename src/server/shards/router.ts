@@ -2,11 +2,12 @@
  * `onyx route`: the server's own routes, over a database that is made of shards.
  */
 
+import { isLoopbackUrl } from '../../loopback.js';
 import { OnyxError } from '../../index.js';
 import type { Connection } from '../calls/connection.js';
 import { Sessions } from '../calls/sessions.js';
 import type { Monitor } from '../monitoring/monitor.js';
-import { checkOptions, isLoopback, type ServerOptions } from '../options.js';
+import { checkOptions, type ServerOptions } from '../options.js';
 import { Refusal } from '../refusal.js';
 import type { Service } from '../http/route.js';
 import { type RunningServer, startService } from '../server.js';
@@ -37,7 +38,7 @@ function checkShardUrl(text: string, isInsecure: boolean): string {
   if (!url || !['http:', 'https:'].includes(url.protocol) || url.port === '0' || url.pathname.startsWith('//')) {
     throw invalid(`"${text}" is not a shard's URL. Give one like https://shard-0:6333.`);
   }
-  if (url.protocol === 'http:' && !isInsecure && !isLoopback(url.hostname.replace(/^\[(.*)\]$/, '$1'))) {
+  if (url.protocol === 'http:' && !isInsecure && !isLoopbackUrl(url)) {
     throw invalid(`The host could read all that goes to ${url.origin}. Use https://, or add --insecure.`);
   }
   return url.origin + url.pathname.replace(/\/$/, '');

@@ -16,7 +16,7 @@ import {
 import { type Connection, isCollectionName, type Outgoing } from '../calls/connection.js';
 import { type CallAccess, type Description, noCollection, type Part, partOf, partProperty } from '../calls/protocol.js';
 import { spacesOf } from '../qdrant/spaces.js';
-import { malformed, Refusal, unsupported } from '../refusal.js';
+import { malformed, Refusal, unsupported, noSuchCollection } from '../refusal.js';
 import { stateOf } from '../collections/served-collections.js';
 import { Parts, paddedBytes } from './parts.js';
 import { Placement } from './placement.js';
@@ -35,11 +35,6 @@ export function onEachShard(work: string): Refusal {
   );
 }
 
-/** Qdrant's wording, which some clients look for. */
-function missing(name: string): Refusal {
-  return new Refusal('not_found', `Not found: Collection \`${name}\` doesn't exist!`);
-}
-
 function withoutPart({ properties: { [partProperty]: _part, ...properties }, ...settings }: Settings): Settings {
   return { ...settings, properties };
 }
@@ -53,7 +48,7 @@ export class ShardedDatabase implements Database {
 
   /** Looks a collection up by its name or an alias. Every request begins so, and goes no further if a shard is down. */
   async find(name: string, access: CallAccess = 'read'): Promise<Found> {
-    if (!isCollectionName(name)) throw missing(name);
+    if (!isCollectionName(name)) throw noSuchCollection(name);
     const descriptions = await this.#describe(name, access);
     const ownName = descriptions[0]?.info.name ?? name;
     if (ownName !== name) return this.find(ownName, access);
@@ -62,7 +57,7 @@ export class ShardedDatabase implements Database {
     if (key !== undefined && lacking < 0) return this.#found(name, key, descriptions as Description[]);
     // A replica may not have heard of it yet.
     if (access === 'read') return this.find(name, 'manage');
-    if (key === undefined) throw missing(name);
+    if (key === undefined) throw noSuchCollection(name);
     const remedy =
       'It is being made or deleted, or that was cut short: delete it. If that shard has lost its data, restore it.';
     throw this.#differing(lacking, `lacks the collection \`${name}\`, which others have. ${remedy}`);
@@ -100,7 +95,7 @@ export class ShardedDatabase implements Database {
   }
 
   async dropCollection(name: string): Promise<void> {
-    if (!(await this.dropIfThere(name))) throw missing(name);
+    if (!(await this.dropIfThere(name))) throw noSuchCollection(name);
   }
 
   /** It also clears away a collection that only some shards have. The first shard goes last, and keeps the name taken. */
