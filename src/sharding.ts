@@ -2,6 +2,7 @@
 export { readingFilter } from './database/api/arguments.js';
 export * from './database/api/sharding.js';
 export { resultOf as recordBodyOf } from './database/commit/updates.js';
+export { DEFAULT_PARAMETERS, slotsFor } from './database/planning/capacity.js';
 export { admit, checkIds, checkRecord } from './database/schema/record.js';
 export {
   bodyBytes,

@@ -3,7 +3,7 @@
  */
 
 import type { FacetOptions, Filter, ListOptions, QueryOptions, SearchOptions } from '../../index.js';
-import { COUNT_HOLDERS, type CountsHolders, EACH_CURSOR, IS_WEIGHED } from '../../sharding.js';
+import { COUNT_HOLDERS, type CountsHolders, EACH_CURSOR, IS_WEIGHED, DEFAULT_PARAMETERS, slotsFor } from '../../sharding.js';
 import { isMarked } from '../qdrant/parts.js';
 import { checkReplySize } from '../qdrant/reply-size.js';
 import type { Served } from '../collections/served-collections.js';
@@ -16,11 +16,10 @@ import { idOf, mostRowBytes, noBody, storedRow } from './rows.js';
 
 /** In the head: a cursor, or a facet's count and its value if that is no string. */
 const headBytesPerRow = 64;
-const leastSpareSlots = 32;
 
 /** The most records that a collection of this capacity holds, in its spare slots too. */
 export function mostRecords(capacity: number): number {
-  return capacity + Math.max(leastSpareSlots, Math.ceil(capacity / 16));
+  return slotsFor(capacity, DEFAULT_PARAMETERS);
 }
 
 function expectRows({ service, expect }: Incoming, served: Served, rows: number, withVector: boolean): void {
@@ -32,7 +31,7 @@ function expectRows({ service, expect }: Incoming, served: Served, rows: number,
 async function expectFound(incoming: Incoming, limit: unknown, withVector: boolean): Promise<Served> {
   const served = await servedFor(incoming);
   const asked = rowCount(limit);
-  const most = asked > leastSpareSlots ? mostRecords((await served.collection.info()).capacity) : asked;
+  const most = asked > DEFAULT_PARAMETERS.headroomFloor ? mostRecords((await served.collection.info()).capacity) : asked;
   expectRows(incoming, served, Math.min(asked, most), withVector);
   return served;
 }
