@@ -6,7 +6,7 @@
 import { type Command, Option } from 'commander';
 import type { Database } from '../index.js';
 import { absoluteLocation } from '../location.js';
-import type { AdminClient } from '../server/admin-client.js';
+import type { AdminClient } from '../server/client/admin-client.js';
 import { UsageError } from './failure.js';
 import { addOpenOptions, type OpenFlags } from './options/open.js';
 import { warn } from './output/output.js';
@@ -74,7 +74,7 @@ export async function administer<Result>(
   work: (administration: Administration) => Promise<Result>,
 ): Promise<Result> {
   if ('directory' in place) return withDatabase(place.directory, flags, (database) => work(locally(database)));
-  const { AdminClient } = await import('../server/admin-client.js');
+  const { AdminClient } = await import('../server/client/admin-client.js');
   return work(new AdminClient({ url: place.url, apiKey: process.env.ONYX_API_KEY }));
 }
 

@@ -5,7 +5,7 @@
 
 import type { Command } from 'commander';
 import type { CollectionSettings } from '../index.js';
-import type { Reachable, RemoteDatabase } from '../server/calls/remote-database.js';
+import type { Reachable, RemoteDatabase } from '../server/client/remote-database.js';
 import { checkUrl, type Target, urlOption } from './administration.js';
 import { UsageError } from './failure.js';
 import { deferringSignals } from './interrupt.js';
@@ -64,7 +64,7 @@ export async function withServer<Result>(
   work: (database: RemoteDatabase) => Promise<Result>,
   apiKey?: string,
 ): Promise<Result> {
-  const { RemoteDatabase } = await import('../server/calls/remote-database.js');
+  const { RemoteDatabase } = await import('../server/client/remote-database.js');
   const database = new RemoteDatabase(url, apiKey || process.env.ONYX_API_KEY);
   return deferringSignals(
     () => work(database).finally(() => database.close()),

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, renameSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { fileAnchor, generateKey, open } from '../../src/index.js';
-import { AdminClient } from '../../src/server/admin-client.js';
+import { AdminClient } from '../../src/server/client/admin-client.js';
 import { testServer } from '../server/test-server.js';
 import { notes, workspace } from './workspace.js';
 

@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, symlinkSync
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { type Database, generateKey, open } from '../../src/index.js';
-import { AdminClient } from '../../src/server/admin-client.js';
+import { AdminClient } from '../../src/server/client/admin-client.js';
 import { Monitor } from '../../src/server/monitoring/monitor.js';
 import { defaultOptions } from '../../src/server/options.js';
 import { startServer } from '../../src/server/server.js';

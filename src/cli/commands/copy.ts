@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { OnyxError } from '../../index.js';
-import type { RemoteDatabase } from '../../server/calls/remote-database.js';
+import type { RemoteDatabase } from '../../server/client/remote-database.js';
 import { checkUrl } from '../administration.js';
 import { addExamples } from '../options/arguments.js';
 import { interrupted } from '../interrupt.js';

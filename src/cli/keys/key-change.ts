@@ -4,7 +4,7 @@ import { randomInt } from 'node:crypto';
 import { resolve } from 'node:path';
 import { type Command, Option } from 'commander';
 import { type Database, fileAnchor, type OpenOptions } from '../../index.js';
-import type { AdminClient } from '../../server/admin-client.js';
+import type { AdminClient } from '../../server/client/admin-client.js';
 import type { Target } from '../administration.js';
 import { hasCode, UsageError } from '../failure.js';
 import { type KeySource, readKey, syncKeyFile } from './key-source.js';
@@ -74,7 +74,7 @@ async function throughServer<Result>(url: string, source: KeySource, change: Key
     throw new UsageError('The new key would cross the network in the clear. Give an https:// URL.');
   }
   const newKey = await readLastingKey(source);
-  const { AdminClient } = await import('../../server/admin-client.js');
+  const { AdminClient } = await import('../../server/client/admin-client.js');
   const result = await change.remotely(new AdminClient({ url, apiKey: process.env.ONYX_API_KEY }), newKey);
   say("Put the new key in the old one's place before the server next starts, so that it keeps its anchor.");
   return result;

@@ -6,7 +6,7 @@
 import { type ImportOptions, type ImportRecord, OnyxError } from '../../index.js';
 import type { Row } from '../calls/message.js';
 import { importBatchBytes } from '../calls/protocol.js';
-import type { RemoteSession } from '../calls/remote-session.js';
+import type { RemoteSession } from '../client/remote-session.js';
 import { checkedRow, mostRowBytes } from '../calls/rows.js';
 import { mostBytesOf, type Parts, paddedBytes } from './parts.js';
 import { lastOf } from './placement.js';

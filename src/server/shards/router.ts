@@ -4,7 +4,7 @@
 
 import { isLoopbackUrl } from '../../loopback.js';
 import { OnyxError } from '../../index.js';
-import type { Connection } from '../calls/connection.js';
+import type { Connection } from '../client/connection.js';
 import { Sessions } from '../calls/sessions.js';
 import type { Monitor } from '../monitoring/monitor.js';
 import { checkOptions, type ServerOptions } from '../options.js';

@@ -2,7 +2,7 @@
  * One shard, as a router reaches it, and a call to all of them at once.
  */
 
-import { Connection } from '../calls/connection.js';
+import { Connection } from '../client/connection.js';
 import { Failures } from '../failures.js';
 import { Refusal } from '../refusal.js';
 

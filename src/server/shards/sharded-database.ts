@@ -13,7 +13,7 @@ import {
   OnyxError,
   type Settings,
 } from '../../index.js';
-import { type Connection, isCollectionName, type Outgoing } from '../calls/connection.js';
+import { type Connection, isCollectionName, type Outgoing } from '../client/connection.js';
 import { type CallAccess, type Description, noCollection, type Part, partOf, partProperty } from '../calls/protocol.js';
 import { spacesOf } from '../qdrant/spaces.js';
 import { malformed, Refusal, unsupported, noSuchCollection } from '../refusal.js';

@@ -1,6 +1,6 @@
 import { connect, createServer, type Socket } from 'node:net';
 import { onTestFinished } from 'vitest';
-import { RemoteDatabase } from '../../../src/server/calls/remote-database.js';
+import { RemoteDatabase } from '../../../src/server/client/remote-database.js';
 import { Monitor } from '../../../src/server/monitoring/monitor.js';
 import { defaultOptions, type ServerOptions } from '../../../src/server/options.js';
 import { startRouter } from '../../../src/server/shards/router.js';

@@ -1,7 +1,7 @@
 import { SignJWT } from 'jose';
 import { expect, test, vi } from 'vitest';
 import { generateKey } from '../../../src/index.js';
-import { Connection } from '../../../src/server/calls/connection.js';
+import { Connection } from '../../../src/server/client/connection.js';
 import { accessByCall, type CallName } from '../../../src/server/calls/protocol.js';
 import { Sessions } from '../../../src/server/calls/sessions.js';
 import { FULL_SIZE } from '../../support/modes.js';

@@ -1,5 +1,5 @@
-import { type CollectionInfo, type ErrorCode, OnyxError, type SettingChanges, type VerifyResult } from '../index.js';
-import type { Erasure } from './collections/erase.js';
+import { type CollectionInfo, type ErrorCode, OnyxError, type SettingChanges, type VerifyResult } from '../../index.js';
+import type { Erasure } from '../collections/erase.js';
 
 export interface AdminClientOptions {
   /** Where the server listens, such as `http://127.0.0.1:6333`. */

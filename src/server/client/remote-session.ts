@@ -3,8 +3,8 @@
  */
 
 import type { Connection, Outgoing } from './connection.js';
-import { encode, evenChunks, type Message, withPadding } from './message.js';
-import { type CallName, pulseMilliseconds } from './protocol.js';
+import { encode, evenChunks, type Message, withPadding } from '../calls/message.js';
+import { type CallName, pulseMilliseconds } from '../calls/protocol.js';
 
 export class RemoteSession {
   readonly id: string;
