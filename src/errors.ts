@@ -30,7 +30,7 @@ export class OnyxError extends Error {
   }
 }
 
-export function hasCode(error: unknown, code: ErrorCode): boolean {
+export function hasCode<Code extends ErrorCode>(error: unknown, code: Code): error is OnyxError & { code: Code } {
   return error instanceof OnyxError && error.code === code;
 }
 

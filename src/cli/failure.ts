@@ -2,6 +2,7 @@
  * Turns whatever a command throws into a message on standard error and an exit code.
  */
 
+import { hasCode } from '../errors.js';
 import { CommanderError } from 'commander';
 import { type ErrorCode, OnyxError } from '../index.js';
 import { Interruption, interrupted } from './interrupt.js';
@@ -10,8 +11,13 @@ import { say, sayError } from './output/output.js';
 /** A wrong call, which exits with 2. A call that is well formed but fails throws an `OnyxError` and exits with 1. */
 export class UsageError extends Error {}
 
-export function hasCode(error: unknown, code: ErrorCode): error is OnyxError {
-  return error instanceof OnyxError && error.code === code;
+/** Runs a check of the library's on flags, so that what it refuses is a wrong call. */
+export function checkAsUsage(check: () => unknown): void {
+  try {
+    check();
+  } catch (error) {
+    throw error instanceof OnyxError ? new UsageError(error.message) : error;
+  }
 }
 
 const hints: Partial<Record<ErrorCode, string>> = {

@@ -5,8 +5,8 @@
 
 import { isDeepStrictEqual } from 'node:util';
 import type { Command, Option } from 'commander';
-import { limits, OnyxError, plan } from '../index.js';
-import { UsageError } from './failure.js';
+import { limits, plan } from '../index.js';
+import { UsageError, checkAsUsage } from './failure.js';
 import { warn } from './output/output.js';
 
 /** What the library takes for the flags of these names, whatever the collection. */
@@ -69,11 +69,7 @@ function checkSettings(command: Command): void {
   const { filterField: filterFields, properties, index, vectorType, recordLayout } = command.opts();
   const settings = { filterFields, properties, index, vectorType, recordLayout };
   if (Object.values(settings).every((value) => value === undefined)) return;
-  try {
-    plan({ count: 1, dimensions: 1, ...settings });
-  } catch (error) {
-    throw error instanceof OnyxError ? new UsageError(error.message) : error;
-  }
+  checkAsUsage(() => plan({ count: 1, dimensions: 1, ...settings }));
 }
 
 function checkDeletion(command: Command): void {

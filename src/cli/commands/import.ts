@@ -1,9 +1,10 @@
+import { hasCode } from '../../errors.js';
 import { statSync } from 'node:fs';
 import { type Command, Option } from 'commander';
 import type { Description, Graph, VectorReader } from '../../formats/index.js';
 import { type CollectionSettings, OnyxError, plan } from '../../index.js';
 import { addExamples, parseCount } from '../options/arguments.js';
-import { hasCode, UsageError } from '../failure.js';
+import { UsageError } from '../failure.js';
 import { addFileOptions, withVectors } from '../options/file.js';
 import { checkAgreement, newSettings } from '../import-settings.js';
 import { interrupted } from '../interrupt.js';

@@ -1,3 +1,4 @@
+import { hasCode } from '../../errors.js';
 import type { Command } from 'commander';
 import type { Backend, CollectionInfo } from '../../index.js';
 import {
@@ -9,7 +10,6 @@ import {
   targetOf,
 } from '../administration.js';
 import { addExamples } from '../options/arguments.js';
-import { hasCode } from '../failure.js';
 import { interrupted } from '../interrupt.js';
 import { printJson, printLine, say, warn } from '../output/output.js';
 import { planFacts } from '../output/plan-output.js';

@@ -1,9 +1,8 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import { OnyxError } from '../../index.js';
 import { defaultShardSeconds, leastShardSeconds } from '../../server/options.js';
 import { addExamples, collect, parseCount } from '../options/arguments.js';
-import { UsageError } from '../failure.js';
-import { addServerOptions, type ServerFlags, serverOptionsOf } from './serve.js';
+import { checkAsUsage } from '../failure.js';
+import { addServerOptions, type ServerFlags, serverOptionsOf } from '../options/server.js';
 
 interface Flags extends ServerFlags {
   shard: string[];
@@ -36,11 +35,7 @@ async function run(flags: Flags): Promise<void> {
   const apiKey = process.env.ONYX_SHARD_API_KEY || options.apiKey;
   const shards = { urls: flags.shard, apiKey, silenceMilliseconds: 1000 * flags.shardTimeout };
   const { checkShards } = await import('../../server/shards/router.js');
-  try {
-    checkShards(shards, options);
-  } catch (error) {
-    throw error instanceof OnyxError ? new UsageError(error.message) : error;
-  }
+  checkAsUsage(() => checkShards(shards, options));
   const { route, untilStopped } = await import('../../server/serve.js');
   await untilStopped(flags.logLevel, (monitor) => route(shards, options, monitor));
 }

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { Option } from 'commander';
 import { type EtcdOptions, etcdAnchor, OnyxError } from '../../index.js';
-import { reasonOf, UsageError } from '../failure.js';
+import { reasonOf, UsageError, checkAsUsage } from '../failure.js';
 
 /** What `etcdOptions` parse to. */
 export interface EtcdFlags {
@@ -44,10 +44,6 @@ export function etcdOf({ etcd: endpoints, etcdPrefix: prefix, ...flags }: EtcdFl
   }
   const [ca, cert, key] = files.map((path) => (path === undefined ? undefined : readPem(path)));
   const options = { endpoints, prefix, tls: { ca, cert, key } };
-  try {
-    etcdAnchor(options);
-  } catch (error) {
-    throw error instanceof OnyxError ? new UsageError(error.message) : error;
-  }
+  checkAsUsage(() => etcdAnchor(options));
   return options;
 }

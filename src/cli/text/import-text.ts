@@ -1,7 +1,7 @@
 /** `onyx import` for text that has no vectors yet. */
 
+import { hasCode } from '../../errors.js';
 import { OnyxError, plan, recordBytes, type Settings } from '../../index.js';
-import { hasCode } from '../failure.js';
 import { checkAgreement } from '../import-settings.js';
 import type { OpenFlags } from '../options/open.js';
 import { printable, printJson, printLine, say, warn } from '../output/output.js';
