@@ -2,8 +2,8 @@
  * Turns whatever a command throws into a message on standard error and an exit code.
  */
 
-import { hasCode } from '../errors.js';
 import { CommanderError } from 'commander';
+import { hasCode } from '../errors.js';
 import { type ErrorCode, OnyxError } from '../index.js';
 import { Interruption, interrupted } from './interrupt.js';
 import { say, sayError } from './output/output.js';

@@ -2,10 +2,10 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Description, Graph, Survey } from '../formats/index.js';
 import { type CollectionSettings, limits, OnyxError, type Settings } from '../index.js';
 import { UsageError } from './failure.js';
-import { say, warn } from './output/output.js';
 import { flagNameOf, type GivenSettings, keptPathsOf } from './options/settings.js';
-import { keepingModel } from './text/remembered-model.js';
+import { say, warn } from './output/output.js';
 import { formatCount } from './output/units.js';
+import { keepingModel } from './text/remembered-model.js';
 
 /** Room for a row number and nothing else. */
 const bareRecordBytes = 32;

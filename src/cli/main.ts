@@ -2,8 +2,8 @@
 import { reasonOf, reportFailure } from './failure.js';
 import { watchOutput } from './interrupt.js';
 import { sayError } from './output/output.js';
-import { createProgram } from './program.js';
 import { clearProgress } from './output/progress.js';
+import { createProgram } from './program.js';
 
 watchOutput((error) => {
   sayError(`Cannot write to standard output: ${reasonOf(error)}. (IO)`);

@@ -1,6 +1,5 @@
 import { createRequire } from 'node:module';
 import { Command } from 'commander';
-import { addExamples } from './options/arguments.js';
 import { addAuditCommand } from './commands/audit.js';
 import { addBackupCommand } from './commands/backup.js';
 import { addCollectionsCommand } from './commands/collections.js';
@@ -24,6 +23,7 @@ import { addSearchCommand } from './commands/search.js';
 import { addServeCommand } from './commands/serve.js';
 import { addTuneCommand } from './commands/tune.js';
 import { addVerifyCommand } from './commands/verify.js';
+import { addExamples } from './options/arguments.js';
 import { printable } from './output/output.js';
 import { addUsageChecks } from './usage.js';
 

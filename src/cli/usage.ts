@@ -6,7 +6,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Command, Option } from 'commander';
 import { limits, plan } from '../index.js';
-import { UsageError, checkAsUsage } from './failure.js';
+import { checkAsUsage, UsageError } from './failure.js';
 import { warn } from './output/output.js';
 
 /** What the library takes for the flags of these names, whatever the collection. */

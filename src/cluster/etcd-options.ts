@@ -1,6 +1,6 @@
-import { isLoopbackUrl } from '../loopback.js';
 import { invalid, optionsOf } from '../database/api/arguments.js';
 import { quote } from '../errors.js';
+import { isLoopbackUrl } from '../loopback.js';
 
 /** Where etcd is, and how to talk to it. */
 export interface EtcdOptions {

@@ -2,10 +2,10 @@
 // by the caller's own call, never when a thread finishes, so the order of requests owes nothing to timing.
 import type { DiskFile } from '../disk/disk.js';
 import { readFully, writeFully } from '../disk/transfer.js';
-import { inBackground } from '../promises.js';
 import { OnyxError } from '../errors.js';
 import { GroupCipher, type SlotGroups } from '../kernels/group-cipher.js';
 import { TAG_BYTES } from '../kernels/slot-cipher.js';
+import { inBackground } from '../promises.js';
 import type { ByteSink, ByteSource } from './byte-stream.js';
 
 const SEALED_CHUNK_BYTES = 256 * 1024;

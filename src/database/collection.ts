@@ -1,6 +1,6 @@
+import { Breather } from '../breather.js';
 import { OnyxError } from '../errors.js';
 import { Semaphore } from '../locks.js';
-import { Breather } from '../breather.js';
 import { isPlainObject } from '../search/filter/condition.js';
 import { refusingLate } from '../search/filter/refusals.js';
 import type { ManifestEntry } from '../vault/manifest/manifest.js';

@@ -14,7 +14,12 @@ const defaultAnchors = new Map<string, Anchor>();
  * With no anchor of the caller's, one in memory vouches for the seals of this process. It cannot know of a rollback in
  * general, so it never refuses one, and has nothing to say about it.
  */
-export function custodyOf(directory: string, options: OpenOptions, notify: (notice: Notice) => void, clock?: Clock): Custody {
+export function custodyOf(
+  directory: string,
+  options: OpenOptions,
+  notify: (notice: Notice) => void,
+  clock?: Clock,
+): Custody {
   const { anchor } = options;
   const brake = new WriteBrake();
   if (anchor === undefined) {

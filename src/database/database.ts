@@ -1,6 +1,6 @@
-import { bestEffort } from '../promises.js';
 import { OnyxError, quote } from '../errors.js';
 import { Mutex, Semaphore } from '../locks.js';
+import { bestEffort } from '../promises.js';
 import { isPlainObject } from '../search/filter/condition.js';
 import { backUp } from '../vault/backup/backup.js';
 import type { S3Options } from '../vault/bucket/options.js';

@@ -2,12 +2,12 @@
 import { totalmem } from 'node:os';
 import { resolve } from 'node:path';
 import type { Clock } from '../clock/clock.js';
+import type { IoEvent } from '../disk/traced-disk.js';
 import { flag, invalid, masterKeyOf, observerOf, pathOf, wholeNumber } from './api/arguments.js';
 import type { OpenOptions } from './api/handles.js';
 import { reportTo } from './api/progress.js';
-import { DEFAULT_PARAMETERS, type Parameters } from './planning/capacity.js';
-import type { IoEvent } from '../disk/traced-disk.js';
 import type { DatabaseOptions } from './database.js';
+import { DEFAULT_PARAMETERS, type Parameters } from './planning/capacity.js';
 
 export const OPTION_KEYS = [
   'key',
@@ -49,7 +49,11 @@ function checkReadOnly(options: OpenOptions): void {
     throw invalid(`readOnly does not go with ${other}: a replica makes nothing, accepts nothing and uses no seal.`);
 }
 
-export function checkOpenOptions(options: OpenOptions, parameters?: Partial<Parameters>, clock?: Clock): CheckedOptions {
+export function checkOpenOptions(
+  options: OpenOptions,
+  parameters?: Partial<Parameters>,
+  clock?: Clock,
+): CheckedOptions {
   const key = masterKeyOf(options.key);
   const create = flag(options.create, 'create', true);
   const readOnly = flag(options.readOnly, 'readOnly', false);

@@ -1,6 +1,3 @@
-import { cachePlace } from './serving/cache-place.js';
-import { custodyOf } from './custody.js';
-import { checkOpenOptions, OPTION_KEYS } from './open-options.js';
 import type { Clock } from '../clock/clock.js';
 import type { Time } from '../clock/time.js';
 import { Random } from '../crypto/random.js';
@@ -8,9 +5,9 @@ import type { Disk } from '../disk/disk.js';
 import { nodeDisk } from '../disk/node-disk.js';
 import { PacedDisk } from '../disk/paced-disk.js';
 import { tracedDisk } from '../disk/traced-disk.js';
-import { bestEffort } from '../promises.js';
 import { assert, hasCode } from '../errors.js';
 import { nativeAddon } from '../kernels/addon.js';
+import { bestEffort } from '../promises.js';
 import type { Anchor } from '../vault/anchor.js';
 import type { Custody } from '../vault/custody.js';
 import { openVault } from '../vault/open-vault.js';
@@ -18,11 +15,14 @@ import type { Vault } from '../vault/vault.js';
 import { optionsOf, pathOf } from './api/arguments.js';
 import type { Database, OpenOptions } from './api/handles.js';
 import { IgnoredArguments } from './api/ignored-arguments.js';
+import { custodyOf } from './custody.js';
 import { OpenDatabase } from './database.js';
-import type { Parameters } from './planning/capacity.js';
+import { checkOpenOptions, OPTION_KEYS } from './open-options.js';
 import { openReplica, type ReplicaInternals } from './open-replica.js';
+import type { Parameters } from './planning/capacity.js';
 import { Standby, type StandbyParts } from './replica/standby.js';
 import { storedLayout } from './schema/description.js';
+import { cachePlace } from './serving/cache-place.js';
 import { s3OptionsOf, storageAt } from './storage.js';
 import { clockFor } from './timing/options.js';
 import { pacedDatabase } from './timing/paced-handles.js';
@@ -63,7 +63,11 @@ async function openAt(location: string, options: OpenOptions, internals: Interna
   const storage = await storageAt(location, access);
   const custody = custodyOf(storage.location, options, shared.notify, clock);
   const rules = { create, checkEntry: storedLayout, mostInManifest: shared.resources.parameters.mostInManifest };
-  const database = { ...shared, disk, storageAt: (other: string, s3 = access.s3) => storageAt(other, { ...access, s3 }) };
+  const database = {
+    ...shared,
+    disk,
+    storageAt: (other: string, s3 = access.s3) => storageAt(other, { ...access, s3 }),
+  };
   if (readOnly) {
     // The anchor in memory knows only of this process's own writes.
     const vault = { storage, key, random, ...rules, anchor: options.anchor && custody.anchor, notify: shared.notify };

@@ -40,4 +40,3 @@ export async function storageAt(location: string, { disk, s3, onIo, clock }: Sto
   const { BucketStorage } = await import('../vault/bucket/bucket-storage.js');
   return new BucketStorage(location, s3, onIo, clock);
 }
-

@@ -2,8 +2,8 @@
 import type { Writable } from 'node:stream';
 import { promisify } from 'node:util';
 import { gzip } from 'node:zlib';
-import type { StoredRecord } from '../database/api/types.js';
 import { untilAborted } from '../abortable.js';
+import type { StoredRecord } from '../database/api/types.js';
 import { recordBytes } from '../database/schema/record.js';
 import { OnyxError, quote } from '../errors.js';
 import { extensionOf } from './detect.js';

@@ -1,7 +1,7 @@
-import { releaseFreedMemory } from '../disk/memory.js';
-import { bestEffort } from '../promises.js';
-import { assert } from '../errors.js';
 import { Breather } from '../breather.js';
+import { releaseFreedMemory } from '../disk/memory.js';
+import { assert } from '../errors.js';
+import { bestEffort } from '../promises.js';
 import { ClientState, IN_STASH } from './client-state.js';
 import { Oram, type TreeOptions } from './onyx-oram.js';
 import { stepBlocks } from './partition.js';

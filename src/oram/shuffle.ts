@@ -1,6 +1,6 @@
+import type { Breather } from '../breather.js';
 import { allocatePages, discard } from '../disk/memory.js';
 import { BlockCopier } from '../kernels/block-copier.js';
-import type { Breather } from '../breather.js';
 import type { ClientState } from './client-state.js';
 import { INDEX_BYTES, Partition, stepBlocks } from './partition.js';
 import type { TreeShape } from './shape.js';

@@ -1,11 +1,11 @@
+import type { Breather } from '../breather.js';
 import { addRequest, blockRequests } from '../disk/block-requests.js';
 import type { BlockRequests } from '../disk/disk.js';
 import { discard } from '../disk/memory.js';
-import { inBackground } from '../promises.js';
 import { BlockCopier } from '../kernels/block-copier.js';
 import { GroupCipher, type SlotGroups } from '../kernels/group-cipher.js';
 import { KEY_BYTES, TAG_BYTES } from '../kernels/slot-cipher.js';
-import type { Breather } from '../breather.js';
+import { inBackground } from '../promises.js';
 import { BlockPool } from './block-pool.js';
 import { NO_BLOCK } from './block-store.js';
 import type { ClientState } from './client-state.js';

@@ -2,14 +2,15 @@
 // copy and seal each run, while the next is laid out and an earlier one is written.
 //
 // Every request is made from `writeLeaf` or `end`, never when a thread finishes, so their order owes nothing to timing.
+
+import type { Breather } from '../breather.js';
 import { addRequest, blockRequests } from '../disk/block-requests.js';
 import type { BlockRequests } from '../disk/disk.js';
 import { discard } from '../disk/memory.js';
-import { inBackground } from '../promises.js';
 import { BlockCopier } from '../kernels/block-copier.js';
 import { GroupCipher } from '../kernels/group-cipher.js';
 import { KEY_BYTES } from '../kernels/slot-cipher.js';
-import type { Breather } from '../breather.js';
+import { inBackground } from '../promises.js';
 import { Buckets, type Loan } from './buckets.js';
 import type { ClientState } from './client-state.js';
 import type { Partition } from './partition.js';

@@ -1,5 +1,5 @@
-import { isLoopback } from '../loopback.js';
 import { type CollectionSettings, limits, OnyxError, plan } from '../index.js';
+import { isLoopback } from '../loopback.js';
 import { type ClusterOptions, checkCluster } from './replication/cluster-options.js';
 
 export interface ServerOptions {

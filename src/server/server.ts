@@ -5,17 +5,17 @@
 import type { AddressInfo } from 'node:net';
 import type { FastifyInstance } from 'fastify';
 import { type Database, OnyxError } from '../index.js';
-import { createApp } from './http/app.js';
-import { watchBackgroundWork } from './monitoring/background-work.js';
 import { Sessions } from './calls/sessions.js';
-import type { Monitor } from './monitoring/monitor.js';
-import { checkOptions, type ServerOptions, serverLimits, listeningHost } from './options.js';
-import { RequestQueue } from './http/queue.js';
-import type { Replication } from './replication/replication.js';
-import type { Service } from './http/route.js';
 import { ServedCollections } from './collections/served-collections.js';
-import { loadCollections } from './start-up.js';
+import { createApp } from './http/app.js';
+import { RequestQueue } from './http/queue.js';
+import type { Service } from './http/route.js';
+import { watchBackgroundWork } from './monitoring/background-work.js';
+import type { Monitor } from './monitoring/monitor.js';
 import { watchTiming } from './monitoring/timing-metrics.js';
+import { checkOptions, listeningHost, type ServerOptions, serverLimits } from './options.js';
+import type { Replication } from './replication/replication.js';
+import { loadCollections } from './start-up.js';
 
 export interface RunningServer {
   url: string;

@@ -5,15 +5,15 @@
 // range of blocks instead. The ranges follow from public sizes, never from where the rows fall.
 import { deriveKey } from '../crypto/keys.js';
 import { SealedReader, type StreamPlace, sealedBytes } from '../crypto/sealed-stream.js';
-import { bestEffort } from '../promises.js';
 import { assert, OnyxError } from '../errors.js';
+import { bestEffort } from '../promises.js';
 import { Bitset } from '../slots/bitset.js';
-import { type Changes, ENTRIES, NO_SLOT } from './log/changes.js';
 import { EntryState, rangeOf, rowBytes } from './columns.js';
+import { type Changes, ENTRIES, NO_SLOT } from './log/changes.js';
 import { emptyHead } from './log/frame.js';
 import { commitsBetween } from './log/log-reader.js';
-import type { LogHead, ManifestEntry } from './manifest/manifest.js';
 import { Patch } from './log/patch.js';
+import type { LogHead, ManifestEntry } from './manifest/manifest.js';
 import { type OpenFile, openListedFile, type Site, secretOf } from './site.js';
 import { arrayOffset, arraysOf, blocksPerBatch, snapshotPlainBytes } from './snapshot.js';
 import type { StoredFile } from './storage.js';

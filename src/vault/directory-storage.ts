@@ -1,14 +1,7 @@
 import { dirname, join } from 'node:path';
 import type { Disk, DiskFile, DiskLock } from '../disk/disk.js';
-import {
-  bestEffort,
-  inBackground,
-  makeDirectories,
-  replaceFile,
-  unlessMissing,
-  withFile,
-  writeFully,
-} from '../disk/transfer.js';
+import { makeDirectories, replaceFile, withFile, writeFully } from '../disk/transfer.js';
+import { bestEffort, inBackground, unlessMissing } from '../promises.js';
 import type { WriteBrake } from './custody.js';
 import { MANIFEST_HEADER_BYTES } from './manifest/manifest-file.js';
 import { LOCK_FILE, type StoredFile, type VaultStorage } from './storage.js';

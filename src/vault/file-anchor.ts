@@ -7,9 +7,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { DiskFile, DiskLock } from '../disk/disk.js';
 import { nodeDisk } from '../disk/node-disk.js';
 import { makeDirectories, readFully, replaceFile, withFile, writeFully } from '../disk/transfer.js';
-import { unlessMissing } from '../promises.js';
 import { hasCode, OnyxError } from '../errors.js';
 import { Mutex } from '../locks.js';
+import { unlessMissing } from '../promises.js';
 import { ANCHOR_DEADLINE_MS, type Anchor } from './anchor.js';
 
 const LOCK_PAUSE_MS = 2;

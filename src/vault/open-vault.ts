@@ -1,8 +1,9 @@
 import { sha256 } from '../crypto/keys.js';
 import type { Random } from '../crypto/random.js';
-import { bestEffort, unlessMissing } from '../promises.js';
 import { OnyxError } from '../errors.js';
+import { bestEffort, unlessMissing } from '../promises.js';
 import { AnchorMark, type CommitId, rolledBack } from './anchor.js';
+import { undoUnfinishedBackup } from './backup/unfinished.js';
 import type { Custody } from './custody.js';
 import { type FoundManifest, findManifest } from './manifest/find-manifest.js';
 import { FORMAT_VERSION, filesOf, type ManifestEntry } from './manifest/manifest.js';
@@ -10,7 +11,6 @@ import { manifestHash } from './manifest/manifest-file.js';
 import { MOST_IN_MANIFEST, Roster } from './manifest/roster.js';
 import { isDataFile, sheetFiles } from './manifest/sheet.js';
 import { LOCK_FILE, UNFINISHED_BACKUP, type VaultStorage } from './storage.js';
-import { undoUnfinishedBackup } from './backup/unfinished.js';
 import { Vault } from './vault.js';
 
 const DATABASE_ID_BYTES = 16;

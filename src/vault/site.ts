@@ -1,7 +1,7 @@
 import { deriveKey, type Secret } from '../crypto/keys.js';
 import type { Random } from '../crypto/random.js';
-import { bestEffort } from '../promises.js';
 import { hasCode, OnyxError } from '../errors.js';
+import { bestEffort } from '../promises.js';
 import type { FrameSecret } from './log/frame.js';
 import type { ManifestEntry } from './manifest/manifest.js';
 import type { StoredFile, VaultStorage } from './storage.js';
@@ -37,7 +37,10 @@ export async function onListedFile<Result>({ storage }: Site, name: string, work
     return await work;
   } catch (error) {
     if (!hasCode(error, 'NOT_FOUND')) throw error;
-    throw new OnyxError('CORRUPT', `${storage.pathOf(name)} is missing, though the manifest lists it. Restore a backup.`);
+    throw new OnyxError(
+      'CORRUPT',
+      `${storage.pathOf(name)} is missing, though the manifest lists it. Restore a backup.`,
+    );
   }
 }
 

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { parseCount, parseSize, parseVector } from '../../src/cli/options/arguments.js';
-import { printable } from '../../src/cli/output/output.js';
 import { parseFilterField } from '../../src/cli/options/settings.js';
+import { printable } from '../../src/cli/output/output.js';
 import { formatBytes, formatDuration } from '../../src/cli/output/units.js';
 
 test('sizes take decimal and binary units', () => {

@@ -24,9 +24,9 @@ import { PathReader } from '../../src/oram/read-path.js';
 import * as treeSeal from '../../src/oram/seal.js';
 import * as changes from '../../src/vault/log/changes.js';
 import { Log } from '../../src/vault/log/log.js';
+import { StagedLog } from '../../src/vault/log/staged-log.js';
 import * as manifest from '../../src/vault/manifest/manifest.js';
 import { arraysOf } from '../../src/vault/snapshot.js';
-import { StagedLog } from '../../src/vault/log/staged-log.js';
 
 /** Replaces a method or an export. The replacement gets the original, then the arguments. */
 export function wrap(owner, name, replacement) {

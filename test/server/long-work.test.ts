@@ -3,9 +3,9 @@ import { request } from 'node:http';
 import type { Readable } from 'node:stream';
 import { setTimeout } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { chunkBytes, replyBody } from '../../src/server/http/reply.js';
 import { pointOf } from '../../src/server/qdrant/parts.js';
 import { pickDiverse } from '../../src/server/query/mmr.js';
-import { chunkBytes, replyBody } from '../../src/server/http/reply.js';
 import { inTurns } from '../../src/server/turns.js';
 import { fill, intercepting, line, points, testServer } from './test-server.js';
 

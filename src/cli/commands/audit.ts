@@ -1,17 +1,17 @@
 import { writeFile } from 'node:fs/promises';
 import type { Command } from 'commander';
 import { type AuditResult, type AuditTiming, OnyxError } from '../../index.js';
-import { addExamples } from '../options/arguments.js';
 import { checkDestination } from '../destination.js';
 import { reasonOf } from '../failure.js';
 import { interrupted } from '../interrupt.js';
+import { addExamples } from '../options/arguments.js';
 import { addOpenOptions, type OpenFlags } from '../options/open.js';
 import { printJson, printLine, say } from '../output/output.js';
 import { showProgress } from '../output/progress.js';
-import { formatShare, timingCaption, timingCells, timingTitles, verdictOf } from '../report/wording.js';
-import { withCollection } from '../session.js';
 import { printTable } from '../output/table.js';
 import { formatRounded } from '../output/units.js';
+import { formatShare, timingCaption, timingCells, timingTitles, verdictOf } from '../report/wording.js';
+import { withCollection } from '../session.js';
 
 interface Flags extends OpenFlags {
   output: string;

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { type AdministrationFlags, addTarget, administer, targetOf } from '../administration.js';
-import { addExamples } from '../options/arguments.js';
 import { UsageError } from '../failure.js';
+import { addExamples } from '../options/arguments.js';
 import { printable, printJson, printLine } from '../output/output.js';
 
 export function addBackupCommand(program: Command): void {

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { type AdministrationFlags, addTarget, administer, collectionsOf, targetOf } from '../administration.js';
-import { addExamples } from '../options/arguments.js';
 import { interrupted } from '../interrupt.js';
+import { addExamples } from '../options/arguments.js';
 import { printable, printJson, printLine } from '../output/output.js';
 import { formatDuration } from '../output/units.js';
 

@@ -1,9 +1,8 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import { type Effort, OnyxError, type SettingChanges, type Settings } from '../../index.js';
 import { type AdministrationFlags, addTarget, administer, targetOf } from '../administration.js';
-import { addExamples, collect } from '../options/arguments.js';
 import { UsageError } from '../failure.js';
-import { printable, printJson, printLine } from '../output/output.js';
+import { addExamples, collect } from '../options/arguments.js';
 import {
   addEffortOptions,
   addSettingOptions,
@@ -13,6 +12,7 @@ import {
   type SettingFlags,
   settingsOf,
 } from '../options/settings.js';
+import { printable, printJson, printLine } from '../output/output.js';
 import { keepingModel, rememberedModel } from '../text/remembered-model.js';
 
 type Setting = keyof SettingChanges;

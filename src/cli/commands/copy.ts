@@ -2,12 +2,12 @@ import type { Command } from 'commander';
 import { OnyxError } from '../../index.js';
 import type { RemoteDatabase } from '../../server/client/remote-database.js';
 import { checkUrl } from '../administration.js';
-import { addExamples } from '../options/arguments.js';
 import { interrupted } from '../interrupt.js';
+import { addExamples } from '../options/arguments.js';
 import { printable, printJson, printLine, warn } from '../output/output.js';
 import { showProgress } from '../output/progress.js';
-import { withServer } from '../reach.js';
 import { counted } from '../output/units.js';
+import { withServer } from '../reach.js';
 
 interface Flags {
   from: string;

@@ -1,11 +1,11 @@
 import type { Command } from 'commander';
 import type { Filter } from '../../index.js';
-import { addExamples, parseJsonObject } from '../options/arguments.js';
 import { UsageError } from '../failure.js';
+import { addExamples, parseJsonObject } from '../options/arguments.js';
 import { addOpenOptions, type OpenFlags } from '../options/open.js';
 import { printJson, printLine } from '../output/output.js';
-import { withCollection } from '../session.js';
 import { counted } from '../output/units.js';
+import { withCollection } from '../session.js';
 
 interface Flags extends OpenFlags {
   filter?: Filter;

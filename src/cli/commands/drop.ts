@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { addExamples } from '../options/arguments.js';
 import { UsageError } from '../failure.js';
+import { addExamples } from '../options/arguments.js';
 import { addOpenOptions, type OpenFlags } from '../options/open.js';
 import { printable, printJson, printLine } from '../output/output.js';
 import { withDatabase } from '../session.js';

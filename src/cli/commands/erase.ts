@@ -2,9 +2,9 @@ import type { Command } from 'commander';
 import type { Database, Filter } from '../../index.js';
 import type { Erasure } from '../../server/collections/erase.js';
 import { addTarget, type Target, targetOf } from '../administration.js';
-import { addExamples, collect, parseJsonObject } from '../options/arguments.js';
 import { UsageError } from '../failure.js';
 import { addNewKeyOptions, changeKey, type NewKeyFlags } from '../keys/key-change.js';
+import { addExamples, collect, parseJsonObject } from '../options/arguments.js';
 import { printable, printJson, printLine, say } from '../output/output.js';
 import { counted } from '../output/units.js';
 

@@ -2,16 +2,16 @@ import { Writable } from 'node:stream';
 import { StringDecoder } from 'node:string_decoder';
 import type { Command } from 'commander';
 import type { Filter } from '../../index.js';
-import { addExamples, parseJsonObject } from '../options/arguments.js';
 import { checkDestination } from '../destination.js';
 import { UsageError } from '../failure.js';
-import { chooseFormat } from '../options/file.js';
 import { interrupted } from '../interrupt.js';
+import { addExamples, parseJsonObject } from '../options/arguments.js';
+import { chooseFormat } from '../options/file.js';
 import type { OpenFlags } from '../options/open.js';
 import { printable, say, write } from '../output/output.js';
 import { showStep } from '../output/progress.js';
-import { addReach, type Place, withReached } from '../reach.js';
 import { counted } from '../output/units.js';
+import { addReach, type Place, withReached } from '../reach.js';
 
 interface Flags extends OpenFlags {
   filter?: Filter;

@@ -3,9 +3,9 @@ import { OnyxError } from '../../index.js';
 import { addExamples } from '../options/arguments.js';
 import type { OpenFlags } from '../options/open.js';
 import { printJson, printLine } from '../output/output.js';
-import { addReach, type Place, withReached } from '../reach.js';
 import { printRecord, toJson } from '../output/record-output.js';
 import { shorten } from '../output/table.js';
+import { addReach, type Place, withReached } from '../reach.js';
 
 interface Flags extends OpenFlags {
   vector: boolean;

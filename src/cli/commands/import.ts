@@ -1,21 +1,21 @@
-import { hasCode } from '../../errors.js';
 import { statSync } from 'node:fs';
 import { type Command, Option } from 'commander';
+import { hasCode } from '../../errors.js';
 import type { Description, Graph, VectorReader } from '../../formats/index.js';
 import { type CollectionSettings, OnyxError, plan } from '../../index.js';
-import { addExamples, parseCount } from '../options/arguments.js';
 import { UsageError } from '../failure.js';
-import { addFileOptions, withVectors } from '../options/file.js';
 import { checkAgreement, newSettings } from '../import-settings.js';
 import { interrupted } from '../interrupt.js';
+import { addExamples, parseCount } from '../options/arguments.js';
+import { addFileOptions, withVectors } from '../options/file.js';
+import { addSettingOptions, type GivenSettings, metricOption, settingsOf } from '../options/settings.js';
 import { printable, printJson, printLine, say, warn } from '../output/output.js';
 import { showProgress, showStep } from '../output/progress.js';
-import { addReach, type Place, type Reachable, type ReachableDatabase, reachOf } from '../reach.js';
-import { addSettingOptions, type GivenSettings, metricOption, settingsOf } from '../options/settings.js';
-import { withSparseVectors } from '../sparse-column.js';
 import { shorten } from '../output/table.js';
-import type { TextFlags } from '../text/import-text.js';
 import { counted, formatDuration } from '../output/units.js';
+import { addReach, type Place, type Reachable, type ReachableDatabase, reachOf } from '../reach.js';
+import { withSparseVectors } from '../sparse-column.js';
+import type { TextFlags } from '../text/import-text.js';
 
 interface Flags extends TextFlags {
   graph?: string;

@@ -1,5 +1,5 @@
-import { hasCode } from '../../errors.js';
 import type { Command } from 'commander';
+import { hasCode } from '../../errors.js';
 import type { Backend, CollectionInfo } from '../../index.js';
 import {
   type Administration,
@@ -9,13 +9,13 @@ import {
   collectionsOf,
   targetOf,
 } from '../administration.js';
-import { addExamples } from '../options/arguments.js';
 import { interrupted } from '../interrupt.js';
+import { addExamples } from '../options/arguments.js';
 import { printJson, printLine, say, warn } from '../output/output.js';
 import { planFacts } from '../output/plan-output.js';
 import { type Fact, printFacts } from '../output/table.js';
-import { rememberedModel } from '../text/remembered-model.js';
 import { formatCount } from '../output/units.js';
+import { rememberedModel } from '../text/remembered-model.js';
 
 interface Flags extends AdministrationFlags {
   count: boolean;

@@ -1,9 +1,9 @@
 import { closeSync, fchmodSync, openSync, rmSync, writeFileSync } from 'node:fs';
 import type { Command } from 'commander';
 import { generateKey, OnyxError } from '../../index.js';
-import { addExamples } from '../options/arguments.js';
 import { reasonOf, UsageError } from '../failure.js';
 import { syncKeyFile } from '../keys/key-source.js';
+import { addExamples } from '../options/arguments.js';
 import { say } from '../output/output.js';
 
 export function addKeygenCommand(program: Command): void {

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import { addExamples } from '../options/arguments.js';
 import { addOpenOptions, type OpenFlags, resolveOpenOptions } from '../options/open.js';
-import { withOpened } from '../session.js';
 import { addSettingOptions, type SettingFlags, settingsOf } from '../options/settings.js';
+import { withOpened } from '../session.js';
 
 interface Flags extends OpenFlags, SettingFlags {
   embed?: string;

@@ -1,9 +1,7 @@
 import type { Command } from 'commander';
 import { type Effort, plan } from '../../index.js';
-import { addExamples, parseCount, parsePositiveNumber, parseSize } from '../options/arguments.js';
 import { type Ceiling, ceilingOf, type Hardware, type Machine, machineFor, paperHardware } from '../machine-cost.js';
-import { printJson, printLine } from '../output/output.js';
-import { planFacts } from '../output/plan-output.js';
+import { addExamples, parseCount, parsePositiveNumber, parseSize } from '../options/arguments.js';
 import {
   addEffortOptions,
   addSettingOptions,
@@ -12,6 +10,8 @@ import {
   type SettingFlags,
   settingsOf,
 } from '../options/settings.js';
+import { printJson, printLine } from '../output/output.js';
+import { planFacts } from '../output/plan-output.js';
 import { type Fact, printFacts } from '../output/table.js';
 import { counted, formatBytes, formatCount, formatRounded } from '../output/units.js';
 

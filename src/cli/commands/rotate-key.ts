@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { addTarget, targetOf } from '../administration.js';
-import { addExamples } from '../options/arguments.js';
 import { addNewKeyOptions, changeKey, type NewKeyFlags } from '../keys/key-change.js';
+import { addExamples } from '../options/arguments.js';
 import { printJson, printLine, say } from '../output/output.js';
 
 interface Flags extends NewKeyFlags {

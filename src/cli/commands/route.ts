@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import { defaultShardSeconds, leastShardSeconds } from '../../server/options.js';
-import { addExamples, collect, parseCount } from '../options/arguments.js';
 import { checkAsUsage } from '../failure.js';
+import { addExamples, collect, parseCount } from '../options/arguments.js';
 import { addServerOptions, type ServerFlags, serverOptionsOf } from '../options/server.js';
 
 interface Flags extends ServerFlags {

@@ -9,17 +9,17 @@ import {
   type Signals,
   type Vector,
 } from '../../index.js';
-import { addExamples, parseCount, parseJsonObject, parseVector } from '../options/arguments.js';
 import { UsageError } from '../failure.js';
-import { addFileOptions, type FileFlags, withVectors } from '../options/file.js';
 import { interrupted } from '../interrupt.js';
+import { addExamples, parseCount, parseJsonObject, parseVector } from '../options/arguments.js';
+import { addFileOptions, type FileFlags, withVectors } from '../options/file.js';
 import type { OpenFlags } from '../options/open.js';
+import { addEffortOptions, effortOf } from '../options/settings.js';
 import { printJson, printLine, say } from '../output/output.js';
 import { showStep } from '../output/progress.js';
+import { printHits, toJson } from '../output/record-output.js';
 import { addReach, type Place, type Reachable, reachOf } from '../reach.js';
 import { RecallMeter } from '../recall-meter.js';
-import { printHits, toJson } from '../output/record-output.js';
-import { addEffortOptions, effortOf } from '../options/settings.js';
 
 interface Flags extends OpenFlags, FileFlags, Partial<Effort> {
   vector?: number[];

@@ -1,9 +1,9 @@
-import { addServerOptions, type ServerFlags, serverOptionsOf } from '../options/server.js';
 import type { Command } from 'commander';
+import { UsageError } from '../failure.js';
 import { addExamples, parseSize } from '../options/arguments.js';
 import { addClusterOptions, type ClusterFlags, clusterOf } from '../options/cluster.js';
-import { UsageError } from '../failure.js';
 import { addOpenOptions, isInside, resolveOpenOptions } from '../options/open.js';
+import { addServerOptions, type ServerFlags, serverOptionsOf } from '../options/server.js';
 
 type ServeFlags = ServerFlags & ClusterFlags;
 
@@ -44,4 +44,3 @@ async function run(directory: string, flags: ServeFlags): Promise<void> {
   const { openAndServe, untilStopped } = await import('../../server/serve.js');
   await untilStopped(flags.logLevel, (monitor) => openAndServe(directory, opening, options, monitor));
 }
-

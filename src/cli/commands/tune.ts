@@ -7,8 +7,8 @@ import type { OpenFlags } from '../options/open.js';
 import { printJson, say } from '../output/output.js';
 import { formatEffort } from '../output/plan-output.js';
 import { showProgress } from '../output/progress.js';
-import { addReach, type Place, withReached } from '../reach.js';
 import { printTable } from '../output/table.js';
+import { addReach, type Place, withReached } from '../reach.js';
 
 interface Flags extends OpenFlags, FileFlags {
   recall: number;

@@ -8,8 +8,8 @@ import {
   collectionsOf,
   targetOf,
 } from '../administration.js';
-import { addExamples } from '../options/arguments.js';
 import { interrupted } from '../interrupt.js';
+import { addExamples } from '../options/arguments.js';
 import { printable, printJson, printLine, say } from '../output/output.js';
 import { counted, formatBytes } from '../output/units.js';
 

@@ -1,18 +1,18 @@
 /** What `rotate-key` and `erase` share: reading the new key with care, and carrying the anchor over to it. */
 
-import { hasCode } from '../../errors.js';
 import { randomInt } from 'node:crypto';
 import { resolve } from 'node:path';
 import { type Command, Option } from 'commander';
+import { hasCode } from '../../errors.js';
 import { type Database, fileAnchor, type OpenOptions } from '../../index.js';
 import type { AdminClient } from '../../server/client/admin-client.js';
 import type { Target } from '../administration.js';
 import { UsageError } from '../failure.js';
-import { type KeySource, readKey, syncKeyFile } from './key-source.js';
-import { MirroredAnchor } from './mirrored-anchor.js';
 import { anchorPathOf, isInside, keySourceOf, type OpenFlags, resolveOpenOptions } from '../options/open.js';
 import { say } from '../output/output.js';
 import { withOpened } from '../session.js';
+import { type KeySource, readKey, syncKeyFile } from './key-source.js';
+import { MirroredAnchor } from './mirrored-anchor.js';
 
 export interface NewKeyFlags extends OpenFlags {
   newKeyFile?: string;

@@ -1,8 +1,8 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import { type ClusterOptions, defaultLeaseSeconds } from '../../server/replication/cluster-options.js';
+import { UsageError } from '../failure.js';
 import { parseCount } from './arguments.js';
 import { etcdOf } from './etcd.js';
-import { UsageError } from '../failure.js';
 import type { OpenFlags } from './open.js';
 
 /** What `addClusterOptions` parses to. */

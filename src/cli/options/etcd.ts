@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { Option } from 'commander';
 import { type EtcdOptions, etcdAnchor, OnyxError } from '../../index.js';
-import { reasonOf, UsageError, checkAsUsage } from '../failure.js';
+import { checkAsUsage, reasonOf, UsageError } from '../failure.js';
 
 /** What `etcdOptions` parse to. */
 export interface EtcdFlags {

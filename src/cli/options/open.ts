@@ -2,12 +2,12 @@ import { accessSync, constants, existsSync, statSync } from 'node:fs';
 import { dirname, isAbsolute, relative, resolve, sep } from 'node:path';
 import { type Command, Option } from 'commander';
 import { etcdAnchor, fileAnchor, OnyxError, type OpenOptions } from '../../index.js';
-import { parseCount, parseSize } from './arguments.js';
-import { type EtcdFlags, etcdOf, etcdOptions } from './etcd.js';
 import { reasonOf, UsageError } from '../failure.js';
 import { type KeySource, readKey } from '../keys/key-source.js';
 import { say, warn } from '../output/output.js';
 import { showProgress } from '../output/progress.js';
+import { parseCount, parseSize } from './arguments.js';
+import { type EtcdFlags, etcdOf, etcdOptions } from './etcd.js';
 import { type S3Flags, s3Flags, s3OptionsFrom } from './s3.js';
 
 /** What `addOpenOptions` parses to. */

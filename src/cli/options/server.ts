@@ -1,10 +1,10 @@
 import { type Command, Option } from 'commander';
 import { absoluteLocation } from '../../location.js';
 import { checkOptions, defaultOptions, type ServerOptions } from '../../server/options.js';
+import { checkAsUsage, UsageError } from '../failure.js';
 import { collect, parseCount, parseSize } from './arguments.js';
 import { parsePort } from './cluster.js';
 import { readPem } from './etcd.js';
-import { UsageError, checkAsUsage } from '../failure.js';
 import { addStorageOptions, parseFilterField, type SettingFlags, settingsOf } from './settings.js';
 
 export interface ServerFlags extends SettingFlags {

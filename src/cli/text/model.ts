@@ -8,9 +8,9 @@ import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { type CollectionSettings, type Metadata, OnyxError, type Settings, type Vector } from '../../index.js';
 import { type Embedder, embedder } from '../../integrations/embed.js';
+import type { GivenSettings } from '../options/settings.js';
 import { warn } from '../output/output.js';
 import type { Reachable } from '../reach.js';
-import type { GivenSettings } from '../options/settings.js';
 import { rememberedModel } from './remembered-model.js';
 
 export interface Model {

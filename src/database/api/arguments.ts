@@ -1,8 +1,8 @@
-import { warnProcess } from '../../warning.js';
 import { OnyxError, quote } from '../../errors.js';
 import { type Condition, isPlainObject } from '../../search/filter/condition.js';
 import { parseFilter } from '../../search/filter/parse.js';
 import { stepsOf } from '../../search/filter/path.js';
+import { warnProcess } from '../../warning.js';
 import { limits } from './limits.js';
 
 export function invalid(message: string): OnyxError {

@@ -1,7 +1,8 @@
 // Works out what calls of `update` make of the stored records. The reads are the same whether an id exists or not.
+
+import { mapBreathing } from '../../breather.js';
 import type { OnyxError } from '../../errors.js';
 import { NO_BLOCK } from '../../oram/block-store.js';
-import { mapBreathing } from '../../breather.js';
 import { Bitset } from '../../slots/bitset.js';
 import type { PartialRecord } from '../api/types.js';
 import { throwFailedEdit } from '../schema/metadata-edit.js';

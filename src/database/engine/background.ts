@@ -1,5 +1,5 @@
-import { warnProcess, withCode } from '../../warning.js';
 import { inBackground } from '../../promises.js';
+import { warnProcess, withCode } from '../../warning.js';
 import type { BackgroundWork } from '../api/types.js';
 import { Job, type JobOrder, type JobParts } from './job.js';
 

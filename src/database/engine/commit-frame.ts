@@ -1,10 +1,11 @@
 // The one way in which a write reaches the log, the trees and memory. The caller is the collection's writer.
-import { warnProcess } from '../../warning.js';
+
 import { allowFor } from '../../clock/costs.js';
 import { OnyxError } from '../../errors.js';
 import type { Semaphore } from '../../locks.js';
 import { encodeChanges } from '../../vault/log/changes.js';
 import type { Vault } from '../../vault/vault.js';
+import { warnProcess } from '../../warning.js';
 import { applyToStores } from '../commit/apply.js';
 import type { Draft } from '../commit/draft.js';
 import { type Tally, tallyIn } from '../schema/tally.js';
@@ -53,9 +54,7 @@ function recover(visible: Visible, activation: Activation, failure: Failure): vo
 export async function indexWords({ resident }: Serving): Promise<void> {
   await resident.terms.catchUp();
   // A merge that fails changes nothing, and is tried again after the next commit.
-  resident.terms
-    .tidy()
-    .catch((error: Error) => warnProcess(`Could not tidy the text index: ${error.message}`));
+  resident.terms.tidy().catch((error: Error) => warnProcess(`Could not tidy the text index: ${error.message}`));
 }
 
 /** Returns undefined, and writes nothing, if there is no draft. */

@@ -1,13 +1,13 @@
 // A job makes a collection's next version while writes go on to the old one. It starts from one commit, and then follows
 // the old log, repeating each later frame in the new one. Only the last few frames, and the switch, need the writer's turn.
 
-import { inBackground } from '../../promises.js';
 import { Breather } from '../../breather.js';
+import { inBackground } from '../../promises.js';
 import { encodeChanges } from '../../vault/log/changes.js';
 import { commitsBetween } from '../../vault/log/log-reader.js';
+import { StagedLog } from '../../vault/log/staged-log.js';
 import type { LogHead } from '../../vault/manifest/manifest.js';
 import { withListedFile } from '../../vault/site.js';
-import { StagedLog } from '../../vault/log/staged-log.js';
 import type { Vault } from '../../vault/vault.js';
 import type { Report } from '../api/progress.js';
 import type { BackgroundTask } from '../api/types.js';
@@ -17,7 +17,7 @@ import type { NextVersion } from '../rewrite/next-version.js';
 import type { Rewrite, Rewriter } from '../rewrite/rewriter.js';
 import { asEntries } from '../schema/entries.js';
 import type { Version } from '../stored/version.js';
-import { Throttle, type Phases } from './throttle.js';
+import { type Phases, Throttle } from './throttle.js';
 
 /** What is left of the old log when the job asks for the writer's turn. */
 const NEARLY_LEVEL_BYTES = 2 ** 20;

@@ -1,3 +1,4 @@
+import { untilAborted } from '../../abortable.js';
 import { OnyxError, quote } from '../../errors.js';
 import { NO_BLOCK } from '../../oram/block-store.js';
 import type { Site } from '../../vault/site.js';
@@ -10,7 +11,6 @@ import type { Writer } from '../engine/writer.js';
 import type { Resources } from '../planning/capacity.js';
 import { chooseLayout } from '../planning/next-layout.js';
 import { mostImportedByUpsert } from '../planning/write-route.js';
-import { untilAborted } from '../../abortable.js';
 import { ImportIds } from '../rewrite/numbering.js';
 import { type EarlyRecord, readAhead } from '../rewrite/read-ahead.js';
 import type { Rewrite } from '../rewrite/rewriter.js';

@@ -1,6 +1,6 @@
+import { mapBreathing } from '../../breather.js';
 import { OnyxError } from '../../errors.js';
 import { NO_BLOCK } from '../../oram/block-store.js';
-import { mapBreathing } from '../../breather.js';
 import type { Condition } from '../../search/filter/condition.js';
 import { matchingOrRefusal } from '../../search/filter/refusals.js';
 import { invalid, optionsOf, readingFilter, wholeNumber } from '../api/arguments.js';

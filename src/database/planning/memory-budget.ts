@@ -57,7 +57,11 @@ function defaultBudget(layout: Layout, fieldBytes: number, residentBytes: number
     plainest.map((tree) => tree.memoryBytes - tree.sealBytes + tree.sealBlocks * tree.blockBytes),
   );
   const share =
-    capacity * index.memory.defaultRecordBytes + fieldBytes + recordKeeperBytes(layout) + index.modelBytes + bufferBytes;
+    capacity * index.memory.defaultRecordBytes +
+    fieldBytes +
+    recordKeeperBytes(layout) +
+    index.modelBytes +
+    bufferBytes;
   const leastBytes = residentBytes + memoryOf(plainest);
   const wanted = Math.min(share + largeBlockBonus(layout), leastBytes + MOST_CACHE_BYTES);
   return Math.ceil(Math.max(wanted, leastBytes + Math.min(0.1 * leastBytes, MOST_CACHE_BYTES)));

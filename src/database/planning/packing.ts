@@ -1,6 +1,7 @@
 // Chooses the size of a page, and which page each record goes into.
-import { NO_BLOCK } from '../../oram/block-store.js';
+
 import { Breather } from '../../breather.js';
+import { NO_BLOCK } from '../../oram/block-store.js';
 import { sum } from '../../sum.js';
 import { PIECE_HEADER_BYTES, pieceBytesOf, tailBytesOf } from '../records/page.js';
 import { PageSpace } from '../records/page-space.js';

@@ -1,6 +1,7 @@
 // Records that are compressed one by one and lie side by side in pages. Memory holds each slot's page, and the tails.
-import { type BlockStore, NO_BLOCK } from '../../oram/block-store.js';
+
 import { Breather } from '../../breather.js';
+import { type BlockStore, NO_BLOCK } from '../../oram/block-store.js';
 import { Bitset } from '../../slots/bitset.js';
 import { PagedArray } from '../../slots/paged-array.js';
 import type { RowGroup } from '../../vault/log/changes.js';

@@ -1,5 +1,5 @@
-import type { BlockStore } from '../../oram/block-store.js';
 import { Breather } from '../../breather.js';
+import type { BlockStore } from '../../oram/block-store.js';
 
 /** Blocks can be mostly padding, so a long read holds only this much of them at a time. */
 const PIECE_BYTES = 4 * 2 ** 20;

@@ -7,8 +7,9 @@
 // - Anything else is a load, while searches go on in the old trees.
 //
 // Which way it takes follows from the manifest and from the sizes of frames, all of which the host has seen written.
-import { OnyxError } from '../../errors.js';
+
 import { Breather } from '../../breather.js';
+import { OnyxError } from '../../errors.js';
 import { Catalog } from '../../search/filter/catalog.js';
 import type { Index } from '../../search/index-kind.js';
 import type { Changes } from '../../vault/log/changes.js';

@@ -1,7 +1,8 @@
 // Keeps one collection of a replica up to date, for as long as its engine is in memory.
-import { bestEffort } from '../../promises.js';
+
 import { OnyxError } from '../../errors.js';
 import { Repeater } from '../../locks.js';
+import { bestEffort } from '../../promises.js';
 import { locate, sameVersion } from '../../vault/replica/locate.js';
 import type { ManifestFollower } from '../../vault/replica/manifest-follower.js';
 import { type OpenFile, openListedFile } from '../../vault/site.js';

@@ -2,8 +2,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Disk } from '../../disk/disk.js';
 import { makeDirectories } from '../../disk/transfer.js';
-import { bestEffort } from '../../promises.js';
 import { hasCode } from '../../errors.js';
+import { bestEffort } from '../../promises.js';
 import type { Site } from '../../vault/site.js';
 
 const CLAIM = 'claim';

@@ -2,11 +2,12 @@
 // is in memory catch up by itself, so that one which is loading holds up no other.
 //
 // When it asks follows from the clock, and what it reads from what the host has seen the writer write.
-import { warnProcess, withCode } from '../../warning.js';
+
 import type { Clock } from '../../clock/clock.js';
-import { inBackground } from '../../promises.js';
 import { hasCode } from '../../errors.js';
+import { inBackground } from '../../promises.js';
 import type { ManifestFollower } from '../../vault/replica/manifest-follower.js';
+import { warnProcess, withCode } from '../../warning.js';
 import type { Current, Upstream } from '../engine/current.js';
 import type { EngineParts } from '../engine/engine.js';
 import type { EnginePool } from '../engine/pool.js';

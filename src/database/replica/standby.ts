@@ -1,8 +1,8 @@
 // A replica that can become the writer, and a replica again, while it stays open and its trees stay as they are. Someone
 // else decides when: see src/cluster.
 import { deriveKey } from '../../crypto/keys.js';
-import { bestEffort } from '../../promises.js';
 import { hasCode, OnyxError } from '../../errors.js';
+import { bestEffort } from '../../promises.js';
 import type { Anchor } from '../../vault/anchor.js';
 import type { Vault } from '../../vault/vault.js';
 import type { Database } from '../api/handles.js';

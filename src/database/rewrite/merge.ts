@@ -1,5 +1,5 @@
-import { NO_BLOCK } from '../../oram/block-store.js';
 import { Breather } from '../../breather.js';
+import { NO_BLOCK } from '../../oram/block-store.js';
 import type { Catalog } from '../../search/filter/catalog.js';
 import type { Bitset } from '../../slots/bitset.js';
 import { leavingSlots, type Outcome } from '../commit/outcome.js';

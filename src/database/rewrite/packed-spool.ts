@@ -1,8 +1,9 @@
 // Packs the records that arrive with a rewrite, and keeps them for its passes. They fill segments of one size, and only
 // a full segment goes to the disk. So the host learns their size to within a segment, and of a few thousand nothing.
+
+import { Breather } from '../../breather.js';
 import { SealedReader, SealedWriter, type StreamPlace } from '../../crypto/sealed-stream.js';
 import { inBackground } from '../../promises.js';
-import { Breather } from '../../breather.js';
 import { GrowingWords } from '../../slots/growing-words.js';
 import { packBodies } from '../records/packed-body.js';
 import type { RecordBody } from '../schema/record-body.js';

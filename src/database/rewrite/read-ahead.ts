@@ -1,10 +1,11 @@
 // An import's size is often not known until it ends. So its first records are held in memory, to see whether it is small.
+
+import { dismiss, iteratorOf } from '../../abortable.js';
 import { PADDING_ID, PADDING_RECORD } from '../api/sharding.js';
 import type { ImportRecord, Metadata } from '../api/types.js';
 import { admit, type CheckedRecord, checkRecord } from '../schema/record.js';
 import type { Settings } from '../schema/settings.js';
 import { decodeSparse } from '../schema/sparse.js';
-import { dismiss, iteratorOf } from '../../abortable.js';
 import type { RecordSource } from './spool.js';
 
 /** Its id is undefined if it has yet to be numbered. */

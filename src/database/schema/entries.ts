@@ -1,7 +1,7 @@
 import { copyRows } from '../../kernels/copy-rows.js';
 import { Bitset } from '../../slots/bitset.js';
-import { type Changes, ENTRIES, NO_SLOT, type RowGroup } from '../../vault/log/changes.js';
 import { type ByteRange, EntryState } from '../../vault/columns.js';
+import { type Changes, ENTRIES, NO_SLOT, type RowGroup } from '../../vault/log/changes.js';
 import type { Layout } from './layout.js';
 import { bufferOf } from './record-body.js';
 

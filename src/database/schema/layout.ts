@@ -3,8 +3,8 @@
 import type { VectorCodec } from '../../search/codecs/codec.js';
 import { codecFor } from '../../search/codecs/vector-types.js';
 import { type IndexPlan, VECTOR_STORE } from '../../search/index-kind.js';
-import { ENTRIES } from '../../vault/log/changes.js';
 import { type ByteRange, type Column, packedBytes, rangeOf, rowBytes } from '../../vault/columns.js';
+import { ENTRIES } from '../../vault/log/changes.js';
 import type { Geometry } from '../../vault/snapshot.js';
 import { RECORD_HEADER_BYTES } from './record-body.js';
 import type { Settings } from './settings.js';

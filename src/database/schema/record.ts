@@ -1,5 +1,5 @@
-import { OnyxError, quote } from '../../errors.js';
 import { mapBreathing } from '../../breather.js';
+import { OnyxError, quote } from '../../errors.js';
 import { largestIn } from '../../search/codecs/vector-types.js';
 import { checkFields } from '../../search/filter/fields.js';
 import { checkKeys, invalid, listOf } from '../api/arguments.js';

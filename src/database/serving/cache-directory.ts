@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import type { BlockAccess, Disk, DiskLock } from '../../disk/disk.js';
 import { makeDirectories } from '../../disk/transfer.js';
-import { bestEffort } from '../../promises.js';
 import { hasCode } from '../../errors.js';
 import { Mutex } from '../../locks.js';
+import { bestEffort } from '../../promises.js';
 import type { ManifestEntry } from '../../vault/manifest/manifest.js';
 import { storedLayout } from '../schema/description.js';
 import type { Version } from '../stored/version.js';

@@ -1,13 +1,13 @@
 // A load streams the vault into memory and into fresh trees, under fresh keys and positions. This one mechanism serves
 // first use, recovery after a crash, a damaged or missing cache, and every rewrite.
 
+import { Breather } from '../../breather.js';
 import type { Random } from '../../crypto/random.js';
-import { inBackground } from '../../promises.js';
 import { MemoryStore } from '../../oram/block-store.js';
 import { TreeLoader, unspilledLoadBytes } from '../../oram/load.js';
 import type { Oram } from '../../oram/onyx-oram.js';
 import type { TreeShape } from '../../oram/shape.js';
-import { Breather } from '../../breather.js';
+import { inBackground } from '../../promises.js';
 import type { Stores } from '../../search/index-kind.js';
 import { sum } from '../../sum.js';
 import type { RowGroup } from '../../vault/log/changes.js';

@@ -1,12 +1,12 @@
-import { allowFor } from '../../clock/costs.js';
 import { Breather } from '../../breather.js';
+import { allowFor } from '../../clock/costs.js';
 import type { Catalog } from '../../search/filter/catalog.js';
 import type { Index } from '../../search/index-kind.js';
 import { TermIndexes } from '../../search/text/term-indexes.js';
-import { type Changes, ENTRIES, type RowGroup } from '../../vault/log/changes.js';
 import { EntryState } from '../../vault/columns.js';
-import { newRecordKeeper } from '../records/record-layouts.js';
+import { type Changes, ENTRIES, type RowGroup } from '../../vault/log/changes.js';
 import type { RecordKeeper } from '../records/record-keeper.js';
+import { newRecordKeeper } from '../records/record-layouts.js';
 import type { Tails } from '../records/tails.js';
 import { allowForCataloguing } from '../schema/allowances.js';
 import { asEntries, deletedBy, type Entries } from '../schema/entries.js';

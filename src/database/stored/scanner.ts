@@ -1,8 +1,8 @@
-import { ENTRIES, type RowGroup } from '../../vault/log/changes.js';
 import { Contents } from '../../vault/contents.js';
+import { ENTRIES, type RowGroup } from '../../vault/log/changes.js';
 import type { Site } from '../../vault/site.js';
-import { newRecordKeeper } from '../records/record-layouts.js';
 import type { BodyVisitor, RecordKeeper } from '../records/record-keeper.js';
+import { newRecordKeeper } from '../records/record-layouts.js';
 import { Tails } from '../records/tails.js';
 import { allowForParsing } from '../schema/allowances.js';
 import { asEntries, consecutive, Entries } from '../schema/entries.js';

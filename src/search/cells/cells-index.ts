@@ -1,7 +1,7 @@
+import { Breather } from '../../breather.js';
 import { allowFor } from '../../clock/costs.js';
 import { assert, OnyxError } from '../../errors.js';
 import { NO_BLOCK } from '../../oram/block-store.js';
-import { Breather } from '../../breather.js';
 import type { Bitset } from '../../slots/bitset.js';
 import { type Effort, type Hits, type Index, type Inserts, type Stores, VECTOR_STORE } from '../index-kind.js';
 import { refine } from '../refine.js';

@@ -1,6 +1,6 @@
+import { Breather } from '../../breather.js';
 import { BLOCK_ROWS, MOST_PAGES, OVERREAD_BYTES, placeOf } from '../../kernels/cells-layout.js';
 import { vectorKernels } from '../../kernels/vectors.js';
-import { Breather } from '../../breather.js';
 import { PagedArray } from '../../slots/paged-array.js';
 import type { CellShape } from './shape.js';
 

@@ -1,6 +1,6 @@
+import type { Breather } from '../../breather.js';
 import { type ByteSink, type ByteSource, bytesOf } from '../../crypto/byte-stream.js';
 import { OnyxError } from '../../errors.js';
-import type { Breather } from '../../breather.js';
 import { PagedArray } from '../../slots/paged-array.js';
 import { sum } from '../../sum.js';
 import { dueForMerge, Merge } from './merge.js';

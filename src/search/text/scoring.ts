@@ -122,7 +122,11 @@ export function rarityOf(holders: number, total: number): number {
 }
 
 /** Each term's weight times its rarity. */
-async function withRarity(segments: Segment[], terms: Map<number, number>, breather: Breather): Promise<Map<number, number>> {
+async function withRarity(
+  segments: Segment[],
+  terms: Map<number, number>,
+  breather: Breather,
+): Promise<Map<number, number>> {
   const { total, holders } = await countHolders(segments, terms.keys(), breather);
   const factors = new Map<number, number>();
   for (const [place, [key, weight]] of [...terms].entries()) {

@@ -3,11 +3,12 @@
 //
 // Reading a record's words takes too long to do while a commit becomes visible. So `put` only notes the record, and
 // `catchUp` does the work, with pauses. A ranking first awaits that, so it always sees every commit.
+
+import { Breather } from '../../breather.js';
 import type { ByteSink, ByteSource } from '../../crypto/byte-stream.js';
 import type { KeyedHash } from '../../crypto/keyed-hash.js';
 import { assert } from '../../errors.js';
 import { Mutex } from '../../locks.js';
-import { Breather } from '../../breather.js';
 import type { Bitset } from '../../slots/bitset.js';
 import { sum } from '../../sum.js';
 import { fieldValue } from '../filter/fields.js';

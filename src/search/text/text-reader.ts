@@ -1,5 +1,5 @@
-import { HASH_WORDS, type KeyedHash } from '../../crypto/keyed-hash.js';
 import type { Breather } from '../../breather.js';
+import { HASH_WORDS, type KeyedHash } from '../../crypto/keyed-hash.js';
 import type { Language } from './languages.js';
 import { RunCache, type TermSink } from './run-cache.js';
 import { PIECE_LENGTH, piecesOf, termsOf, tokensOf } from './terms.js';

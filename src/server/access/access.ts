@@ -1,10 +1,10 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
 import { isIP } from 'node:net';
-import { Grant, type Level } from './grant.js';
+import type { ServedCollections } from '../collections/served-collections.js';
 import type { ServerOptions } from '../options.js';
 import { Refusal } from '../refusal.js';
-import type { ServedCollections } from '../collections/served-collections.js';
+import { Grant, type Level } from './grant.js';
 
 /** What a route asks of its caller: nothing, any key or token, or a level on the collection in its path or on everything. */
 export type Access = 'open' | 'any' | Level;

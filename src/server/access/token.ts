@@ -3,11 +3,11 @@
  */
 
 import { errors, jwtVerify } from 'jose';
-import { Grant, type Level } from './grant.js';
+import type { ServedCollections } from '../collections/served-collections.js';
 import { isObject } from '../json.js';
 import { readFilter } from '../qdrant/filter.js';
 import { Refusal, toRefusal } from '../refusal.js';
-import type { ServedCollections } from '../collections/served-collections.js';
+import { Grant, type Level } from './grant.js';
 
 const globalLevels = new Map<unknown, Level>([
   ['r', 'read'],

@@ -3,8 +3,8 @@
  */
 
 import { OnyxError } from '../../index.js';
-import { toRefusal } from '../refusal.js';
 import type { Call, Service } from '../http/route.js';
+import { toRefusal } from '../refusal.js';
 import type { Handler, Incoming } from './handler.js';
 import {
   badMessage,

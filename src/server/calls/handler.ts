@@ -5,10 +5,10 @@
 
 import { OnyxError } from '../../index.js';
 import type { Grant } from '../access/grant.js';
+import type { Served } from '../collections/served-collections.js';
+import type { Service } from '../http/route.js';
 import { serverLimits } from '../options.js';
 import { Refusal } from '../refusal.js';
-import type { Service } from '../http/route.js';
-import type { Served } from '../collections/served-collections.js';
 import { badMessage, type Message, type Row } from './message.js';
 import { type CallHead, partOf } from './protocol.js';
 

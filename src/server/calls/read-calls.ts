@@ -3,10 +3,17 @@
  */
 
 import type { FacetOptions, Filter, ListOptions, QueryOptions, SearchOptions } from '../../index.js';
-import { COUNT_HOLDERS, type CountsHolders, EACH_CURSOR, IS_WEIGHED, DEFAULT_PARAMETERS, slotsFor } from '../../sharding.js';
+import {
+  COUNT_HOLDERS,
+  type CountsHolders,
+  DEFAULT_PARAMETERS,
+  EACH_CURSOR,
+  IS_WEIGHED,
+  slotsFor,
+} from '../../sharding.js';
+import type { Served } from '../collections/served-collections.js';
 import { isMarked } from '../qdrant/parts.js';
 import { checkReplySize } from '../qdrant/reply-size.js';
-import type { Served } from '../collections/served-collections.js';
 import { nobody } from '../writes/selector.js';
 import { exportMessages } from './export.js';
 import { filledUp, type Handler, type Incoming, rowCount, servedFor } from './handler.js';
@@ -31,7 +38,8 @@ function expectRows({ service, expect }: Incoming, served: Served, rows: number,
 async function expectFound(incoming: Incoming, limit: unknown, withVector: boolean): Promise<Served> {
   const served = await servedFor(incoming);
   const asked = rowCount(limit);
-  const most = asked > DEFAULT_PARAMETERS.headroomFloor ? mostRecords((await served.collection.info()).capacity) : asked;
+  const most =
+    asked > DEFAULT_PARAMETERS.headroomFloor ? mostRecords((await served.collection.info()).capacity) : asked;
   expectRows(incoming, served, Math.min(asked, most), withVector);
   return served;
 }

@@ -4,8 +4,8 @@
  */
 
 import { randomBytes } from 'node:crypto';
-import { Refusal } from '../refusal.js';
 import type { SharedState } from '../collections/shared-state.js';
+import { Refusal } from '../refusal.js';
 
 export class Session {
   readonly id = randomBytes(16).toString('hex');

@@ -5,9 +5,9 @@
 
 import type { Filter, ImportRecord, NewRecord, RecordUpdate } from '../../index.js';
 import { PADDING_RECORD } from '../../sharding.js';
+import type { Served } from '../collections/served-collections.js';
 import { everything } from '../qdrant/filter.js';
 import { partKey } from '../qdrant/parts.js';
-import type { Served } from '../collections/served-collections.js';
 import { type Edit, type EditStep, editOf, watched } from '../writes/edits.js';
 import { nobody } from '../writes/selector.js';
 import { filledUp, type Handler, type Incoming, rowCount, writableFor } from './handler.js';

@@ -7,8 +7,23 @@ import { Agent, type ClientRequest, type IncomingMessage, request } from 'node:h
 import { Agent as SecureAgent } from 'node:https';
 import { Readable } from 'node:stream';
 import { type ErrorCode, limits, OnyxError } from '../../index.js';
-import { encode, evenChunks, type Message, messageType, type Row, readMessages, withPadding } from '../calls/message.js';
-import { accessByCall, type CallAccess, type CallHead, pathOfCall, pathOfExport, type ReplyHead } from '../calls/protocol.js';
+import {
+  encode,
+  evenChunks,
+  type Message,
+  messageType,
+  type Row,
+  readMessages,
+  withPadding,
+} from '../calls/message.js';
+import {
+  accessByCall,
+  type CallAccess,
+  type CallHead,
+  pathOfCall,
+  pathOfExport,
+  type ReplyHead,
+} from '../calls/protocol.js';
 
 export interface ConnectionOptions {
   url: string;

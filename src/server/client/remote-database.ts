@@ -28,13 +28,13 @@ import {
   type Vector,
 } from '../../index.js';
 import { checkIds } from '../../sharding.js';
-import type { AliasAction } from '../collections/aliases.js';
-import { Connection, type Outgoing } from './connection.js';
 import { exportedRecords } from '../calls/export.js';
 import { chunkBytes, type Message, type Row, rowBytes } from '../calls/message.js';
 import { type Description, noCollection } from '../calls/protocol.js';
-import { RemoteSession } from './remote-session.js';
 import { checkedRow, hitOf, idRow, queryHitOf, recordOf, recordOrMissing, vectorRow } from '../calls/rows.js';
+import type { AliasAction } from '../collections/aliases.js';
+import { Connection, type Outgoing } from './connection.js';
+import { RemoteSession } from './remote-session.js';
 
 const silenceMilliseconds = 120_000;
 

@@ -2,9 +2,9 @@
  * The caller's side of a session, which it keeps alive until it ends it.
  */
 
-import type { Connection, Outgoing } from './connection.js';
 import { encode, evenChunks, type Message, withPadding } from '../calls/message.js';
 import { type CallName, pulseMilliseconds } from '../calls/protocol.js';
+import type { Connection, Outgoing } from './connection.js';
 
 export class RemoteSession {
   readonly id: string;

@@ -5,8 +5,8 @@
 
 import { type Collection, type Database, limits } from '../../index.js';
 import { Mutex } from '../../locks.js';
-import { hasCollection } from './has-collection.js';
 import { malformed, Refusal } from '../refusal.js';
+import { hasCollection } from './has-collection.js';
 
 /** Qdrant allows no colon in a name, so no client's collection has this one. */
 export const aliasCollection = 'onyx:aliases';

@@ -4,9 +4,9 @@
  */
 
 import type { Database, Filter } from '../../index.js';
+import { recordIds } from '../qdrant/parts.js';
 import { aliasCollection } from './aliases.js';
 import { hasCollection } from './has-collection.js';
-import { recordIds } from '../qdrant/parts.js';
 import type { ServedCollections } from './served-collections.js';
 
 /** With no collection, it erases those that were dropped earlier. With nothing but one, what was deleted from it earlier. */

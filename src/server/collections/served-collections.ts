@@ -7,12 +7,12 @@ import {
   type Settings,
 } from '../../index.js';
 import { WeakCache } from '../../weak-cache.js';
-import { Aliases, aliasCollection } from './aliases.js';
-import { hasCollection } from './has-collection.js';
 import { isObject } from '../json.js';
 import { type DeclaredVector, type Spaces, spacesOf } from '../qdrant/spaces.js';
 import type { TextOptions } from '../qdrant/text-match.js';
-import { malformed, Refusal, noSuchCollection } from '../refusal.js';
+import { malformed, noSuchCollection, Refusal } from '../refusal.js';
+import { Aliases, aliasCollection } from './aliases.js';
+import { hasCollection } from './has-collection.js';
 import { SharedState } from './shared-state.js';
 
 /** What Qdrant's API knows of a collection and the library does not. It is kept in `properties.qdrant`. */

@@ -7,26 +7,26 @@
  * Whatever is thrown on the way becomes a `Refusal`, and every reply is counted by the monitor.
  */
 
-import { startHeartbeat } from './heartbeat.js';
 import type { IncomingMessage } from 'node:http';
 import { Readable } from 'node:stream';
 import Fastify, { type FastifyInstance, type FastifyReply, type FastifyRequest } from 'fastify';
 import { AccessControl } from '../access/access.js';
+import type { Grant } from '../access/grant.js';
 import { warningsFor } from '../body/ignored-fields.js';
 import { parseBody } from '../body/parse.js';
 import { receiveBody } from '../body/receive.js';
 import type { BinaryReply } from '../calls/answer.js';
 import { messageType } from '../calls/message.js';
-import type { Grant } from '../access/grant.js';
 import { serverLimits } from '../options.js';
 import { normalizeBody } from '../qdrant/schemas.js';
-import type { RequestQueue } from './queue.js';
 import { bodyTooLarge, Refusal, toRefusal } from '../refusal.js';
-import { replyBody } from './reply.js';
-import type { Call, Route, Service } from './route.js';
 import { routes } from '../routes/index.js';
 import { refuseUnknownRoute } from '../routes/unknown.js';
 import { inTurns } from '../turns.js';
+import { startHeartbeat } from './heartbeat.js';
+import type { RequestQueue } from './queue.js';
+import { replyBody } from './reply.js';
+import type { Call, Route, Service } from './route.js';
 
 declare module 'fastify' {
   interface FastifyRequest {

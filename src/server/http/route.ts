@@ -1,11 +1,11 @@
 import type { Database } from '../../index.js';
 import type { Access } from '../access/access.js';
-import type { Sessions } from '../calls/sessions.js';
 import type { Grant } from '../access/grant.js';
+import type { Sessions } from '../calls/sessions.js';
+import type { ServedCollections } from '../collections/served-collections.js';
 import type { Monitor } from '../monitoring/monitor.js';
 import type { ServerOptions } from '../options.js';
 import type { Replication } from '../replication/replication.js';
-import type { ServedCollections } from '../collections/served-collections.js';
 
 /** What all routes share. */
 export interface Service {

@@ -3,10 +3,10 @@
  */
 
 import { type CollectionSettings, limits, type Metadata, OnyxError } from '../../index.js';
+import type { QdrantState, Served } from '../collections/served-collections.js';
 import { isObject } from '../json.js';
 import { type ServerOptions, serverLimits, withDefaults } from '../options.js';
 import { invalidBody, malformed, Refusal, unsupported } from '../refusal.js';
-import type { QdrantState, Served } from '../collections/served-collections.js';
 import { describeIndexes } from './indexes.js';
 import { firstParts, partKey } from './parts.js';
 import { checkPayload } from './payload.js';

@@ -2,9 +2,9 @@
  * The checks that every kind of condition in a filter needs.
  */
 
+import type { Served } from '../collections/served-collections.js';
 import { isObject } from '../json.js';
 import { malformed } from '../refusal.js';
-import type { Served } from '../collections/served-collections.js';
 import type { FilterBudget } from './filter-size.js';
 
 export type Condition = Record<string, unknown>;

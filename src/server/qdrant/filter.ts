@@ -4,8 +4,8 @@
  */
 
 import type { Filter } from '../../index.js';
-import { invalidBody, malformed } from '../refusal.js';
 import type { Served } from '../collections/served-collections.js';
+import { invalidBody, malformed } from '../refusal.js';
 import { type Condition, listOf, objectOf, type Reading, refuseOtherKeys } from './conditions.js';
 import { readFieldCondition } from './field-condition.js';
 import { anyOf, checkJoinedSize, FilterBudget } from './filter-size.js';

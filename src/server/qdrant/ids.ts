@@ -3,8 +3,8 @@
  * and a UUID in small letters with hyphens. A collection that the library made takes any other string as well.
  */
 
-import { malformed, unsupported } from '../refusal.js';
 import type { QdrantState } from '../collections/served-collections.js';
+import { malformed, unsupported } from '../refusal.js';
 
 const largestId = 2n ** 64n - 1n;
 const hyphenated = '[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}';

@@ -4,9 +4,9 @@
  */
 
 import type { FieldType, Filter, SettingChanges } from '../../index.js';
+import { propertiesWith, type Served } from '../collections/served-collections.js';
 import { isObject } from '../json.js';
 import { malformed, Refusal, unsupported } from '../refusal.js';
-import { propertiesWith, type Served } from '../collections/served-collections.js';
 import { allOf } from './filter-size.js';
 import { firstParts, partKey, refuseMarks } from './parts.js';
 import { exactPath, parsePath } from './paths.js';

@@ -5,8 +5,8 @@
  */
 
 import type { Filter, Metadata, NewRecord, PartialRecord } from '../../index.js';
-import { malformed, unsupported } from '../refusal.js';
 import type { Served } from '../collections/served-collections.js';
+import { malformed, unsupported } from '../refusal.js';
 import { embed, type Space } from './spaces.js';
 import type { AnyVector, Sparse, Vectors } from './vectors.js';
 

@@ -4,10 +4,10 @@
  */
 
 import { limits, type Metadata, type PartialRecord } from '../../index.js';
+import type { Served } from '../collections/served-collections.js';
 import { isObject } from '../json.js';
 import { serverLimits } from '../options.js';
 import { malformed, Refusal, unsupported } from '../refusal.js';
-import type { Served } from '../collections/served-collections.js';
 import { isMarked, withoutMarks } from './parts.js';
 import { items, parsePath, type Step } from './paths.js';
 

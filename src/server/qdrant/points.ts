@@ -2,11 +2,11 @@
  * What the routes about points share: how a point is read and shown, and how many a request may name or ask for.
  */
 
-import { serverLimits } from '../options.js';
-import { Refusal } from '../refusal.js';
+import type { Served } from '../collections/served-collections.js';
 import type { LateJson } from '../http/reply.js';
 import type { Service } from '../http/route.js';
-import type { Served } from '../collections/served-collections.js';
+import { serverLimits } from '../options.js';
+import { Refusal } from '../refusal.js';
 import { readId, showId } from './ids.js';
 import { type Point, pointOf, recordId, vectorOf } from './parts.js';
 import { readWithPayload } from './payload.js';

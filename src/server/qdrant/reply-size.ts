@@ -7,10 +7,10 @@
  * finds is then measured. If that is too much, the batch still makes all its reads, and only the client is told.
  */
 
+import type { Served } from '../collections/served-collections.js';
 import type { Failures } from '../failures.js';
 import { paddedRecordBytes, type ServerOptions } from '../options.js';
 import { Refusal } from '../refusal.js';
-import type { Served } from '../collections/served-collections.js';
 import { inTurns, mapInSteps } from '../turns.js';
 import type { Point } from './parts.js';
 

@@ -7,8 +7,8 @@
  */
 
 import type { Metric, Settings } from '../../index.js';
-import { malformed, unsupported } from '../refusal.js';
 import type { QdrantState, Served } from '../collections/served-collections.js';
+import { malformed, unsupported } from '../refusal.js';
 
 export const distances = ['Cosine', 'Euclid', 'Dot', 'Manhattan'] as const;
 export type Distance = (typeof distances)[number];

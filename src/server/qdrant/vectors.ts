@@ -3,10 +3,10 @@
  */
 
 import { shortFloat } from '../../short-float.js';
+import type { Served } from '../collections/served-collections.js';
 import { isObject } from '../json.js';
 import { serverLimits } from '../options.js';
 import { invalidBody, malformed, Refusal, unsupported } from '../refusal.js';
-import type { Served } from '../collections/served-collections.js';
 import { type DenseSpace, findSpace, normalized, type Space } from './spaces.js';
 
 export interface Sparse {

@@ -2,15 +2,15 @@
  * Answers the queries of one request: checks them all, bounds what they read, and then runs them in waves.
  */
 
+import type { Served } from '../collections/served-collections.js';
 import { Failures } from '../failures.js';
+import type { LateJson } from '../http/reply.js';
+import type { Call, Service } from '../http/route.js';
 import { serverLimits } from '../options.js';
 import type { Point } from '../qdrant/parts.js';
 import { readOf, withVectorsShown } from '../qdrant/points.js';
 import { checkResultsSize, type Read, ReplyMeter } from '../qdrant/reply-size.js';
 import { Refusal } from '../refusal.js';
-import type { LateJson } from '../http/reply.js';
-import type { Call, Service } from '../http/route.js';
-import type { Served } from '../collections/served-collections.js';
 import { inTurns, mapInSteps, nextTurn, type Steps } from '../turns.js';
 import { idsIn } from './examples.js';
 import type { Run } from './find.js';

@@ -4,13 +4,13 @@
  */
 
 import { sum } from '../../sum.js';
+import type { Served } from '../collections/served-collections.js';
 import type { Failures } from '../failures.js';
 import { pointOf, recordId, vectorOf } from '../qdrant/parts.js';
 import { missingPoint } from '../qdrant/points.js';
 import type { Space } from '../qdrant/spaces.js';
 import { type AnyVector, asQdrantKeeps, type Sparse } from '../qdrant/vectors.js';
 import { Refusal } from '../refusal.js';
-import type { Served } from '../collections/served-collections.js';
 import { inTurns, mapInSteps, type Steps } from '../turns.js';
 import { similarity } from './similarity.js';
 

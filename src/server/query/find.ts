@@ -5,13 +5,13 @@
 
 import { randomBytes } from 'node:crypto';
 import type { Filter, Hit, ListOptions } from '../../index.js';
+import type { Served } from '../collections/served-collections.js';
 import type { Failures } from '../failures.js';
 import { allOf } from '../qdrant/filter-size.js';
 import { compareIds } from '../qdrant/ids.js';
 import { holdersOf, holdsVector, isMarked, type Point, pointOf, vectorOf } from '../qdrant/parts.js';
 import { type DenseSpace, embed, type SparseSpace } from '../qdrant/spaces.js';
 import type { AnyVector, Sparse } from '../qdrant/vectors.js';
-import type { Served } from '../collections/served-collections.js';
 import { inTurns, nextTurn, type Steps } from '../turns.js';
 import { type Examples, probesOf, scoreOf } from './examples.js';
 import { listPoints } from './order.js';

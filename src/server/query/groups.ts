@@ -5,6 +5,8 @@
  */
 
 import type { Filter } from '../../index.js';
+import type { Served } from '../collections/served-collections.js';
+import type { LateJson } from '../http/reply.js';
 import { serverLimits } from '../options.js';
 import { amongPoints, readFilter } from '../qdrant/filter.js';
 import { allOf } from '../qdrant/filter-size.js';
@@ -20,8 +22,6 @@ import {
   type Selection,
   withVectorsShown,
 } from '../qdrant/points.js';
-import type { LateJson } from '../http/reply.js';
-import type { Served } from '../collections/served-collections.js';
 import { inTurns, mapInSteps, type Steps } from '../turns.js';
 import type { Run } from './find.js';
 import { type Query, type QueryBody, type QueryReading, readQuery } from './read-query.js';

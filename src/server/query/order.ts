@@ -3,13 +3,13 @@
  */
 
 import type { Filter, ListOptions } from '../../index.js';
+import type { Served } from '../collections/served-collections.js';
 import { isObject } from '../json.js';
 import { allOf } from '../qdrant/filter-size.js';
 import { declaredType, indexTypeOf } from '../qdrant/indexes.js';
 import { firstParts, type Point, pointOf } from '../qdrant/parts.js';
 import { exactPath, parsePath, type Step, valuesAt } from '../qdrant/paths.js';
 import { malformed, Refusal } from '../refusal.js';
-import type { Served } from '../collections/served-collections.js';
 import { mapInSteps, type Steps } from '../turns.js';
 
 export interface Order {

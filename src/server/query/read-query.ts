@@ -4,14 +4,14 @@
 
 import type { Filter } from '../../index.js';
 import { shortFloat } from '../../short-float.js';
+import type { Served } from '../collections/served-collections.js';
+import type { Service } from '../http/route.js';
 import { isObject } from '../json.js';
 import { serverLimits } from '../options.js';
 import { amongPoints, readFilter } from '../qdrant/filter.js';
 import { capLimit, checkRows, type PointView, readSelection, type Selection } from '../qdrant/points.js';
 import { findSpace } from '../qdrant/spaces.js';
 import { badRequest, invalidBody, malformed, Refusal, refuseFeatures, unsupported } from '../refusal.js';
-import type { Service } from '../http/route.js';
-import type { Served } from '../collections/served-collections.js';
 import type { Steps } from '../turns.js';
 import { idsIn } from './examples.js';
 import { readFusion } from './fusion.js';

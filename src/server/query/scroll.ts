@@ -3,14 +3,14 @@
  */
 
 import type { Filter, ListOptions } from '../../index.js';
+import type { Served } from '../collections/served-collections.js';
 import { Failures } from '../failures.js';
+import type { LateJson } from '../http/reply.js';
 import { serverLimits } from '../options.js';
 import { readCursor, readId, showCursor, showId } from '../qdrant/ids.js';
 import type { Point } from '../qdrant/parts.js';
 import { type PointView, withVectorsShown } from '../qdrant/points.js';
 import { badRequest } from '../refusal.js';
-import type { LateJson } from '../http/reply.js';
-import type { Served } from '../collections/served-collections.js';
 import { inTurns } from '../turns.js';
 import { idOrder, inOrder, listPoints, readOrder } from './order.js';
 

@@ -5,10 +5,10 @@
  */
 
 import type { Filter } from '../../index.js';
+import type { Served } from '../collections/served-collections.js';
 import { serverLimits } from '../options.js';
 import type { Read } from '../qdrant/reply-size.js';
 import { isNative } from '../qdrant/spaces.js';
-import type { Served } from '../collections/served-collections.js';
 import { type Examples, isOneVector, probeCount } from './examples.js';
 import type { Fusion } from './fusion.js';
 import type { Order } from './order.js';

@@ -5,16 +5,16 @@
  * cannot do that quickly, the writer is asked. If that fails too, the read is answered from what is here, and says so.
  */
 
-import { startHeartbeat } from '../http/heartbeat.js';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import type { Standby } from '../../cluster/join.js';
 import type { Member } from '../../cluster/member.js';
 import { type Message, PeerFailure } from '../../cluster/peer-link.js';
 import { OnyxError } from '../../index.js';
 import { receiveBody } from '../body/receive.js';
+import { startHeartbeat } from '../http/heartbeat.js';
 import type { RequestQueue } from '../http/queue.js';
-import { Refusal } from '../refusal.js';
 import type { Route, Service } from '../http/route.js';
+import { Refusal } from '../refusal.js';
 import type { FreshView } from './fresh-view.js';
 import { Patience } from './patience.js';
 import { type Answered, type Asked, declined, isRelayed, messageOf, runHere } from './relay.js';

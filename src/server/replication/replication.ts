@@ -2,7 +2,6 @@
  * A server that shares its database with others: a replica, which under etcd may also be elected the writer.
  */
 
-import { listeningHost } from '../options.js';
 import { hostname } from 'node:os';
 import type { FastifyInstance } from 'fastify';
 import { join, openStandby, type Standby } from '../../cluster/join.js';
@@ -11,6 +10,7 @@ import { PeerListener } from '../../cluster/peer-link.js';
 import { type Database, OnyxError, type OpenOptions } from '../../index.js';
 import type { RequestQueue } from '../http/queue.js';
 import type { Service } from '../http/route.js';
+import { listeningHost } from '../options.js';
 import { type ClusterOptions, defaultLeaseSeconds } from './cluster-options.js';
 import { Dispatcher } from './dispatcher.js';
 import { FreshView } from './fresh-view.js';

@@ -3,12 +3,12 @@ import { resolve } from 'node:path';
 import type { SettingChanges } from '../../index.js';
 import { isBucket } from '../../location.js';
 import { partProperty } from '../calls/protocol.js';
+import type { Served } from '../collections/served-collections.js';
+import { route } from '../http/route.js';
 import { isObject } from '../json.js';
 import { isMarked, partKey } from '../qdrant/parts.js';
 import { objectOf } from '../qdrant/schemas.js';
 import { malformed, Refusal } from '../refusal.js';
-import { route } from '../http/route.js';
-import type { Served } from '../collections/served-collections.js';
 
 const path = '/onyx/collections/:name';
 

@@ -1,9 +1,9 @@
-import type { AliasAction } from '../collections/aliases.js';
 import type { Grant } from '../access/grant.js';
+import type { AliasAction } from '../collections/aliases.js';
+import { route, type Service } from '../http/route.js';
 import { serverLimits } from '../options.js';
 import { schemas } from '../qdrant/schemas.js';
 import { malformed, Refusal } from '../refusal.js';
-import { route, type Service } from '../http/route.js';
 
 interface Action {
   create_alias?: { alias_name: string; collection_name: string } | null;

@@ -1,12 +1,12 @@
 import type { Metadata, SettingChanges } from '../../index.js';
+import { propertiesWith, type Served } from '../collections/served-collections.js';
+import { route } from '../http/route.js';
 import { type CreateBody, describeCollection, readCreation, readSparseParams } from '../qdrant/collection-config.js';
 import { createIndex, deleteIndex } from '../qdrant/indexes.js';
 import { checkPayload } from '../qdrant/payload.js';
 import { schemas } from '../qdrant/schemas.js';
 import { findSpace } from '../qdrant/spaces.js';
 import { malformed } from '../refusal.js';
-import { route } from '../http/route.js';
-import { propertiesWith, type Served } from '../collections/served-collections.js';
 import { completed } from './writes.js';
 
 const path = '/collections/:name';

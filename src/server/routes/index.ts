@@ -1,7 +1,7 @@
 import { createRequire } from 'node:module';
 import { describeApi } from '../http/openapi.js';
-import { Refusal } from '../refusal.js';
 import { type Route, route } from '../http/route.js';
+import { Refusal } from '../refusal.js';
 import { adminRoutes } from './admin.js';
 import { aliasRoutes } from './aliases.js';
 import { callRoutes } from './calls.js';

@@ -1,7 +1,7 @@
 import { type Erasure, erase } from '../collections/erase.js';
+import { route } from '../http/route.js';
 import { objectOf } from '../qdrant/schemas.js';
 import { malformed } from '../refusal.js';
-import { route } from '../http/route.js';
 
 const key = { type: 'string', description: 'The new master key, in hexadecimal. Store it safely first.' };
 

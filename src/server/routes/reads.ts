@@ -1,3 +1,4 @@
+import { route } from '../http/route.js';
 import { readFilter } from '../qdrant/filter.js';
 import { allOf } from '../qdrant/filter-size.js';
 import { readPathId } from '../qdrant/ids.js';
@@ -18,7 +19,6 @@ import { checkReplySize, checkResultsSize } from '../qdrant/reply-size.js';
 import { schemas } from '../qdrant/schemas.js';
 import { scroll } from '../query/scroll.js';
 import { refuseFeatures } from '../refusal.js';
-import { route } from '../http/route.js';
 
 const path = '/collections/:name/points';
 

@@ -1,3 +1,5 @@
+import type { LateJson } from '../http/reply.js';
+import { type Route, route } from '../http/route.js';
 import { serverLimits } from '../options.js';
 import { schemas } from '../qdrant/schemas.js';
 import { answerGroups, answerQueries } from '../query/batch.js';
@@ -5,8 +7,6 @@ import type { GroupsBody } from '../query/groups.js';
 import { type OlderBody, olderForms } from '../query/older-forms.js';
 import type { QueryBody } from '../query/read-query.js';
 import { Refusal } from '../refusal.js';
-import type { LateJson } from '../http/reply.js';
-import { type Route, route } from '../http/route.js';
 
 /** One way to ask for points. It has a route for one search, one for a batch, and perhaps one for groups. */
 interface Form {

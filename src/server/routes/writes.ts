@@ -1,12 +1,12 @@
 import { sum } from '../../sum.js';
 import { refuseWriteToPart } from '../calls/handler.js';
+import type { Served } from '../collections/served-collections.js';
 import { Failures } from '../failures.js';
+import { type Route, route } from '../http/route.js';
 import { type ServerOptions, serverLimits } from '../options.js';
 import { recordIds } from '../qdrant/parts.js';
 import { schemas } from '../qdrant/schemas.js';
 import { malformed, Refusal } from '../refusal.js';
-import { type Route, route } from '../http/route.js';
-import type { Served } from '../collections/served-collections.js';
 import { inTurns, nextTurn } from '../turns.js';
 import { readPayloadChange } from '../writes/payloads.js';
 import { checkWriteSize, readSelector, type Selector, type Write } from '../writes/selector.js';

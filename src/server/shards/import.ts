@@ -6,8 +6,8 @@
 import { type ImportOptions, type ImportRecord, OnyxError } from '../../index.js';
 import type { Row } from '../calls/message.js';
 import { importBatchBytes } from '../calls/protocol.js';
-import type { RemoteSession } from '../client/remote-session.js';
 import { checkedRow, mostRowBytes } from '../calls/rows.js';
+import type { RemoteSession } from '../client/remote-session.js';
 import { mostBytesOf, type Parts, paddedBytes } from './parts.js';
 import { lastOf } from './placement.js';
 import { count } from './reads.js';

@@ -5,9 +5,9 @@
 
 import type { CollectionInfo, Settings } from '../../index.js';
 import { sum } from '../../sum.js';
-import type { Connection, Outgoing } from '../client/connection.js';
 import { jsonBytes, type Message, type Row, rowBytes, rowHeaderBytes, rungOf } from '../calls/message.js';
 import type { CallName, Description, Part } from '../calls/protocol.js';
+import type { Connection, Outgoing } from '../client/connection.js';
 import { RemoteSession } from '../client/remote-session.js';
 import type { Placement } from './placement.js';
 import { allAnswers } from './shard.js';

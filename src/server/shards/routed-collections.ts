@@ -4,14 +4,14 @@
  */
 
 import { sum } from '../../sum.js';
-import { type AliasAction, Aliases } from '../collections/aliases.js';
 import { noCollection } from '../calls/protocol.js';
 import { mostRecords } from '../calls/read-calls.js';
+import { type AliasAction, Aliases } from '../collections/aliases.js';
+import { type Served, ServedCollections, stateOf } from '../collections/served-collections.js';
+import { SharedState } from '../collections/shared-state.js';
 import { spacesOf } from '../qdrant/spaces.js';
 import { mostSmallRecords } from '../query/find.js';
 import { Refusal } from '../refusal.js';
-import { type Served, ServedCollections, stateOf } from '../collections/served-collections.js';
-import { SharedState } from '../collections/shared-state.js';
 import { ShardedCollection } from './sharded-collection.js';
 import type { Found, ShardedDatabase } from './sharded-database.js';
 

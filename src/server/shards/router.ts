@@ -2,14 +2,14 @@
  * `onyx route`: the server's own routes, over a database that is made of shards.
  */
 
-import { isLoopbackUrl } from '../../loopback.js';
 import { OnyxError } from '../../index.js';
-import type { Connection } from '../client/connection.js';
+import { isLoopbackUrl } from '../../loopback.js';
 import { Sessions } from '../calls/sessions.js';
+import type { Connection } from '../client/connection.js';
+import type { Service } from '../http/route.js';
 import type { Monitor } from '../monitoring/monitor.js';
 import { checkOptions, type ServerOptions } from '../options.js';
 import { Refusal } from '../refusal.js';
-import type { Service } from '../http/route.js';
 import { type RunningServer, startService } from '../server.js';
 import { RoutedCollections } from './routed-collections.js';
 import { connectShards, nameOfShard, type ShardOptions } from './shard.js';

@@ -13,11 +13,11 @@ import {
   OnyxError,
   type Settings,
 } from '../../index.js';
-import { type Connection, isCollectionName, type Outgoing } from '../client/connection.js';
 import { type CallAccess, type Description, noCollection, type Part, partOf, partProperty } from '../calls/protocol.js';
-import { spacesOf } from '../qdrant/spaces.js';
-import { malformed, Refusal, unsupported, noSuchCollection } from '../refusal.js';
+import { type Connection, isCollectionName, type Outgoing } from '../client/connection.js';
 import { stateOf } from '../collections/served-collections.js';
+import { spacesOf } from '../qdrant/spaces.js';
+import { malformed, noSuchCollection, Refusal, unsupported } from '../refusal.js';
 import { Parts, paddedBytes } from './parts.js';
 import { Placement } from './placement.js';
 import { allAnswers, nameOfShard } from './shard.js';

@@ -3,12 +3,12 @@
  */
 
 import { type Metadata, OnyxError, recordBytes } from '../../index.js';
+import type { Served } from '../collections/served-collections.js';
 import type { ServerOptions } from '../options.js';
 import { isMarked, refuseMarks } from '../qdrant/parts.js';
 import { parsePath } from '../qdrant/paths.js';
 import { checkKeyCount, checkPayload, splitPayload } from '../qdrant/payload.js';
 import { refuseFeatures } from '../refusal.js';
-import type { Served } from '../collections/served-collections.js';
 import { editOf } from './edits.js';
 import { type Change, readSelector, type Selector, updateExisting, updateMatches, type Write } from './selector.js';
 

@@ -4,12 +4,12 @@
 
 import { randomUUID } from 'node:crypto';
 import { type Filter, limits, OnyxError, type RecordUpdate } from '../../index.js';
+import type { Served } from '../collections/served-collections.js';
 import { type ServerOptions, serverLimits } from '../options.js';
 import { everything, readFilter } from '../qdrant/filter.js';
 import { recordId } from '../qdrant/parts.js';
 import { missingPoint, readIds } from '../qdrant/points.js';
 import { malformed, Refusal, refuseFeatures } from '../refusal.js';
-import type { Served } from '../collections/served-collections.js';
 import { type Edit, watched } from './edits.js';
 
 /** A write that has been checked, and is made when it is called. */

@@ -3,6 +3,7 @@
  */
 
 import type { Filter, Metadata, NewRecord } from '../../index.js';
+import type { Served } from '../collections/served-collections.js';
 import { amongPoints, readDecidingFilter } from '../qdrant/filter.js';
 import { allOf } from '../qdrant/filter-size.js';
 import { readId } from '../qdrant/ids.js';
@@ -12,7 +13,6 @@ import { checkBatchSize } from '../qdrant/points.js';
 import { bySpace, readVector, readVectors, type Vectors } from '../qdrant/vectors.js';
 import { listPoints } from '../query/order.js';
 import { malformed, refuseFeatures } from '../refusal.js';
-import type { Served } from '../collections/served-collections.js';
 import { mapInSteps, type Steps } from '../turns.js';
 import { checkWriteSize, updatePoints, type Write } from './selector.js';
 

@@ -2,6 +2,7 @@
  * Changes to some of a point's vectors, which leave the others and the payload as they are.
  */
 
+import type { Served } from '../collections/served-collections.js';
 import type { ServerOptions } from '../options.js';
 import { readDecidingFilter } from '../qdrant/filter.js';
 import { readId } from '../qdrant/ids.js';
@@ -11,7 +12,6 @@ import { findSpace, type Space } from '../qdrant/spaces.js';
 import { readVectors, type Vectors } from '../qdrant/vectors.js';
 import { listPoints } from '../query/order.js';
 import { invalidBody, refuseFeatures } from '../refusal.js';
-import type { Served } from '../collections/served-collections.js';
 import { mapInSteps, type Steps } from '../turns.js';
 import { editOf } from './edits.js';
 import {

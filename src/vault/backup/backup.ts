@@ -4,10 +4,8 @@
 // that follow, switches the manifest, and only then removes what is outdated. Until the switch, `UNFINISHED_BACKUP` says
 // that the added frames do not count, so an interruption leaves exactly the earlier backup.
 import type { Secret } from '../../crypto/keys.js';
-import { bestEffort } from '../../promises.js';
 import { OnyxError } from '../../errors.js';
-import { type BackupReport, copyCollections } from './copy.js';
-import { commonEntries, findEarlier } from './earlier.js';
+import { bestEffort } from '../../promises.js';
 import { filesOf, type Manifest, type ManifestEntry } from '../manifest/manifest.js';
 import { sealManifest } from '../manifest/manifest-file.js';
 import { manifestOfCopy } from '../manifest/roster.js';
@@ -15,8 +13,10 @@ import { isDataFile, removeSheet, sheetFiles } from '../manifest/sheet.js';
 import type { Site } from '../site.js';
 import { removeFiles } from '../snapshot.js';
 import { LOCK_FILE, type VaultStorage } from '../storage.js';
-import { cutToHeads, markFinished, markUnfinished } from './unfinished.js';
 import type { Vault } from '../vault.js';
+import { type BackupReport, copyCollections } from './copy.js';
+import { commonEntries, findEarlier } from './earlier.js';
+import { cutToHeads, markFinished, markUnfinished } from './unfinished.js';
 
 /** What is backed up, and where to. */
 interface Job {
@@ -37,7 +37,11 @@ async function commit({ to, master }: Job, listing: Manifest): Promise<void> {
   await storage.writeManifest(file);
 }
 
-async function withLock(storage: VaultStorage, check: () => Promise<unknown>, work: () => Promise<void>): Promise<void> {
+async function withLock(
+  storage: VaultStorage,
+  check: () => Promise<unknown>,
+  work: () => Promise<void>,
+): Promise<void> {
   await storage.make();
   // Locking a bucket fences its writer, so a place that is no backup has to be refused before that.
   await check();

@@ -1,9 +1,9 @@
 // Finds what an incremental backup can build on, and refuses a place where it would destroy something. It writes nothing.
 import type { Secret } from '../../crypto/keys.js';
 import { hasCode, OnyxError } from '../../errors.js';
-import { type FoundManifest, findManifest } from '../manifest/find-manifest.js';
 import { emptyHead } from '../log/frame.js';
 import { LogReader } from '../log/log-reader.js';
+import { type FoundManifest, findManifest } from '../manifest/find-manifest.js';
 import type { LogHead, Manifest, ManifestEntry } from '../manifest/manifest.js';
 import { Roster } from '../manifest/roster.js';
 import { frameSecretOf, type Site, withListedFile } from '../site.js';

@@ -1,7 +1,8 @@
 // A log in a bucket: the object that `create` made, and then one object for each append, in a folder of its own.
-import { bestEffort } from '../../promises.js';
+
 import { OnyxError } from '../../errors.js';
 import { Mutex } from '../../locks.js';
+import { bestEffort } from '../../promises.js';
 import { LogIndex, type Piece } from './log-index.js';
 import { NO_BYTES, type Objects } from './objects.js';
 import { takenOver, type WriterLock } from './writer-lock.js';

@@ -11,8 +11,8 @@
 import type { Clock } from '../../clock/clock.js';
 import type { DiskFile } from '../../disk/disk.js';
 import type { IoEvent } from '../../disk/traced-disk.js';
-import { bestEffort } from '../../promises.js';
 import { assert, OnyxError } from '../../errors.js';
+import { bestEffort } from '../../promises.js';
 import type { WriteBrake } from '../custody.js';
 import { type StoredFile, UNFINISHED_BACKUP, type VaultStorage } from '../storage.js';
 import { addressOf } from './address.js';

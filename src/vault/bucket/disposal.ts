@@ -3,8 +3,9 @@
 //
 // An empty note in `replaced/` records when a file's time began. If the writer ends first, the next one finds the file
 // unlisted, removes it again, and goes on from the note's age. A note by itself deletes nothing.
-import { bestEffort } from '../../promises.js';
+
 import { Mutex } from '../../locks.js';
+import { bestEffort } from '../../promises.js';
 import { framesFolderOf, isLog } from './bucket-log.js';
 import { type Listed, NO_BYTES, type Objects } from './objects.js';
 import type { WriterLock } from './writer-lock.js';

@@ -1,6 +1,7 @@
 // Each switch of the manifest is a new object with the next number. The one before it is then deleted.
-import { bestEffort } from '../../promises.js';
+
 import { OnyxError } from '../../errors.js';
+import { bestEffort } from '../../promises.js';
 import { nameAfter, newestIn, numberedIn } from './countdown.js';
 import { type Listed, NO_BYTES, type Objects } from './objects.js';
 import { takenOver, type WriterLock } from './writer-lock.js';

@@ -1,7 +1,7 @@
 // Writes one new object from a stream: by one request if it is small, and else in parts, several at once.
 import { roundUp } from '../../disk/block-requests.js';
-import { bestEffort, inBackground } from '../../promises.js';
 import { assert, OnyxError } from '../../errors.js';
+import { bestEffort, inBackground } from '../../promises.js';
 import { NO_BYTES, type Objects, ONLY_IF_ABSENT, TELLING_BYTES } from './objects.js';
 import { element, elementsIn, textIn } from './xml.js';
 

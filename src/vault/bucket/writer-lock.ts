@@ -10,8 +10,8 @@
 //
 // All this holds for an honest store. Against one that lies there is the anchor.
 import { randomBytes } from 'node:crypto';
-import { bestEffort } from '../../promises.js';
 import { OnyxError } from '../../errors.js';
+import { bestEffort } from '../../promises.js';
 import { nameAfter, newestIn, numberedIn } from './countdown.js';
 import { RefusedRequest } from './failures.js';
 import type { Objects } from './objects.js';

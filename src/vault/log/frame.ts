@@ -1,9 +1,9 @@
+import { Breather } from '../../breather.js';
 import { openChunk, TAG_BYTES } from '../../crypto/chunk.js';
 import { deriveKey, SALT_BYTES, type Secret, sha256 } from '../../crypto/keys.js';
 import type { Random } from '../../crypto/random.js';
 import { roundUp } from '../../disk/block-requests.js';
 import { slotCipher } from '../../kernels/slot-cipher.js';
-import { Breather } from '../../breather.js';
 import { sum } from '../../sum.js';
 import type { LogHead } from '../manifest/manifest.js';
 

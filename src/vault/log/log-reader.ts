@@ -1,11 +1,11 @@
 import { readFully } from '../../disk/transfer.js';
 import { OnyxError } from '../../errors.js';
-import { type Changes, decodeChanges } from './changes.js';
-import { FRAME_STEP, type FrameSecret, headAfter, openFrameBody, openFrameHeader } from './frame.js';
 import type { LogHead, ManifestEntry } from '../manifest/manifest.js';
 import { frameSecretOf, type OpenFile, type Site } from '../site.js';
 import { arraysOf } from '../snapshot.js';
 import type { StoredFile } from '../storage.js';
+import { type Changes, decodeChanges } from './changes.js';
+import { FRAME_STEP, type FrameSecret, headAfter, openFrameBody, openFrameHeader } from './frame.js';
 
 const READ_AHEAD_BYTES = 1024 * 1024;
 

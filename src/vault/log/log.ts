@@ -1,9 +1,9 @@
 import { AnchorMark } from '../anchor.js';
 import type { Custody } from '../custody.js';
-import { headAfter, sealFrame } from './frame.js';
-import { LogReader } from './log-reader.js';
 import type { LogHead, ManifestEntry } from '../manifest/manifest.js';
 import { frameSecretOf, onListedFile, type Site, withListedFile } from '../site.js';
+import { headAfter, sealFrame } from './frame.js';
+import { LogReader } from './log-reader.js';
 
 /** The writing end of a collection's log. The caller makes one commit at a time. No file stays open between them. */
 export class Log {

@@ -1,7 +1,7 @@
 import { WriteBrake } from '../custody.js';
-import { headAfter, sealFrame } from './frame.js';
 import type { LogHead, ManifestEntry } from '../manifest/manifest.js';
 import { frameSecretOf, onListedFile, type Site } from '../site.js';
+import { headAfter, sealFrame } from './frame.js';
 
 const FLUSH_BYTES = 4 * 2 ** 20;
 

@@ -1,7 +1,8 @@
 import type { Secret } from '../../crypto/keys.js';
 import { readFully } from '../../disk/transfer.js';
-import { bestEffort, unlessMissing } from '../../promises.js';
 import { OnyxError } from '../../errors.js';
+import { bestEffort, unlessMissing } from '../../promises.js';
+import type { StoredFile, VaultStorage } from '../storage.js';
 import { FORMAT_VERSION, type Manifest, newerVersion } from './manifest.js';
 import {
   keyIdOf,
@@ -10,7 +11,6 @@ import {
   openManifest,
   parseManifestHeader,
 } from './manifest-file.js';
-import type { StoredFile, VaultStorage } from '../storage.js';
 
 export interface StoredManifest {
   manifest: Manifest;

@@ -4,9 +4,9 @@
 //
 // The manifest lists the sheets, and stays the one commit. What moves when follows from counts of switches alone.
 import type { Secret } from '../../crypto/keys.js';
+import type { Site } from '../site.js';
 import type { Manifest, ManifestEntry, Sheet } from './manifest.js';
 import { type Listing, readSheet, type Shape, shapeOf, writeSheet } from './sheet.js';
-import type { Site } from '../site.js';
 
 /** The most entries that the manifest keeps for itself. */
 export const MOST_IN_MANIFEST = 16;

@@ -1,10 +1,13 @@
 // A sheet is a part of the roster that has moved out of the manifest. It is written once, and like the manifest it
 // holds the only keys, so there are two copies. docs/format.md describes its lines.
+
+import { Breather } from '../../breather.js';
 import { deriveKey, SALT_BYTES, type Secret } from '../../crypto/keys.js';
 import { SealedReader, SealedWriter, type StreamPlace } from '../../crypto/sealed-stream.js';
-import { bestEffort } from '../../promises.js';
 import { hasCode, OnyxError } from '../../errors.js';
-import { Breather } from '../../breather.js';
+import { bestEffort } from '../../promises.js';
+import { type Site, withListedFile } from '../site.js';
+import { writeZeros } from '../snapshot.js';
 import {
   fromBase64,
   isFromNewerRelease,
@@ -16,8 +19,6 @@ import {
   toBase64,
   VAULT_FILE,
 } from './manifest.js';
-import { type Site, withListedFile } from '../site.js';
-import { writeZeros } from '../snapshot.js';
 
 const TOKEN_BYTES = 8;
 const PIECE_BYTES = 64 * 1024;

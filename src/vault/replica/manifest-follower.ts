@@ -7,8 +7,8 @@ import { type Anchor, AnchorMark, type CommitId, memoryAnchor } from '../anchor.
 import { WriteBrake } from '../custody.js';
 import { type FoundManifest, findManifest } from '../manifest/find-manifest.js';
 import { manifestHash } from '../manifest/manifest-file.js';
-import { checkPlace, type VaultOptions, whyNoManifest } from '../open-vault.js';
 import { MOST_IN_MANIFEST, Roster } from '../manifest/roster.js';
+import { checkPlace, type VaultOptions, whyNoManifest } from '../open-vault.js';
 import { Vault } from '../vault.js';
 
 const ATTEMPTS = 5;

@@ -1,9 +1,9 @@
 import { SignJWT } from 'jose';
 import { expect, test, vi } from 'vitest';
 import { generateKey } from '../../../src/index.js';
-import { Connection } from '../../../src/server/client/connection.js';
 import { accessByCall, type CallName } from '../../../src/server/calls/protocol.js';
 import { Sessions } from '../../../src/server/calls/sessions.js';
+import { Connection } from '../../../src/server/client/connection.js';
 import { FULL_SIZE } from '../../support/modes.js';
 import { fill, idsOf, line, points, testServer } from '../test-server.js';
 import { remote, testCluster, testRouter } from './cluster.js';
