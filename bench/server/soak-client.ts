@@ -1,4 +1,5 @@
 import { deepStrictEqual, ok, strictEqual } from 'node:assert/strict';
+import { createHash } from 'node:crypto';
 import type { Sample } from './sample.js';
 import type { ServerProcess } from './server-process.js';
 
@@ -7,6 +8,7 @@ export interface Payload {
   owner: number;
   row: number;
   version: number;
+  note: string;
 }
 
 interface Point {
@@ -20,6 +22,12 @@ export const collectionName = 'soak';
 const path = `/collections/${collectionName}/points`;
 const idsPerClient = 32;
 const k = 10;
+
+/** Uneven text that compresses little: mostly a few hundred bytes, and now and then longer than a page. */
+export function noteOf(row: number): string {
+  const outputLength = row % 50 === 0 ? 3000 : 50 + (row % 400);
+  return createHash('shake128', { outputLength }).update(`${row}`).digest('base64');
+}
 
 /** One client. It alone writes its ids, so it knows what each answer about them must be. */
 export class SoakClient {
@@ -65,7 +73,8 @@ export class SoakClient {
 
   async #upsert(): Promise<void> {
     const id = this.#anyId();
-    const payload = { owner: this.owner, row: this.#below(this.#sample.count), version: ++this.#version };
+    const row = this.#below(this.#sample.count);
+    const payload = { owner: this.owner, row, version: ++this.#version, note: noteOf(row) };
     await this.#server.call('PUT', path, {
       points: [{ id, vector: Array.from(this.#sample.row(payload.row)), payload }],
     });
@@ -117,6 +126,7 @@ export class SoakClient {
       ok(Math.abs(score - distance) <= 1e-4 * (1 + distance), `point ${id} scored ${score}, not ${distance}`);
       ok(rank === 0 || points[rank - 1].score <= score, 'the hits are out of order');
       if (id < this.#sample.count) strictEqual(payload.row, id);
+      strictEqual(payload.note, noteOf(payload.row));
       if (payload.owner === this.owner) deepStrictEqual(payload, this.stored.get(id));
     }
     return points;
