@@ -1,5 +1,3 @@
-import type { ReplayResult } from '../orams/time-oram.js';
-
 /** Three significant digits. What was not measured is NaN all the way here. */
 export function figure(value: number | undefined): string {
   if (value === undefined || !Number.isFinite(value)) return '–';
@@ -22,14 +20,4 @@ export function table(headings: string[], rows: (string | number | undefined)[][
   const rule = headings.map((_, column) => (isText(column) ? '---' : '--:'));
   const cells = rows.map((row) => row.map((cell) => (typeof cell === 'string' ? cell : figure(cell))));
   return [headings, rule, ...cells].map((row) => `| ${row.join(' | ')} |`).join('\n');
-}
-
-export function replayTable(all: Record<string, ReplayResult>): string {
-  const rows = Object.entries(all).map(
-    ([key, { settings, blockBytes, cpuMs, accessesPerSecond, replayedPerSecond }]) => [
-      ...[key.split('/')[1], blockBytes, settings, 1000 * cpuMs, accessesPerSecond, replayedPerSecond],
-      `${Math.round((100 * accessesPerSecond) / replayedPerSecond)}%`,
-    ],
-  );
-  return table(['tree', 'block, B', 'shape', 'CPU, µs', 'accesses/s', 'replayed', 'share'], rows);
 }

@@ -14,18 +14,23 @@ export function allTables<Results>(tables: Tables<Results>, results: Results): s
     .join('\n');
 }
 
-/** Makes these the project's figures: it rewrites the page's marked tables, and keeps the results in bench/results. */
+/**
+ * Makes these the project's figures: it rewrites their marked places in some pages, and keeps the results in
+ * bench/results. Other marks belong to the other benchmark, and stay.
+ */
 export function publishTables<Sections>(
-  page: string,
+  pages: string[],
   tables: Tables<Keyed<Sections>>,
   file: ResultFile<Sections>,
 ): void {
   if (!existsSync(file.path)) throw new Error(`There is no ${file.path} to publish.`);
-  const [path, results] = [join(project, 'docs', page), file.read()];
+  const results = file.read();
   const marked = /(<!-- table: ([\w-]+) -->\n).*?(<!-- end -->)/gs;
-  writeFileSync(
-    path,
-    readFileSync(path, 'utf8').replace(marked, (_, start, name, end) => `${start}${tables[name](results)}\n${end}`),
-  );
+  const fill = (old: string, start: string, name: string, end: string): string =>
+    name in tables ? `${start}${tables[name](results)}\n${end}` : old;
+  for (const page of pages) {
+    const path = join(project, 'docs', page);
+    writeFileSync(path, readFileSync(path, 'utf8').replace(marked, fill));
+  }
   copyFileSync(file.path, join(project, 'bench', 'results', basename(file.path)));
 }

@@ -22,8 +22,8 @@ export const report: Step = async ({ results: file, workDirectory }) => {
   note(`results.json, report.md and plots/ are in ${workDirectory}`);
 };
 
-/** Makes these the project's figures: the results, the plots, and the marked tables of docs/paper-experiments.md. */
+/** Makes these the project's figures: the results, the plots, and their marked tables in docs/. */
 export const publish: Step = async ({ results: file }) => {
-  publishTables('paper-experiments.md', TABLES, file);
+  publishTables(['performance.md', 'paper-experiments.md'], TABLES, file);
   writePlots(file.read(), join(project, 'docs', 'images'));
 };

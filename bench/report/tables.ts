@@ -236,7 +236,7 @@ function peers(results: Results): string {
   );
 }
 
-/** Each by the name under which docs/paper-experiments.md has a place for it. */
+/** Each by the name under which a page of docs/ has a place for it. */
 export const TABLES: Record<string, (results: Results) => string> = {
   hardware: ({ run, ours }) => {
     const backend = ours[run.main]?.backend;

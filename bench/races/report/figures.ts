@@ -1,10 +1,8 @@
-// The figures that the tables and the targets share. Whatever was not measured is NaN.
+// The figures that the tables share. Whatever was not measured is NaN.
 import { WRITE_LOADS } from '../../live/write-loads.js';
 import { quantile, type Timing } from '../../measure/timing.js';
 import { figure } from '../../report/markdown.js';
-import { leastBy } from '../../results.js';
-import { LANCE } from '../entries.js';
-import type { Lane, Race, RaceResults } from '../results.js';
+import type { Lane, RaceResults } from '../results.js';
 
 export type Measure = keyof Pick<Timing, 'medianMs' | 'p99Ms' | 'perSecond' | 'cpuMs'>;
 
@@ -27,11 +25,6 @@ export function valuesOf(lane: Lane | undefined, measure: Measure): number[] {
 export function ratios(one: Lane | undefined, other: Lane | undefined, measure: Measure): number[] {
   const [above, below] = [valuesOf(one, measure), valuesOf(other, measure)];
   return above.slice(0, below.length).map((value, round) => value / below[round]);
-}
-
-export function quickestLance(race: Race | undefined): Lane | undefined {
-  const lanes = Object.entries(race?.lanes ?? {}).filter(([label, { turns }]) => label.startsWith(LANCE) && turns[0]);
-  return leastBy(lanes, ([, lane]) => median(valuesOf(lane, 'medianMs')))?.[1];
 }
 
 /** The results of a section that are about one race or system, by set. */

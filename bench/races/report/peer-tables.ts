@@ -1,130 +1,90 @@
-import { effortText, figure, replayTable, table, times } from '../../report/markdown.js';
-import { EVERY_SET, ONYX, type RaceName } from '../entries.js';
+// The tables that hold Onyx against other systems.
+import { effortText, figure, table, times } from '../../report/markdown.js';
+import { ONYX, type RaceName } from '../entries.js';
 import type { Lane, RaceResults } from '../results.js';
 import {
   bySet,
   givenBytes,
   importSeconds,
-  type Measure,
   median,
   ratios,
   setLabel,
   spread,
+  upsertRates,
   valuesOf,
 } from './figures.js';
-import { searchTargets } from './search-targets.js';
-import { targetsTable } from './verdicts.js';
-import { WRITE_TABLES } from './write-tables.js';
-import { writeTargets } from './write-targets.js';
-
-const PROFILE_LINES = 6;
 
 function effortOf({ effort, callers, isPinned }: Lane): string {
   const parts = [effortText(effort) || 'default', callers > 1 && `${callers} callers`, !isPinned && 'all cores'];
   return parts.filter(Boolean).join(', ');
 }
 
-function raceTable(name: RaceName, measure: Measure): (results: RaceResults) => string {
-  const [heading, second]: [string, Measure] =
-    measure === 'medianMs' ? ['median, ms', 'p99Ms'] : ['searches/s', 'cpuMs'];
+/** Such as "5 turns of 10 s", for each length that was used. */
+function turnsText(runs: { turns: unknown[]; turnSeconds: number }[]): string {
+  return [...new Set(runs.map(({ turns, turnSeconds }) => `${turns.length} turns of ${turnSeconds} s`))].join(' or ');
+}
+
+function latencies(name: RaceName): (results: RaceResults) => string {
   return ({ races }) => {
-    const rows = bySet(races, name).flatMap(([set, { lanes, turnSeconds }]) =>
+    const run = bySet(races, name);
+    const rows = run.flatMap(([set, { lanes }]) =>
       Object.entries(lanes).map(([label, lane]) => [
-        ...[setLabel(set), label, lane.settings, effortOf(lane), lane.recall.toFixed(3)],
-        ...[`${lane.turns.length} × ${turnSeconds} s`, spread(valuesOf(lane, measure)), median(valuesOf(lane, second))],
-        label === ONYX ? '' : spread(ratios(lanes[ONYX], lane, measure), '×'),
+        ...[label === ONYX ? setLabel(set) : '', label, effortOf(lane)],
+        ...[median(valuesOf(lane, 'medianMs')), median(valuesOf(lane, 'p99Ms'))],
+        label === ONYX ? '' : spread(ratios(lanes[ONYX], lane, 'medianMs'), '×'),
       ]),
     );
-    const measures = [heading, second === 'p99Ms' ? 'p99, ms' : 'CPU, ms', "Onyx's, against it"];
-    return table(['set', 'system', 'index', 'effort', 'recall', 'turns', ...measures], rows);
+    const turns = turnsText(run.map(([, { lanes, turnSeconds }]) => ({ turns: lanes[ONYX].turns, turnSeconds })));
+    return table(['set', 'system', 'effort', 'median, ms', 'p99', `Onyx's time against it, in ${turns}`], rows);
   };
 }
 
-/** One line for each shape of data, with the costs that a user asks about first. */
-function shapes(results: RaceResults): string {
-  const { sets, disks, races, serving, defaults: untuned } = results;
-  const measured = [...EVERY_SET, 'large'].filter((set) => `${set}/onyx` in untuned);
-  const rows = measured.map((set) => {
-    const [key, { count, dimensions, textBytes }] = [`${set}/onyx`, sets[set]];
-    const text = textBytes > 0 ? `, ${Math.round(textBytes / count)} B of text` : '';
-    return [
-      ...[setLabel(set), `${count.toLocaleString('en-US')} × ${dimensions}${text}`],
-      ...[givenBytes(results, set) / 1e6, disks[key] / 1e6, median(importSeconds(results, set, 'onyx'))],
-      ...[untuned[key].recall.toFixed(3), serving[key]?.timing.perSecond, serving[key]?.peakResidentBytes / 1e6],
-      median(valuesOf(races[`${set}/latency`]?.lanes[ONYX], 'medianMs')),
-    ];
-  });
-  const sizes = ['data, MB', 'disk, MB', 'import, s'];
-  return table(['set', 'records', ...sizes, 'recall', 'searches/s', 'memory, MB', 'median at 0.95, ms'], rows);
+/** A race of two, on one line for each set. */
+function throughputs(name: RaceName): (results: RaceResults) => string {
+  return ({ races }) => {
+    const run = bySet(races, name);
+    const rate = (lane: Lane): string => `${figure(median(valuesOf(lane, 'perSecond')))} (${effortOf(lane)})`;
+    const rows = run.map(([set, { lanes }]) => {
+      const [ours, theirs] = Object.values(lanes);
+      return [setLabel(set), rate(ours), theirs ? rate(theirs) : '–', spread(ratios(ours, theirs, 'perSecond'), '×')];
+    });
+    const turns = turnsText(run.map(([, { lanes, turnSeconds }]) => ({ turns: lanes[ONYX].turns, turnSeconds })));
+    return table(['set', "Onyx's searches/s", "the other's", `ratio, in ${turns}`], rows);
+  };
 }
+
+const IMPORTERS = {
+  'LanceDB IVF-RQ': 'lancedb-rq-coarse',
+  'LanceDB IVF-HNSW-SQ': 'lancedb-hnsw',
+  'LanceDB IVF-PQ': 'lancedb-pq-coarse',
+  Zvec: 'zvec-hnsw',
+  'release 1.0': 'release-1.0',
+};
 
 function imports(results: RaceResults): string {
-  const rows = Object.entries(results.disks).flatMap(([key, diskBytes]) => {
+  const rows = Object.keys(results.sets).flatMap((set) =>
+    Object.entries(IMPORTERS).flatMap(([label, name]) => {
+      const [ours, theirs] = ['onyx', name].map((system) => median(importSeconds(results, set, system)));
+      const disk = times(results.disks[`${set}/${name}`] / givenBytes(results, set));
+      return Number.isNaN(ours / theirs) ? [] : [[setLabel(set), label, theirs, times(ours / theirs), disk]];
+    }),
+  );
+  return table(['set', 'system', 'import, s', "Onyx's time against it", 'its disk against the data'], rows);
+}
+
+function upserts(results: RaceResults): string {
+  const keys = Object.keys(results.upserts).map((key) => key.split('/'));
+  const loads = [...new Set(keys.map(([, , load]) => load))];
+  const rows = [...new Set(keys.map(([set, system]) => `${set}/${system}`))].map((key) => {
     const [set, system] = key.split('/');
-    const runs = results.imports[key] ?? [];
-    const isCompared =
-      runs.length > 0 || (results.sets[set].textBytes > 0 && /^(onyx(-float32)?|release.*)$/.test(system));
-    const phases = Object.entries(runs[0]?.phaseSeconds ?? {}).map(([phase, spent]) => `${phase} ${figure(spent)}`);
-    const seconds = spread(runs.map((run) => run.seconds));
-    const sizes = [
-      median(runs.map((run) => run.cpuSeconds)),
-      runs[0]?.peakResidentBytes / 1e6,
-      diskBytes / 1e6,
-      times(diskBytes / givenBytes(results, set)),
-    ];
-    return isCompared ? [[setLabel(set), system, seconds, phases.join(', '), ...sizes]] : [];
+    return [setLabel(set), system, ...loads.map((load) => spread(upsertRates(results, set, system, load)))];
   });
-  rows.sort((one, other) => `${one[0]}`.localeCompare(`${other[0]}`));
-  return table(
-    ['set', 'system', 'import, s', 'phases, s', 'CPU, s', 'peak resident, MB', 'disk, MB', 'against the data'],
-    rows,
-  );
+  const turns = turnsText(Object.values(results.upserts));
+  return table(['set', `upserts/s, in ${turns}`, ...loads], rows);
 }
 
-function defaults({ defaults: all }: RaceResults): string {
-  const rows = Object.entries(all).map(([key, { effort, requests, readBytes, writeBytes }]) => [
-    ...[setLabel(key.split('/')[0]), key.split('/')[1], effortText(effort)],
-    ...[requests, readBytes / 1000, writeBytes / 1000],
-  ]);
-  return table(['set', 'system', 'default effort', 'requests', 'read, kB', 'written, kB'], rows);
-}
-
-function filters({ filters: all }: RaceResults): string {
-  const rows = Object.entries(all).map(([set, recalls]) => [
-    setLabel(set),
-    ...Object.values(recalls).map((recall) => recall.toFixed(3)),
-  ]);
-  return table(['set', ...Object.keys(Object.values(all)[0] ?? {})], rows);
-}
-
-function profiles({ profiles: all }: RaceResults): string {
-  const rows = Object.entries(all).map(([key, profile]) => {
-    const top = profile.slice(0, PROFILE_LINES).map(({ name, share }) => `${Math.round(100 * share)}% \`${name}\``);
-    return [setLabel(key.split('/')[0]), key.split('/')[1], top.join(', ')];
-  });
-  return table(['set', 'work', "the main thread's time"], rows);
-}
-
-function hardness({ hardness: all }: RaceResults): string {
-  const rows = Object.entries(all).flatMap(([key, efforts]) =>
-    efforts.map(({ effort, real, generated }) => [
-      ...[key.split('/')[1], effortText(effort), real.toFixed(3), generated.toFixed(3)],
-      generated <= real ? 'no easier' : '**easier**',
-    ]),
-  );
-  return table(['system', 'effort', 'recall on passages-mpnet', 'on as many rows of wide', 'wide is'], rows);
-}
-
-/** Each by the name under which docs/performance.md has a place for it. */
-export const RACE_TABLES: Record<string, (results: RaceResults) => string> = {
-  hardware: ({ run }) => `Measured on ${run.hardware}.`,
-  shapes,
-  targets: (results) => targetsTable([...searchTargets(results), ...writeTargets(results)]),
-  latency: raceTable('latency', 'medianMs'),
-  release: raceTable('release', 'perSecond'),
-  paper: raceTable('paper', 'perSecond'),
-  float32: raceTable('float32', 'medianMs'),
-  ...{ imports, defaults, filters, hardness, profiles },
-  ...WRITE_TABLES,
-  replays: ({ replays }) => replayTable(replays),
+export const PEER_TABLES = {
+  ...{ latency: latencies('latency'), 'float32-latency': latencies('float32') },
+  ...{ release: throughputs('release'), paper: throughputs('paper') },
+  ...{ imports, upserts },
 };
