@@ -1,4 +1,5 @@
 import type { Clock } from '../../clock/clock.js';
+import { type Ladder, rungOn } from '../../ladder.js';
 
 /** Parameters that are not part of the public API. Tests shrink them to stay quick. */
 export interface Parameters {
@@ -36,16 +37,11 @@ export const DEFAULT_PARAMETERS: Parameters = {
   leastLogBytes: 2 ** 20,
 };
 
-const LOWEST_RUNG = 16;
-const LAST_DOUBLING = 4096;
-const RUNGS_PER_DOUBLING = 8;
+const CAPACITIES: Ladder = { lowest: 16, lastDoubling: 4096, rungsPerDoubling: 8 };
 
 /** The lowest rung of the capacity ladder that holds `count` records. The rung is all the host learns of that count. */
 export function rungFor(count: number): number {
-  let rung = LOWEST_RUNG;
-  while (rung < Math.min(count, LAST_DOUBLING)) rung *= 2;
-  for (let step = 1; rung < count; step++) rung = Math.round(LAST_DOUBLING * 2 ** (step / RUNGS_PER_DOUBLING));
-  return rung;
+  return rungOn(CAPACITIES, count);
 }
 
 export function slotsFor(capacity: number, { headroomShare, headroomFloor }: Parameters): number {

@@ -1,15 +1,12 @@
 // The size of the postings follows the words in the records, so it is a secret. Only its rung leaves this folder.
 
-const LOWEST_RUNG = 2 ** 18;
-const LAST_DOUBLING = 2 ** 21;
-const RUNGS_PER_DOUBLING = 4;
+import { type Ladder, rungOn } from '../../ladder.js';
+
+const SIZES: Ladder = { lowest: 2 ** 18, lastDoubling: 2 ** 21, rungsPerDoubling: 4 };
 
 /** The lowest rung that holds `bytes`: 256 KiB, doubling up to 2 MiB, and then rising by 19% a step. */
 export function postingsRung(bytes: number): number {
-  let rung = LOWEST_RUNG;
-  while (rung < Math.min(bytes, LAST_DOUBLING)) rung *= 2;
-  for (let step = 1; rung < bytes; step++) rung = Math.round(LAST_DOUBLING * 2 ** (step / RUNGS_PER_DOUBLING));
-  return rung;
+  return rungOn(SIZES, bytes);
 }
 
 /** A segment holds about this much text, and lists its terms by itself. */
