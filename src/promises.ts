@@ -23,3 +23,9 @@ export async function unlessMissing<Result>(work: Promise<Result>): Promise<Resu
     throw error;
   }
 }
+
+/** Like `Promise.all`, but a failure is thrown only once all have ended, so that none goes on behind the caller's back. */
+export async function allEnded(work: Promise<unknown>[]): Promise<void> {
+  await Promise.allSettled(work);
+  await Promise.all(work);
+}

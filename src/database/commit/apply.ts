@@ -1,4 +1,5 @@
 import { allowFor } from '../../clock/costs.js';
+import { allEnded } from '../../promises.js';
 import type { Changes } from '../../vault/log/changes.js';
 import { inSmallCalls } from '../records/read-blocks.js';
 import type { StoreRows } from '../records/record-keeper.js';
@@ -16,7 +17,5 @@ export async function applyToStores({ layout, stores }: Serving, { groups }: Cha
       );
     }
   });
-  // A store that fails must not leave the others at work behind the caller's back.
-  await Promise.allSettled(writes);
-  await Promise.all(writes);
+  await allEnded(writes);
 }

@@ -5,7 +5,7 @@
 
 import type { Clock } from '../../clock/clock.js';
 import { hasCode } from '../../errors.js';
-import { inBackground } from '../../promises.js';
+import { allEnded, inBackground } from '../../promises.js';
 import type { ManifestFollower } from '../../vault/replica/manifest-follower.js';
 import { warnProcess, withCode } from '../../warning.js';
 import type { Current, Upstream } from '../engine/current.js';
@@ -96,8 +96,7 @@ export class Replica {
   /** Catches up with everything. Even after a failure it waits for the rest. */
   async refresh(): Promise<void> {
     const steps = [this.followManifest(), ...Array.from(this.followers.values(), (one) => this.follow(one))];
-    await Promise.allSettled(steps);
-    await Promise.all(steps);
+    await allEnded(steps);
   }
 
   /** Catches up with the roster and with these collections, which are followed from then on. */

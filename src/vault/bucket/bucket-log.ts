@@ -2,7 +2,7 @@
 
 import { OnyxError } from '../../errors.js';
 import { Mutex } from '../../locks.js';
-import { bestEffort } from '../../promises.js';
+import { allEnded, bestEffort } from '../../promises.js';
 import { LogIndex, type Piece } from './log-index.js';
 import { NO_BYTES, type Objects } from './objects.js';
 import { takenOver, type WriterLock } from './writer-lock.js';
@@ -69,9 +69,7 @@ export class BucketLog {
       const due = this.index.dueBundle();
       const storing = this.store(offset, frames);
       // It is only a copy, so its failure changes nothing.
-      for (const outcome of await Promise.allSettled([storing, bestEffort(due && this.bundle(due.name, due.pieces))])) {
-        if (outcome.status === 'rejected') throw outcome.reason;
-      }
+      await allEnded([storing, bestEffort(due && this.bundle(due.name, due.pieces))]);
     });
   }
 

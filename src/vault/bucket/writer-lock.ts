@@ -11,7 +11,7 @@
 // All this holds for an honest store. Against one that lies there is the anchor.
 import { randomBytes } from 'node:crypto';
 import { OnyxError } from '../../errors.js';
-import { bestEffort } from '../../promises.js';
+import { allEnded, bestEffort } from '../../promises.js';
 import { nameAfter, newestIn, numberedIn } from './countdown.js';
 import { RefusedRequest } from './failures.js';
 import type { Objects } from './objects.js';
@@ -80,9 +80,7 @@ export class WriterLock {
     const confirmed = this.confirm();
     if (isPaced || this.lost || performance.now() > this.busyUntil) await confirmed.catch(beforeAnyWrite);
     const begunAt = performance.now();
-    for (const outcome of await Promise.allSettled([write(), confirmed.catch(afterWrite)])) {
-      if (outcome.status === 'rejected') throw outcome.reason;
-    }
+    await allEnded([write(), confirmed.catch(afterWrite)]);
     if (isPaced || elapsedMs() > SLOW_WRITE_MS) await this.confirm().catch(afterWrite);
     this.busyUntil = performance.now() + 2 * (performance.now() - begunAt);
   }
