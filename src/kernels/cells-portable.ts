@@ -1,7 +1,9 @@
 // The TypeScript twins of the cell kernels. cells.ts says what each does.
+
 import type { CellKernels } from './cells.js';
 import { BLOCK_ROWS, HINT_HEAD_BYTES, HINT_WORDS, placeOf, ROTATION_ROUNDS } from './cells-layout.js';
 import { LARGEST_FLOAT } from './vector-layout.js';
+import { squaredDistance } from './vectors-portable.js';
 
 /** The largest magnitude of an entry in a table. */
 const ENTRY_LIMIT = 63;
@@ -42,15 +44,6 @@ class Best {
 function product(point: Float32Array, others: Float32Array, start = 0): number {
   let sum = 0;
   for (let at = 0; at < point.length; at++) sum += point[at] * others[start + at];
-  return sum;
-}
-
-function squaredDistance(point: Float32Array, others: Float32Array, start: number): number {
-  let sum = 0;
-  for (let at = 0; at < point.length; at++) {
-    const difference = point[at] - others[start + at];
-    sum += difference * difference;
-  }
   return sum;
 }
 

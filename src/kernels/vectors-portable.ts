@@ -20,13 +20,17 @@ function dot(left: Float32Array, leftAt: number, right: Float32Array, rightAt: n
   return sum;
 }
 
-function euclidean(query: Float32Array, vectors: Float32Array, at: number): number {
+export function squaredDistance(query: Float32Array, vectors: Float32Array, at: number): number {
   let sum = 0;
   for (let index = 0; index < query.length; index++) {
     const difference = query[index] - vectors[at + index];
     sum += difference * difference;
   }
-  return Math.sqrt(sum);
+  return sum;
+}
+
+function euclidean(query: Float32Array, vectors: Float32Array, at: number): number {
+  return Math.sqrt(squaredDistance(query, vectors, at));
 }
 
 function dotOfRows(rows: Int32Array, left: number, right: number, words: number): number {

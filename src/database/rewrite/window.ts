@@ -7,7 +7,7 @@ const MOST_BYTES = 2 ** 31;
 const WANTED_PASSES = 4;
 
 /** How many of `count` rows a window holds: enough to need few passes, and no more than `workBytes` allows. */
-export function windowRows(count: number, rowBytes: number, workBytes: number): number {
+function windowRows(count: number, rowBytes: number, workBytes: number): number {
   const wantedBytes = Math.max(COMFORTABLE_BYTES, (count * rowBytes) / WANTED_PASSES);
   return Math.ceil(Math.min(wantedBytes, workBytes, MOST_BYTES) / rowBytes);
 }

@@ -4,7 +4,7 @@ import { vectorKernels } from '../../kernels/vectors.js';
 import { PagedArray } from '../../slots/paged-array.js';
 import type { CellShape } from './shape.js';
 
-export const NO_ROW = -1;
+const NO_ROW = -1;
 const NO_BLOCK = 0xffffffff;
 const PAGE_BYTES = 2 ** 27;
 /** The places in `counters`. */

@@ -44,7 +44,7 @@ const OTHER_RECORD_BYTES = 44;
 /** A full collection is trained again when it has been written over this many times. */
 const TURNOVERS = 4;
 
-export class CellsPlan implements IndexPlan {
+class CellsPlan implements IndexPlan {
   readonly description: CellCounts;
   readonly usesTrees = true;
   readonly reusesSlots = true;

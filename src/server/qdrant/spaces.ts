@@ -96,7 +96,7 @@ export function sharedSpace(vectors: DeclaredVector[]): { dimensions: number; me
   return { dimensions: Math.max(1, ...sizes), metric };
 }
 
-export function squaredLength(vector: ArrayLike<number>): number {
+function squaredLength(vector: ArrayLike<number>): number {
   let squares = 0;
   for (let index = 0; index < vector.length; index++) squares += vector[index] * vector[index];
   return squares;

@@ -5,7 +5,7 @@ import { digits, type Listed, type Objects } from './objects.js';
 const WIDTH = 12;
 const FIRST = '9'.repeat(WIDTH);
 
-export function isNumbered({ name }: Listed): boolean {
+function isNumbered({ name }: Listed): boolean {
   return name.length === WIDTH && /^\d+$/.test(name);
 }
 
