@@ -36,6 +36,8 @@ function resealed(change) {
   };
 }
 
+const withSettings = (settings) => resealed((_, entry) => Object.assign(entry.description.settings, settings));
+
 async function expectUntouchedRefusal(disk, code, message, options) {
   const before = digestOf(imageOf(disk));
   await expectRefusal(openOn(disk, options), code, message);
@@ -50,7 +52,11 @@ describe('a vault from a newer release is UNSUPPORTED_VERSION and is left untouc
     ['an upgrade that reached one copy', COPIES.slice(0, 1), (file) => withChecksum(asNextVersion(file))],
     ['a required feature', COPIES, resealed((manifest) => manifest.requires.push('object-store'))],
     ['a new column type', COPIES, resealed((_, entry) => Object.assign(entry.columns[0], { type: 'f64' }))],
-    ['a new index', COPIES, resealed((_, entry) => Object.assign(entry.description.settings, { index: 'forest' }))],
+    ['a new index', COPIES, withSettings({ index: 'forest' })],
+    ['a new setting', COPIES, withSettings({ replicas: 2 })],
+    ['a new metric', COPIES, withSettings({ metric: 'hamming' })],
+    ['a new language', COPIES, withSettings({ textIndex: { language: 'polish', fields: ['$text'] } })],
+    ['a higher limit', COPIES, withSettings({ maxTags: 2 ** 20 })],
     ['a second log', COPIES, resealed((_, entry) => entry.logs.push(entry.logs[0]))],
   ])('%s', async (_, paths, change) => {
     const disk = furnished.afterKill();

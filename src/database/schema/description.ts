@@ -1,13 +1,12 @@
 // How the manifest holds a layout. docs/format.md lists the fields.
-import { OnyxError } from '../../errors.js';
-import { VECTOR_TYPES } from '../../search/codecs/vector-types.js';
+import { hasCode, OnyxError } from '../../errors.js';
 import { exactPlan } from '../../search/exact/kind.js';
-import { INDEX_NAMES, INDEXES } from '../../search/indexes.js';
+import { INDEXES } from '../../search/indexes.js';
 import { isCount, type ManifestEntry, newerVersion } from '../../vault/manifest/manifest.js';
 import type { EntryDraft, Geometry } from '../../vault/snapshot.js';
 import { limits } from '../api/limits.js';
 import { type Layout, type LayoutChoice, layoutOf, PAGE_SIZES, type Pages } from './layout.js';
-import { checkSettings, RECORD_LAYOUTS, type Settings } from './settings.js';
+import { checkSettings, type Settings } from './settings.js';
 
 interface Description
   extends Pick<
@@ -51,13 +50,25 @@ function arePagesSound(pages: Pages | undefined): boolean {
   );
 }
 
+/**
+ * The manifest is authentic, so settings that this release would refuse are those of a later one. A new setting, index,
+ * language or limit therefore needs no new version of the format, and nobody is told to restore a backup over it.
+ */
+function storedSettings(stored: Settings): Settings {
+  try {
+    return checkSettings(stored);
+  } catch {
+    throw newerVersion('has a setting of a later release');
+  }
+}
+
 function parseLayout(entry: ManifestEntry): Layout | undefined {
   const { capacity, written, trainedAt, occupied, pages, trees, plannedFieldBytes, ...description } =
     entry.description as Description;
   const { slots } = entry;
+  const settings = storedSettings({ ...description.settings, properties: JSON.parse(entry.properties) });
   if (![written, trainedAt, occupied, plannedFieldBytes ?? 0].every(isCount)) return undefined;
   if (!isWithin(capacity, limits.capacity) || !isWithin(slots, 2 ** 31 - 1)) return undefined;
-  const settings = checkSettings({ ...description.settings, properties: JSON.parse(entry.properties) });
   const isPacked = settings.recordLayout === 'packed';
   if (isPacked ? !arePagesSound(pages) : pages !== undefined) return undefined;
   if (trees !== undefined && !/^[0-9a-f]{16}-[0-9a-f]{16}$/.test(trees)) return undefined;
@@ -81,22 +92,13 @@ function parseLayout(entry: ManifestEntry): Layout | undefined {
   return shapeOf(layout.geometry) === shapeOf(entry) ? layout : undefined;
 }
 
-/** So a new index or vector type needs no new version of the format. */
-function namesLaterChoice({ description }: ManifestEntry): boolean {
-  const { index, vectorType, recordLayout } = (description as Description | undefined)?.settings ?? {};
-  const isUnknown = (name: unknown, known: string[]): boolean => typeof name === 'string' && !known.includes(name);
-  return (
-    isUnknown(index, INDEX_NAMES) || isUnknown(vectorType, VECTOR_TYPES) || isUnknown(recordLayout, RECORD_LAYOUTS)
-  );
-}
-
 export function storedLayout(entry: ManifestEntry): Layout {
-  if (namesLaterChoice(entry)) throw newerVersion('uses an index, a vector type or a record layout of a later release');
   let cause: unknown;
   try {
     const layout = parseLayout(entry);
     if (layout) return layout;
   } catch (error) {
+    if (hasCode(error, 'UNSUPPORTED_VERSION')) throw error;
     cause = error;
   }
   throw new OnyxError('CORRUPT', `The manifest's description of collection ${entry.id} is unsound. Restore a backup.`, {
