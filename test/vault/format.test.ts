@@ -1,10 +1,15 @@
-import { readFileSync } from 'node:fs';
+import { createHmac } from 'node:crypto';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { sha256 } from '../../src/crypto/keys.js';
 import { fileAnchor } from '../../src/index.js';
+import { shapeOf } from '../../src/search/cells/shape.js';
+import { WORDS } from '../../src/search/cells/words.js';
+import { Placement } from '../../src/server/shards/placement.js';
 import { exported, plainRecords } from '../durability/world.js';
 import { KEY, openForTest, randomVector, scratchDirectory, seededRandom } from '../support/fixtures.js';
+import { dot, sizesOf, WORDS as WORDS_IN_PAGE } from './format/cells.js';
 import { readManifest, readVault } from './format-reader.js';
 
 const DIMENSIONS = 10;
@@ -88,7 +93,6 @@ test.each(['float16', 'int8'])(
 );
 
 const floatsOf = (bytes) => Array.from({ length: bytes.length / 4 }, (_, index) => bytes.readFloatLE(4 * index));
-const dot = (left, right) => left.reduce((sum, value, axis) => sum + value * right[axis], 0);
 const plus = (left, factor, right) => left.map((value, axis) => value + factor * right[axis]);
 
 function decoded(code, codebook) {
@@ -106,7 +110,7 @@ test.each(['l2', 'cosine', 'dot'])('hints under %s decode as docs/format.md says
   await collection.import(
     records.map((record) => ({ ...record, vector: record.vector.map((value) => 40 * value + 9) })),
   );
-  const [{ quantizers, column, entry }] = vaultIn(directory);
+  const [{ quantizers, live, entry }] = vaultIn(directory);
 
   const { cells, spareCells } = entry.description.index;
   const floats = floatsOf(quantizers.subarray(8, -4));
@@ -116,22 +120,23 @@ test.each(['l2', 'cosine', 'dot'])('hints under %s decode as docs/format.md says
   expect([floats.length, neutralBooks.length]).toEqual([0, 512 * DIMENSIONS]);
   expect(quantizers.readUInt32LE(quantizers.length - 4)).toBe(0);
   const errors = [0, 0, 0];
-  for (let slot = 0; slot < records.length; slot++) {
-    const [vector, hint] = [floatsOf(column(slot, 'vector')), column(slot, 'hint')];
+  expect(live).toHaveLength(records.length);
+  for (const { vector, column } of live) {
+    const hint = column('hint');
     const norm = metric === 'cosine' ? Math.sqrt(dot(vector, vector)) : 1;
     const placed = vector.map((value, axis) => (value / norm - origin[axis]) * 2 ** quantizers.readInt32LE(4));
     const centre = centres.slice((hint.readUInt16LE(0) - 1) * DIMENSIONS, hint.readUInt16LE(0) * DIMENSIONS);
     const length = Buffer.of(0, 0, hint[2], hint[3]).readFloatLE();
     const residual = decoded(hint.subarray(8), hintBook).map((value) => length * value);
     const coarse = plus(centre, 1, residual);
-    [centre, coarse, plus(coarse, length, decoded(column(slot, 'pruningHint'), pruningBook))].forEach((guess, step) => {
+    [centre, coarse, plus(coarse, length, decoded(column('pruningHint'), pruningBook))].forEach((guess, step) => {
       errors[step] += dot(plus(guess, -1, placed), plus(guess, -1, placed));
     });
     const exact = plus(placed, -1, centre);
     const bias = metric === 'dot' ? 0 : dot(exact, exact) + 2 * dot(centre, residual);
     expect(hint.readFloatLE(4)).toBeCloseTo(bias, 3);
     expect(Math.abs(dot(plus(residual, -1, exact), exact))).toBeLessThan(0.01 * dot(exact, exact) + 1e-9);
-    const edges = new Uint32Array(Uint8Array.from(column(slot, 'edges')).buffer).filter((edge) => edge !== 0xffffffff);
+    const edges = new Uint32Array(Uint8Array.from(column('edges')).buffer).filter((edge) => edge !== 0xffffffff);
     expect(edges.length > 0 && edges.every((edge) => edge < records.length)).toBe(true);
   }
   expect(errors[1]).toBeLessThan(errors[0] / 2);
@@ -170,4 +175,31 @@ test.each(['padded', 'packed'])('it reads the sparse vectors of %s records', asy
   await collection.upsert(records);
   const withoutVectors = (all) => all.map(({ vector, ...contents }) => contents);
   expect(withoutVectors(vaultIn(directory)[0].records)).toEqual(withoutVectors(records));
+});
+
+test('the words and the sizes of the cells are those of docs/format.md, which stored hints depend on', () => {
+  expect(WORDS.map(({ levels }) => levels)).toEqual(WORDS_IN_PAGE);
+  for (const dimensions of [1, 7, 33, 100, 128, 200, 384, 768, 784, 800, 1536, 3072, 16_384]) {
+    const hintBytes = Array.from({ length: 400 }, (_, index) => index + 1);
+    const shapes = hintBytes.map((bytes) => shapeOf({ dimensions }, 1, { hintBytes: bytes }));
+    expect(shapes.map(({ span, width }) => ({ span, width }))).toEqual(
+      hintBytes.map((bytes) => sizesOf(dimensions, bytes)),
+    );
+  }
+});
+
+test('a point lies in the shard that docs/format.md says', () => {
+  const placement = new Placement(Buffer.from(KEY).toString('base64url'), 7, 2);
+  for (const id of Array.from({ length: 20 }, (_, number) => `é${number}`)) {
+    const shard = createHmac('sha256', KEY).update(id).digest().readUIntBE(0, 6) % 7;
+    expect([placement.shardOf(id), placement.shardOf(`${id}#1`)]).toEqual([shard, shard]);
+  }
+});
+
+test("the reader imports nothing but its own parts and Node's modules", () => {
+  const parts = readdirSync(new URL('format', import.meta.url)).map((name) => `format/${name}`);
+  const sources = ['format-reader.ts', ...parts].map((name) => readFileSync(new URL(name, import.meta.url), 'utf8'));
+  const imported = sources.flatMap((source) => [...source.matchAll(/from '(.*)'/g)].map(([, name]) => name));
+  expect(imported).toContain('node:crypto');
+  expect(imported.filter((name) => !/^(node:\w+|\.\/(format\/)?\w+\.js)$/.test(name))).toEqual([]);
 });

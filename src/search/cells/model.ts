@@ -6,7 +6,7 @@ import { Tally } from './tally.js';
 /** The group of a cell that has no centre yet. Groups are numbered from 1 here. */
 export const NO_GROUP = 0;
 
-/** Views of the bytes that the vault stores for the whole index. docs/cells.md gives their layout. */
+/** Views of the bytes that the vault stores for the whole index. docs/format.md gives their layout. */
 export class Model {
   /** One number: what vectors are multiplied by, so that a typical one has a length near 1. */
   readonly scale: Float32Array;
