@@ -24,9 +24,20 @@ test('the collection remembers its model: search is hybrid, and a second import 
   expect(ok('import data notes notes', { env }).stdout).toMatch(/Imported 1 record .* 1 unchanged, 0 removed/);
 });
 
+test('with no model, text is searched by its words, and is never mixed with real vectors', async () => {
+  const { fails, json, storeNotes, write } = withNotes();
+  await storeNotes();
+  fails(1, /"notes" has vectors, so its text needs a model/, 'import data notes notes');
+  write('faq.csv', 'id,text\nq1,Kettles boil water\n');
+  expect(json('import data words notes/tea.txt faq.csv --no-embed')).toMatchObject([{ imported: 2 }]);
+  expect(json('search data words --text boiling')).toMatchObject([[{ id: 'q1' }]]);
+  fails(1, /no vectors to compare.*--text/, 'search data words --like q1');
+  fails(1, /made with no model.*new collection/, 'import data words notes --embed hub/small', { env });
+});
+
 test('a first import that cannot work says why, and leaves no database', () => {
   const { fails, path } = withNotes();
   fails(1, /Cannot load the model missing\/model/, 'import data notes notes --embed missing/model', { env });
-  fails(1, /needs a model.*--embed/, 'import data notes notes');
+  fails(1, /as a document.*--no-embed/, 'import data notes notes/tea.txt');
   expect(existsSync(path('data'))).toBe(false);
 });

@@ -7,10 +7,10 @@ import { printable, printJson, printLine } from '../output/output.js';
 export function addBackupCommand(program: Command): void {
   const command = program
     .command('backup')
-    .summary('copy all collections, encrypted, and verify the copy')
+    .summary('copy all collections, encrypted, to back them up or to restore them')
     .description(
       'Copy all collections as of one moment, and verify the copy. It is a database like any other, under the same ' +
-        'key. To restore it, put it in place and run any command with --accept-rollback.',
+        'key. To restore it, back it up in turn with --no-anchor, and open that copy once with --accept-rollback.',
     )
     .option('--incremental', 'bring an earlier backup there up to date, by copying only what it lacks')
     .option('--json', 'print the result as JSON')
@@ -23,6 +23,7 @@ export function addBackupCommand(program: Command): void {
     command,
     'onyx backup ./data ./backups/monday',
     'onyx backup ./data s3://my-bucket/backup --incremental',
+    'onyx backup s3://my-bucket/backup ./restored --no-anchor && onyx verify ./restored --accept-rollback',
     'onyx backup --url http://127.0.0.1:6333 monday',
   );
 }

@@ -41,7 +41,8 @@ export function addImportCommand(program: Command): void {
     .description(
       'Add records from files, all or none, creating the database and the collection if need be. It reads Parquet, ' +
         'NumPy, HDF5, CSV, JSON, JSON Lines, GloVe, word2vec, fvecs, fbin and their kin, gzipped or not. ' +
-        'With --embed it reads tables of text, and folders of Markdown and text files, and embeds what has changed.',
+        'A folder of Markdown and text files is cut into chunks that are found by their words, and with --embed by ' +
+        'their meaning too. A later run writes only what has changed.',
     )
     .argument('<dir>', 'the database directory')
     .argument('<collection>', 'the collection')
@@ -56,6 +57,7 @@ export function addImportCommand(program: Command): void {
         'labels',
       ]),
     )
+    .option('--no-embed', 'read the files as documents or tables of text, to be searched by words alone')
     .option(
       '--chunk-size <n>',
       "the most characters in a chunk (default: 1000, and a table's rows stay whole)",
@@ -69,6 +71,7 @@ export function addImportCommand(program: Command): void {
     command,
     'onyx import ./data notes notes.parquet --filter-field user:keyword',
     'onyx import ./data images part-*.npy --metric l2 --memory 512MB',
+    'onyx import ./data documents ~/documents',
     'onyx import ./data notes ~/notes --embed Xenova/all-MiniLM-L6-v2',
     'embed.py | onyx import ./data notes - --max-record-bytes 2048',
   );
@@ -80,11 +83,13 @@ async function importFiles(place: Place, name: string, files: string[], flags: F
     return (await import('../text/import-text.js')).importText(place, name, paths, flags);
   }
   if ((flags.chunkSize ?? flags.base ?? flags.all) !== undefined) {
-    throw new UsageError('--chunk-size, --base and --all go with --embed.');
+    throw new UsageError('--chunk-size, --base and --all go with a folder, --embed or --no-embed.');
   }
   const reach = await reachOf(place, flags);
   const startedAt = performance.now();
+  let isOpen = false;
   const imported = await withVectors(paths, flags, async (reader) => {
+    isOpen = true;
     describe(reader.description);
     const { readGraph } = await import('../../formats/index.js');
     const graph = flags.graph === undefined ? undefined : await readGraph(flags.graph);
@@ -101,6 +106,8 @@ async function importFiles(place: Place, name: string, files: string[], flags: F
     }
     const design = await designCollection(job);
     return reach((database) => createAndFill(database, job, design), true);
+  }).catch(async (error) => {
+    throw isOpen ? error : await explainDocument(error, paths);
   });
   const elapsed = performance.now() - startedAt;
   if (flags.json) await printJson({ collection: name, imported, seconds: Math.round(elapsed) / 1000 });
@@ -108,9 +115,17 @@ async function importFiles(place: Place, name: string, files: string[], flags: F
     await printLine(`Imported ${counted(imported, 'record')} into "${printable(name)}" in ${formatDuration(elapsed)}.`);
 }
 
-/** A folder can only be text, so it needs no --embed where the collection remembers its model. */
+/** A folder can only be text, so it needs no flag to say that. */
 function isFolder(path: string): boolean {
   return path !== '-' && (statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false);
+}
+
+/** A document that is named by itself is first taken for a file of vectors, which may have the same extension. */
+async function explainDocument(error: unknown, paths: string[]): Promise<unknown> {
+  const { isDocument } = await import('../../formats/prose/folder.js');
+  if (!hasCode(error, 'INVALID_ARGUMENT') || !paths.every(isDocument)) return error;
+  const remedy = 'To import it as a document, name its folder, or add --no-embed or --embed MODEL.';
+  return new OnyxError('INVALID_ARGUMENT', `${(error as OnyxError).message} ${remedy}`);
 }
 
 function describe({ files, format, variant, rows, dimensions, columns, bare }: Description): void {

@@ -20,6 +20,7 @@ import { showStep } from '../output/progress.js';
 import { printHits, toJson } from '../output/record-output.js';
 import { addReach, type Place, type Reachable, reachOf } from '../reach.js';
 import { RecallMeter } from '../recall-meter.js';
+import { isForWordsAlone } from '../text/words-alone.js';
 
 interface Flags extends OpenFlags, FileFlags, Partial<Effort> {
   vector?: number[];
@@ -106,10 +107,13 @@ function searchOptionsOf(flags: Flags): SearchOptions & { k: number } {
 }
 
 async function searchLike(collection: Reachable, id: string, options: SearchOptions & { k: number }): Promise<Hit[]> {
-  const { dimensions } = (await collection.info()).settings;
+  const { settings } = await collection.info();
+  if (isForWordsAlone(settings)) {
+    throw new OnyxError('INVALID_ARGUMENT', `"${collection.name}" has no vectors to compare. Search it with --text.`);
+  }
   const [record] = await collection.get([id]);
   // The search runs even if there is no such record: stopping here would show the host that the id does not exist.
-  const vector: Vector = record?.vector ?? new Float32Array(dimensions).fill(1);
+  const vector: Vector = record?.vector ?? new Float32Array(settings.dimensions).fill(1);
   const filter = { $and: [{ $id: { $ne: id } }, ...(options.filter ? [options.filter] : [])] };
   const hits = await collection.search(vector, { ...options, filter });
   if (record) return hits;

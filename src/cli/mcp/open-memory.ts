@@ -2,6 +2,7 @@ import { type Database, OnyxError } from '../../index.js';
 import { checkAgreement } from '../import-settings.js';
 import type { GivenSettings } from '../options/settings.js';
 import { loadModel, modelOf, rememberModel, textSettings } from '../text/model.js';
+import { isForWordsAlone } from '../text/words-alone.js';
 import type { Memory } from './tools.js';
 
 /** The collection behind the tools, which is created if need be. With no model it is searched by keywords alone. */
@@ -22,7 +23,7 @@ export async function openMemory(
   const model = await modelOf(collection, modelName);
   const hasTextIndex = Boolean(settings.textIndex);
   if (model) await rememberModel(collection, model);
-  else if (settings.dimensions > 1 || !hasTextIndex) {
+  else if (!isForWordsAlone(settings)) {
     const remedy = 'Name the one that made them with --embed, or choose another --collection.';
     throw new OnyxError('INVALID_ARGUMENT', `"${name}" has vectors, but no model to make more. ${remedy}`);
   }

@@ -6,6 +6,7 @@ import { randomUUID } from 'node:crypto';
 import { type CallToolResult, McpServer, z } from '../../bundled/mcp-sdk.js';
 import { type Collection, OnyxError } from '../../index.js';
 import type { Embedder } from '../../integrations/embed.js';
+import { NO_VECTOR } from '../text/words-alone.js';
 
 /** A collection, with the ways in which it can be searched. It has at least one. */
 export interface Memory {
@@ -18,8 +19,6 @@ const MOST_HITS = 100;
 const MOST_IDS = 1000;
 /** The most that a packed record holds by default. */
 const MOST_QUERY_LENGTH = 65_536;
-/** What a record gets where there is no model. Nothing ever searches by it. */
-const NO_VECTOR = [1];
 
 const words = z.string().regex(/\S/, 'It must not be blank.');
 const jsonObject = z.record(z.string(), z.unknown());

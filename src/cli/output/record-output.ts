@@ -15,6 +15,13 @@ function formatVector(vector: Float32Array): string {
   return process.stdout.isTTY ? shorten(text, vectorWidth) : text;
 }
 
+/** The metadata of a document's chunk only repeats its id, and would take the room of the text that was searched for. */
+function formatMetadata(hit: Hit | QueryHit): string {
+  const { source, chunk, ...rest } = hit.metadata ?? {};
+  const repeatsId = 'score' in hit && hit.id === `${source}#${chunk}` && Object.keys(rest).length === 0;
+  return hit.metadata && !repeatsId ? JSON.stringify(hit.metadata) : '';
+}
+
 export function printHits(hits: (Hit | QueryHit)[]): Promise<void> {
   const figures = hits.map((hit) => ('score' in hit ? hit.score : hit.distance));
   const decimals = figures.some((figure) => Math.abs(figure) >= 100) ? 2 : 4;
@@ -26,12 +33,12 @@ export function printHits(hits: (Hit | QueryHit)[]): Promise<void> {
       { title: 'metadata', cut: true },
       { title: 'vector', cut: true },
     ],
-    hits.map(({ id, text, metadata, vector }, rank) => [
-      id,
+    hits.map((hit, rank) => [
+      hit.id,
       figures[rank].toFixed(decimals),
-      text ?? '',
-      metadata ? JSON.stringify(metadata) : '',
-      vector ? formatVector(vector) : '',
+      hit.text ?? '',
+      formatMetadata(hit),
+      hit.vector ? formatVector(hit.vector) : '',
     ]),
   );
 }

@@ -12,6 +12,7 @@ import type { Embedder } from '../../integrations/embed.js';
 import { interrupted } from '../interrupt.js';
 import { showProgress, showStep } from '../output/progress.js';
 import type { Reachable } from '../reach.js';
+import { NO_VECTOR } from './words-alone.js';
 
 /** A record that has no vector yet. */
 export interface Passage {
@@ -48,10 +49,11 @@ export function digestOf({ text, metadata }: Omit<Passage | StoredRecord, 'id'>)
     .digest('hex');
 }
 
+/** `embed` is undefined for a collection that is searched by words alone. */
 export async function applyChanges(
   collection: Reachable,
   corpus: Corpus,
-  embed: Embedder,
+  embed: Embedder | undefined,
   { all = false }: { all?: boolean },
 ): Promise<Changes> {
   const total = corpus.passages.size;
@@ -88,13 +90,13 @@ async function compare(collection: Reachable, { passages, owns }: Corpus, all: b
 /** The changed records, and then one record again and again: a batch is counted before its repeats are dropped. */
 async function* paddedRecords(
   { changed, spare }: Comparison,
-  embed: Embedder,
+  embed: Embedder | undefined,
   count: number,
 ): AsyncGenerator<NewRecord> {
   let last: NewRecord | undefined = spare;
   for (const [index, passage] of changed.entries()) {
-    const [vector] = await embed([passage.text]);
-    showStep('Embedding', index + 1, changed.length);
+    const [vector] = embed ? await embed([passage.text]) : [NO_VECTOR];
+    showStep(embed ? 'Embedding' : 'Reading', index + 1, changed.length);
     last = { ...passage, vector };
     yield last;
   }

@@ -26,6 +26,8 @@ import { counted, formatBytes } from '../output/units.js';
 import { type Corpus, digestOf, type Passage } from './changes.js';
 
 export interface CorpusFlags extends FileFlags {
+  /** False under `--no-embed`. */
+  embed?: string | false;
   chunkSize?: number;
   base?: string;
 }
@@ -88,6 +90,7 @@ class Reading {
 
   async addTable(path: string): Promise<void> {
     const reader = await openTextTable(sourceOf(path), this.options);
+    const mayBeCutOff = this.flags.embed !== false && this.flags.chunkSize === undefined;
     const tally = { rows: 0, blank: 0, repeated: 0, long: 0 };
     try {
       for await (const row of reader.records()) {
@@ -95,7 +98,7 @@ class Reading {
         tally.rows++;
         if (this.rowIds.has(id)) tally.repeated++;
         if (!row.text?.trim()) tally.blank++;
-        else if (row.text.length > LONG_TEXT_LENGTH && this.flags.chunkSize === undefined) tally.long++;
+        else if (row.text.length > LONG_TEXT_LENGTH && mayBeCutOff) tally.long++;
         await this.addRow(id, row);
       }
     } finally {

@@ -1,4 +1,4 @@
-/** `onyx import` for text that has no vectors yet. */
+/** `onyx import` for text that has no vectors. A model makes them; with none, the text is searched by its words alone. */
 
 import { hasCode } from '../../errors.js';
 import { OnyxError, plan, recordBytes, type Settings } from '../../index.js';
@@ -12,9 +12,9 @@ import { type Place, type ReachableDatabase, reachOf } from '../reach.js';
 import { applyChanges, type Changes, type Corpus } from './changes.js';
 import { type CorpusFlags, readCorpus } from './corpus.js';
 import { loadModel, type Model, modelOf, rememberModel, textSettings } from './model.js';
+import { isForWordsAlone } from './words-alone.js';
 
 export interface TextFlags extends OpenFlags, SettingFlags, CorpusFlags {
-  embed?: string;
   all?: boolean;
   json?: boolean;
 }
@@ -46,28 +46,28 @@ export async function importText(place: Place, name: string, paths: string[], fl
   await printLine(`Imported ${imported} into "${printable(name)}" in ${formatDuration(elapsed)}; ${rest}.`);
 }
 
-function noModel(name: string): OnyxError {
-  const remedy = 'Give one, as in --embed Xenova/all-MiniLM-L6-v2. Files of vectors are named, as in FOLDER/*.parquet.';
-  return new OnyxError('INVALID_ARGUMENT', `Text needs a model to make its vectors, and "${name}" has none. ${remedy}`);
+function noModel({ name, flags }: Job): OnyxError {
+  const remedy = flags.embed === false ? 'Leave out --no-embed' : 'Name the one that made them with --embed';
+  const others = 'or import into another collection. Files of vectors are named, as in FOLDER/*.parquet.';
+  return new OnyxError('INVALID_ARGUMENT', `"${name}" has vectors, so its text needs a model. ${remedy}, ${others}`);
 }
 
 async function importInto(database: ReachableDatabase, job: Job): Promise<Changes> {
   const { name, corpus, flags } = job;
   if (!(await database.listCollections()).includes(name)) return createAndFill(database, job, await modelForNew(job));
   const collection = await database.collection(name);
-  const model = await modelOf(collection, flags.embed);
-  if (!model) throw noModel(name);
+  const model = flags.embed === false ? undefined : await modelOf(collection, flags.embed);
   const { settings } = await collection.info();
+  if (!model && !isForWordsAlone(settings)) throw noModel(job);
   checkAgreement(name, settings, settingsOf(flags));
   checkSizes(corpus, settings);
-  await rememberModel(collection, model);
-  return applyChanges(collection, corpus, model.embed, flags);
+  if (model) await rememberModel(collection, model);
+  return applyChanges(collection, corpus, model?.embed, flags);
 }
 
-async function modelForNew({ name, corpus, flags }: Job): Promise<Model> {
-  if (flags.embed === undefined) throw noModel(name);
+async function modelForNew({ corpus, flags }: Job): Promise<Model | undefined> {
   if (corpus.passages.size === 0) throw new OnyxError('INVALID_ARGUMENT', 'There is no text to import: all is blank.');
-  const model = await loadModel(flags.embed);
+  const model = typeof flags.embed === 'string' ? await loadModel(flags.embed) : undefined;
   // Settings that cannot work are refused before anything is made.
   plan({ ...textSettings(settingsOf(flags), model), count: corpus.passages.size });
   return model;
@@ -76,13 +76,14 @@ async function modelForNew({ name, corpus, flags }: Job): Promise<Model> {
 async function createAndFill(
   database: ReachableDatabase,
   { name, corpus, flags }: Job,
-  model: Model,
+  model: Model | undefined,
 ): Promise<Changes> {
   const collection = await database.createCollection(name, textSettings(settingsOf(flags), model));
   try {
     checkSizes(corpus, (await collection.info()).settings);
-    say(`Creating "${name}" for ${counted(corpus.passages.size, 'record')}, embedded by ${model.name}.`);
-    return await applyChanges(collection, corpus, model.embed, flags);
+    const how = model ? `embedded by ${model.name}` : 'to be searched by words. Searching by meaning takes --embed';
+    say(`Creating "${name}" for ${counted(corpus.passages.size, 'record')}, ${how}.`);
+    return await applyChanges(collection, corpus, model?.embed, flags);
   } catch (error) {
     await database.dropCollection(name).catch(() => {
       warn(`The new collection "${name}" could not be removed again. "onyx info" shows what it holds.`);

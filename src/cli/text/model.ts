@@ -12,6 +12,7 @@ import type { GivenSettings } from '../options/settings.js';
 import { warn } from '../output/output.js';
 import type { Reachable } from '../reach.js';
 import { rememberedModel } from './remembered-model.js';
+import { NO_VECTOR } from './words-alone.js';
 
 export interface Model {
   name: string;
@@ -47,8 +48,7 @@ export function textSettings(given: GivenSettings, model: Model | undefined): Co
     textIndex: true,
     ...(!isPadded && { recordLayout: 'packed', autoFilter: true }),
     ...given,
-    // A record must have a vector, so with no model it gets the shortest.
-    dimensions: model?.dimensions ?? 1,
+    dimensions: model?.dimensions ?? NO_VECTOR.length,
     properties: model ? withModel(given.properties, model) : given.properties,
   };
 }
@@ -62,7 +62,8 @@ export async function modelOf(collection: Reachable, given: string | undefined):
   const model = await loadModel(name);
   const misfit = await misfitOf(collection, settings, model);
   if (misfit === undefined) return model;
-  const remedy = 'To change the model, pipe "onyx export" into "onyx import --embed" with a new directory.';
+  const remedy =
+    'Fill a new collection with "onyx import --embed", from the same files or from those of "onyx export".';
   throw new OnyxError('INVALID_ARGUMENT', `${misfit} ${remedy}`);
 }
 
@@ -89,7 +90,7 @@ async function misfitOf(collection: Reachable, settings: Settings, model: Model)
       ? `The model ${model.name} has changed since "${name}" was embedded with it.`
       : `"${name}" was embedded with ${remembered.model}, and ${model.name} is another model.`;
   }
-  if (settings.dimensions === 1) return `"${name}" was made with no model, and has no room for vectors.`;
+  if (settings.dimensions === NO_VECTOR.length) return `"${name}" was made with no model, and has no room for vectors.`;
   if (!isSameSize) {
     return `${model.name} makes vectors of ${model.dimensions} dimensions, but "${name}" has ${settings.dimensions}.`;
   }
