@@ -2,15 +2,16 @@ import { type SpawnSyncOptions, spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { chmodSync, cpSync, existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { delimiter, join } from 'node:path';
+import { basename, delimiter, join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { fbin, seededVectors } from '../cli/workspace.js';
+import { examplesIn } from '../examples/page.js';
 
 const here = fileURLToPath(new URL('.', import.meta.url));
 const root = join(here, '..', '..');
 const scratch = mkdtempSync(join(tmpdir(), 'onyx-package-'));
-const { devDependencies } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
+const { name, version, devDependencies } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
 /** Further Node executables to try, divided as in PATH. */
 const otherNodes = process.env.ONYX_TEST_NODES?.split(delimiter) ?? [];
 /** A user's environment: none of what `npm run` added for this project, and no forced back end. */
@@ -20,7 +21,10 @@ const userEnv = Object.fromEntries(
   ),
 );
 const worked = { nearest: '1234', mode: 'graph' };
-let tarball: string;
+const tarball = join(scratch, `${name}-${version}.tgz`);
+const prefix = join(scratch, 'global');
+/** Sends `npm --global` to that prefix. */
+const globalEnv = { npm_config_prefix: prefix, npm_config_prefer_offline: 'true', npm_config_audit: 'false' };
 
 function run(cwd, command, args, options: SpawnSyncOptions = {}) {
   const result = spawnSync(command, args, { cwd, ...options, env: { ...userEnv, ...options.env }, encoding: 'utf8' });
@@ -63,9 +67,15 @@ function expectWorkingCommand(project) {
 
 beforeAll(() => {
   chmodSync(scratch, 0o755);
-  tarball = join(scratch, run(root, 'npm', ['pack', '--silent', '--pack-destination', scratch]).stdout.trim());
+  const { code } = examplesIn('README.md').find((example) => example.code.includes('npm pack'));
+  run(root, 'sh', ['-ec', code], { env: globalEnv });
+  run(root, 'mv', [basename(tarball), tarball]);
 });
 afterAll(() => rmSync(scratch, { recursive: true, force: true }));
+
+test("the README's install gives the onyx command", () => {
+  expect(run(scratch, join(prefix, 'bin', 'onyx'), ['--version']).stdout).toBe(`${version}\n`);
+});
 
 test('publint and Are the Types Wrong accept the tarball', () => {
   run(root, 'npx', ['--no', '--', 'publint', 'run', tarball, '--strict']);
@@ -171,21 +181,23 @@ describe('installed from the tarball with --ignore-scripts', () => {
 });
 
 describe('on a platform with no prebuilt addon', () => {
-  let project: string;
+  // The global install serves again, which saves making another.
+  const project = join(prefix, 'lib');
+  const rebuild = (env = {}) => run(project, 'npm', ['rebuild', '--global', name], { env: { ...globalEnv, ...env } });
   beforeAll(() => {
-    project = install('elsewhere', tarball, '--ignore-scripts');
+    cpSync(join(here, 'consumer'), project, { recursive: true });
     rmSync(join(project, 'node_modules', 'onyx-ann', 'prebuilds'), { recursive: true });
   });
 
   test('with no compiler the install step succeeds, and Onyx says once that it is portable', () => {
-    run(project, 'npm', ['rebuild', 'onyx-ann'], { env: { CC: 'no-such-compiler', CXX: 'no-such-compiler' } });
+    rebuild({ CC: 'no-such-compiler', CXX: 'no-such-compiler' });
     const result = job(project);
     expect(result).toMatchObject({ ...worked, kernels: 'portable' });
     expect(result.stderr.match(/portable back end/g)).toHaveLength(1);
   });
 
   test('with a compiler it builds from source', () => {
-    run(project, 'npm', ['rebuild', 'onyx-ann']);
+    rebuild();
     expect(job(project)).toMatchObject({ ...worked, kernels: 'native', stderr: '' });
   });
 });
