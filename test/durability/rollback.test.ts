@@ -137,3 +137,26 @@ test("a rewrite by a second copy is refused, and does not undo the first copy's 
   const expected = await contentOf(one);
   expect(await withDatabase(first.afterKill(), {}, contentOf)).toEqual(expected);
 });
+
+test('a switch that the host has withheld cannot undo a later write, even if its job had caught up with others', async () => {
+  const disk = furnished.afterKill();
+  let before: SimulatedDisk;
+  let withheld: ReturnType<typeof imageOf>;
+  disk.onRequest = (op, path) => {
+    if (op === 'write' && path.endsWith('manifest-a')) before ??= disk.afterKill();
+    if (op === 'anchor-swap' && path.endsWith('/manifest')) withheld ??= imageOf(disk);
+    return false;
+  };
+  await withDatabase(disk, { parameters: { quickBytes: 0 } }, async (database) => {
+    const small = await database.collection('small');
+    await Promise.all([small.compact(), small.upsert(recordsOf(200, 1))]);
+  });
+  const shownAtOnce = before.afterKill();
+  restoreImage(shownAtOnce, withheld);
+  expect((await withDatabase(shownAtOnce, {}, contentOf)).small).toHaveLength(9);
+
+  await upsert(await openOn(before), 300);
+  const shownLater = before.afterKill();
+  restoreImage(shownLater, withheld);
+  await expectRefusal(withDatabase(shownLater, {}, contentOf), 'ROLLED_BACK');
+});

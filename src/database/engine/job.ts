@@ -148,10 +148,14 @@ export class Job {
     this.followed = head;
   }
 
-  /** A reader that takes up the seal may still add one empty frame to the old log, so the new one ends two commits on. */
+  /**
+   * The new log ends at the very next commit. The host can withhold a switch that the anchor has not heard of, and show it
+   * later. Were its number any higher, it would still be ahead after the next write to the old log, and undo that write.
+   * No reader adds a frame meanwhile by taking up a seal: the writes that were followed have loaded the collection.
+   */
   private async listed(next: NextVersion, log: StagedLog): Promise<NextVersion> {
     if (log.head.frames === 0) return next;
-    const entry = await log.finish(this.followed.commit + 2);
+    const entry = await log.finish(this.followed.commit + 1);
     return { ...next, version: { ...next.version, entry, head: log.head } };
   }
 }
