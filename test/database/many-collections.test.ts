@@ -1,5 +1,6 @@
 import { basename } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { Engine } from '../../src/database/engine/engine.js';
 import { SimulatedDisk } from '../durability/simulated-disk.js';
 import {
   BACKUP,
@@ -182,6 +183,26 @@ describe('under `memory`', () => {
     expect((await database.info()).loaded).toBe(1);
     await database.close();
     expect(disk.openFiles).toBe(0);
+  });
+
+  test('at most 200 with trees stay, however much memory there is, and the least recently used leaves', async () => {
+    // Real trees for so many would take a minute to build.
+    const hasTrees = vi.spyOn(Engine.prototype, 'loaded', 'get').mockReturnValue({ bytes: 0, hasTrees: true });
+    const close = vi.spyOn(Engine.prototype, 'close');
+    onTestFinished(() => void vi.restoreAllMocks());
+    const { database } = await withTenants(200, {}, 0);
+    const use = async (number) => (await database.collection(`tenant ${number}`)).count();
+    await use(0);
+    expect(close).not.toHaveBeenCalled();
+    await database.createCollection('one more', SETTINGS);
+    expect((await database.info()).loaded).toBe(200);
+    await use(0);
+    await use(2);
+    expect(close).toHaveBeenCalledTimes(1);
+    // Those with no trees do not count.
+    hasTrees.mockReturnValue({ bytes: 0, hasTrees: false });
+    await use(1);
+    expect([(await database.info()).loaded, close.mock.calls.length]).toEqual([201, 1]);
   });
 
   test('calls that overlap with unloading keep their order, and lose nothing', async () => {

@@ -1,15 +1,21 @@
-import { expect } from 'vitest';
+import { expect, vi } from 'vitest';
 import { Serving } from '../../src/database/serving/serving.js';
+import * as languages from '../../src/search/text/languages.js';
 import * as size from '../../src/search/text/size.js';
+import { TermIndexes } from '../../src/search/text/term-indexes.js';
 import { skippingPadding, stoppingEarly, wrap } from './leaks.js';
 import { testPairs } from './pairs.js';
-import { heldIds, prepareWorlds, range, vectorOf } from './worlds.js';
+import { heldIds, newIds, prepareWorlds, range, vectorOf } from './worlds.js';
 
 const modes = ['words', 'packedWords'];
 prepareWorlds(modes);
 
 function unpaddedPostings() {
   wrap(size, 'postingsRung', (_, bytes) => bytes);
+}
+
+function loadingTheStemmerAtTheFirstText() {
+  wrap(TermIndexes.prototype, 'prepareLanguage', async () => undefined);
 }
 
 /** The words found enough, so why pay for the vector? */
@@ -32,6 +38,16 @@ const rewrite = (notes, world) =>
   );
 
 testPairs([
+  {
+    name: 'first writes after a seal that hit and that miss, with the reading of the stemmer',
+    modes: modes.slice(0, 1),
+    leak: loadingTheStemmerAtTheFirstText,
+    async run({ notes, world, events }) {
+      const loadLanguage = vi.spyOn(languages, 'loadLanguage').mockClear();
+      expect(await notes.update([heldIds, newIds][world](1).map((id) => ({ id, text: 'new' })))).toBe(1 - world);
+      events.push({ op: 'read', file: 'stemmer', offset: 0, length: loadLanguage.mock.calls.length });
+    },
+  },
   {
     name: 'words that many records have, and words that none has',
     modes,

@@ -50,11 +50,18 @@ function recover(visible: Visible, activation: Activation, failure: Failure): vo
   activation.reportDiscarded(version, `could not take a write (${error.code})`);
 }
 
-/** Readers go on meanwhile. The next write waits for the words to be read, so that they cannot pile up, but for no merge. */
-export async function indexWords({ resident }: Serving): Promise<void> {
-  await resident.terms.catchUp();
+/**
+ * Readers go on meanwhile. The next write waits for the words to be read, so that they cannot pile up. It waits for merges
+ * only if the index may have reached a new rung: that decides which collections leave memory, which the host sees.
+ */
+export async function indexWords({ resident: { terms } }: Serving): Promise<void> {
+  await terms.catchUp();
+  const mayHaveRisen = terms.rung > terms.highestRung;
   // A merge that fails changes nothing, and is tried again after the next commit.
-  resident.terms.tidy().catch((error: Error) => warnProcess(`Could not tidy the text index: ${error.message}`));
+  const merging = (mayHaveRisen ? terms.settle() : terms.tidy()).catch((error: Error) =>
+    warnProcess(`Could not tidy the text index: ${error.message}`),
+  );
+  if (mayHaveRisen) await merging;
 }
 
 /** Returns undefined, and writes nothing, if there is no draft. */

@@ -53,7 +53,7 @@ export class Current implements Reader {
   layout: Layout;
   readonly upstream: Upstream | undefined;
   /** Only for measuring it. Calls get theirs through the gate. */
-  private loaded: Serving | undefined;
+  private loaded: { serving: Serving; outlineRung: number | undefined } | undefined;
   private readonly gate = new Gate<Visible>({ version: undefined, serving: undefined });
   /** An activation reads the vault's idea of this collection and may add to its log, so it never overlaps a switch. */
   private readonly switches = new Mutex();
@@ -114,8 +114,8 @@ export class Current implements Reader {
   /** The public sizes of what is in memory, if the collection is loaded. */
   rungs(): { postings: number; outlines: number | undefined; tails: number } | undefined {
     if (!this.loaded) return undefined;
-    const { terms, catalog, tally } = this.loaded.resident;
-    return { postings: terms.rung, outlines: catalog.outlines?.rung, tails: tally.tailBytes };
+    const { terms, tally } = this.loaded.serving.resident;
+    return { postings: terms.highestRung, outlines: this.loaded.outlineRung, tails: tally.tailBytes };
   }
 
   isServing(): Promise<boolean> {
@@ -140,11 +140,16 @@ export class Current implements Reader {
         await change(visible);
       } finally {
         this.layout = visible.version?.layout ?? this.layout;
-        this.loaded = visible.serving;
+        this.measure(visible);
         this.everServed ||= visible.serving !== undefined;
         if (before?.trees !== visible.serving?.trees) await before?.close();
       }
     });
+  }
+
+  /** Between commits only. Half way through one, the outlines' size would show which of its rows were large, or hits. */
+  private measure({ serving }: Visible): void {
+    this.loaded = serving && { serving, outlineRung: serving.catalog.outlines?.rung };
   }
 
   private retrying<Result>(task: () => Promise<Result>): Promise<Result> {
@@ -176,10 +181,10 @@ export class Current implements Reader {
     const version = await this.ensureVersion(visible);
     if (damaged) this.activation.reportDiscarded(version, 'were damaged, or their disk failed');
     visible.serving = undefined;
-    this.loaded = undefined;
+    this.measure(visible);
     await damaged?.close();
     visible.serving = await (this.upstream?.load(version) ?? this.activate(visible, version));
-    this.loaded = visible.serving;
+    this.measure(visible);
     this.everServed = true;
   }
 

@@ -45,7 +45,7 @@ export class Redrafter {
     if (!draft) return undefined;
     await applyToStores(serving, draft.changes);
     await serving.resident.apply(draft.changes);
-    await serving.resident.terms.tidy();
+    await serving.resident.terms.settle();
     return draft.changes;
   }
 

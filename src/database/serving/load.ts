@@ -82,7 +82,7 @@ async function fillResident(
     }
   }
   resident.records.checkComplete();
-  await resident.terms.tidy();
+  await resident.terms.settle();
   await resident.index.prepare();
 }
 

@@ -52,6 +52,8 @@ function textOf(source: TermSource, fields: string[]): string {
 }
 
 export class TermIndexes {
+  /** The highest rung that `settle` or a seal has found. Unlike `rung`, it does not show whether a merge is due. */
+  highestRung = 0;
   private readonly text: InvertedIndex | undefined;
   private readonly sparse: Map<string, InvertedIndex>;
   private readonly all: InvertedIndex[];
@@ -73,7 +75,7 @@ export class TermIndexes {
     this.all = [...(this.text ? [this.text] : []), ...this.sparse.values()];
   }
 
-  /** All that may be shown of the postings' size. It is 0 for a collection that has no such index. */
+  /** All that may be shown of the postings' size, and only with no merge due. It is 0 for a collection that has no such index. */
   get rung(): number {
     return this.all.length === 0 ? 0 : postingsRung(this.bytes);
   }
@@ -114,6 +116,13 @@ export class TermIndexes {
     });
   }
 
+  /** Tidies, and notes the rung that is left. The caller changes nothing meanwhile. */
+  async settle(): Promise<void> {
+    await this.prepareLanguage();
+    await this.tidy();
+    this.highestRung = Math.max(this.highestRung, this.rung);
+  }
+
   async rankText(text: string, allowed: Bitset, k: number): Promise<Scored> {
     assert(this.text, 'the caller has checked that there is a text index');
     const terms = new Map<number, number>();
@@ -152,6 +161,8 @@ export class TermIndexes {
 
   /** It reads the padding too: stopping early would show where that begins. */
   async restore(source: ByteSource, rung: number): Promise<void> {
+    await this.prepareLanguage();
+    this.highestRung = rung;
     let left = rung;
     for (const index of this.all) left -= await index.restore(source, left);
     await inPieces(left, (padding) => source.read(padding));
@@ -159,6 +170,11 @@ export class TermIndexes {
 
   private get bytes(): number {
     return sum(this.all.map(({ bytes }) => bytes));
+  }
+
+  /** The stemmer's code lies on the host's disk. Read at the first text, it would show that a record was no padding. */
+  private async prepareLanguage(): Promise<void> {
+    if (this.text) await this.newReader();
   }
 
   private async newReader(): Promise<TextReader> {
