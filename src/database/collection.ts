@@ -2,7 +2,6 @@ import { Breather } from '../breather.js';
 import { OnyxError } from '../errors.js';
 import { Semaphore } from '../locks.js';
 import { isPlainObject } from '../search/filter/condition.js';
-import { refusingLate } from '../search/filter/refusals.js';
 import type { ManifestEntry } from '../vault/manifest/manifest.js';
 import { listOf, readingFilter } from './api/arguments.js';
 import type { AuditOptions, AuditResult } from './api/audit-types.js';
@@ -231,7 +230,7 @@ export class OpenCollection implements Collection {
         engine.reader.read(async (serving) => {
           // Calls that paused all wake at once, so each must look at the clock again just before it works.
           for (let pause = this.#breather.breathe(); pause; pause = this.#breather.breathe()) await pause;
-          return refusingLate(() => task(serving));
+          return task(serving);
         }),
       ),
     );

@@ -30,7 +30,6 @@ function unpaddedOutlines() {
 }
 
 function refusingAtOnce() {
-  leaks.wrap(refusals, 'refusingLate', (_, task) => task());
   leaks.wrap(refusals, 'matchingOrRefusal', async (_, catalog, condition) => ({
     matches: await catalog.matching(condition),
   }));
@@ -68,6 +67,18 @@ testPairs([
     },
   },
   answeredOrRefused('a search', (notes, filter) => notes.search(vectorOf(1), { filter })),
+  answeredOrRefused('each other read', async (notes, filter) => {
+    const outcomes = [];
+    for (const read of [
+      () => notes.list({ filter, limit: 3 }),
+      () => notes.facets('f', { filter, limit: 3 }),
+      () => notes.searchGroups(vectorOf(1), { filter, groupBy: 'f', groups: 1 }),
+      () => notes.query({ rankings: [{ vector: vectorOf(1), filter }] }),
+    ])
+      outcomes.push(...(await Promise.allSettled([read()])));
+    expect(new Set(outcomes.map(({ status }) => status)).size).toBe(1);
+    if (outcomes[0].reason) throw outcomes[0].reason;
+  }),
   answeredOrRefused('a delete', (notes, filter) => notes.deleteWhere(filter)),
   {
     name: 'ordered pages that are full and that are empty',

@@ -1,6 +1,7 @@
 import { allowFor } from '../../clock/costs.js';
 import type { Condition } from '../../search/filter/condition.js';
 import { Census } from '../../search/filter/outlines/census.js';
+import { matchingOrRefusal } from '../../search/filter/refusals.js';
 import { fieldOf, optionsOf, readingFilter, wholeNumber } from '../api/arguments.js';
 import { limits } from '../api/limits.js';
 import type { Facet, FacetOptions } from '../api/types.js';
@@ -31,12 +32,14 @@ export async function facets(serving: Serving, { field, condition, limit }: Face
   const { catalog } = serving;
   const census = new Census(catalog.outlinesFor('facets'), field);
   allowFor('orderedSlot', serving.layout.slots);
-  await census.take(await catalog.matching(condition));
+  const { matches, refusal } = await matchingOrRefusal(catalog, condition);
+  await census.take(matches);
   const values = await census.mostCommon(limit);
   const records = await serving.fetchShared(
     values.map(({ slot }) => slot),
     limit,
   );
+  if (refusal) throw refusal;
   return values.map((value) => ({
     value: census.valueOf(value, records.get(value.slot)?.metadata),
     count: value.count,

@@ -5,6 +5,7 @@ import { type Condition, ID_FIELD } from '../../search/filter/condition.js';
 import { ordinalOf } from '../../search/filter/operands.js';
 import { isCursorOf, type Order, type OrderedPage, orderedPage } from '../../search/filter/ordering.js';
 import { slotsAfter } from '../../search/filter/paging.js';
+import { matchingOrRefusal } from '../../search/filter/refusals.js';
 import type { Bitset } from '../../slots/bitset.js';
 import { fieldOf, flag, invalid, optionsOf, readingFilter, wholeNumber } from '../api/arguments.js';
 import { limits } from '../api/limits.js';
@@ -76,11 +77,12 @@ async function pageByHash({ catalog }: Serving, allowed: Bitset, { after, limit 
 export async function list(serving: Serving, request: ListRequest): Promise<Page<PartialRecord>> {
   const { condition, order, limit, after, withVector } = request;
   allowFor(order ? 'orderedSlot' : 'listedSlot', serving.layout.slots);
-  const allowed = await serving.catalog.matching(condition);
+  const { matches: allowed, refusal } = await matchingOrRefusal(serving.catalog, condition);
   const { slots, next, cursorAt } = await (order
     ? orderedPage(serving.catalog, order, { allowed, after, limit })
     : pageByHash(serving, allowed, request));
   const cursors = request.withCursors && { [EACH_CURSOR]: slots.map((_, position) => cursorAt(position)) };
   const records = await serving.fetchWhole(serving.padded(slots, limit), withVector);
+  if (refusal) throw refusal;
   return { records: records.filter((record) => record !== undefined), next, ...cursors };
 }

@@ -1,8 +1,10 @@
 // A query ranks by each of its signals, fuses the rankings in memory, and makes one fetch. Words and sparse vectors are
 // ranked in memory, so the host sees a search for each dense vector, and `k` records read however many were found.
+
 import { allowFor } from '../../clock/costs.js';
-import { quote } from '../../errors.js';
+import { type OnyxError, quote } from '../../errors.js';
 import type { Condition } from '../../search/filter/condition.js';
+import { matchingOrRefusal } from '../../search/filter/refusals.js';
 import { fuse, type Scored } from '../../search/text/fusion.js';
 import type { Bitset } from '../../slots/bitset.js';
 import { invalid } from '../api/arguments.js';
@@ -49,17 +51,25 @@ function both(one: Condition | undefined, other: Condition): Condition {
   return one ? { kind: 'and', parts: [one, other] } : other;
 }
 
-/** Every filter is evaluated before the first read, so that a bad one ends the query at no telling point. */
-async function rankAll(serving: Serving, request: QueryRequest): Promise<Scored[]> {
-  const { rankings, condition } = request;
-  const shared = await serving.catalog.matching(condition);
+/** The slots that each ranking may return. All come before the first read, so a bad filter ends the query at no telling point. */
+async function filterAll(
+  { catalog }: Serving,
+  { rankings, condition }: QueryRequest,
+): Promise<{ allowed: Bitset[]; refusal: OnyxError | undefined }> {
+  const shared = await matchingOrRefusal(catalog, condition);
   const allowed: Bitset[] = [];
+  let { refusal } = shared;
   for (const { condition: own } of rankings) {
     // One with no filter of its own still asks, so that paced timing allows it as long.
-    const matches = await serving.catalog.matching(own && both(condition, own));
-    allowed.push(own ? matches : shared);
+    const found = await matchingOrRefusal(catalog, own && both(condition, own));
+    allowed.push((own ? found : shared).matches);
+    refusal ??= found.refusal;
   }
+  return { allowed, refusal };
+}
 
+async function rankAll(serving: Serving, request: QueryRequest, allowed: Bitset[]): Promise<Scored[]> {
+  const { rankings } = request;
   const results: Scored[] = [];
   const run = async (isDense: boolean): Promise<void> => {
     for (const [place, ranking] of rankings.entries()) {
@@ -77,9 +87,11 @@ async function rankAll(serving: Serving, request: QueryRequest): Promise<Scored[
 export async function query(serving: Serving, request: QueryRequest): Promise<QueryHit[]> {
   const { k, fusing, withVector } = request;
   for (const { signal } of request.rankings) checkIndexed(signal, serving.layout.settings);
-  const rankings = await rankAll(serving, request);
+  const { allowed, refusal } = await filterAll(serving, request);
+  const rankings = await rankAll(serving, request, allowed);
   const { slots, scores } = fusing ? fuse(rankings, fusing, k) : front(rankings[0], Number.NEGATIVE_INFINITY, k);
   const records = await serving.fetchWhole(serving.padded(slots, k), withVector);
+  if (refusal) throw refusal;
   return records.flatMap((record, rank) => {
     if (!record) return [];
     const { id, ...contents } = record;

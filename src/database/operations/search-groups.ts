@@ -1,10 +1,12 @@
 // Each group takes two rankings: one finds the nearest record that has a value not met so far, and one ranks the records
 // with that value. A single deep ranking would cost less, but one large group could fill it, and going on until enough
 // groups were found would show how the records are grouped. So the rankings go on even when no group is left.
+
 import { allowFor } from '../../clock/costs.js';
 import { decoded } from '../../search/codecs/codec.js';
 import { Census, type Tallied } from '../../search/filter/outlines/census.js';
 import { Grouping } from '../../search/filter/outlines/grouping.js';
+import { matchingOrRefusal } from '../../search/filter/refusals.js';
 import type { Hits } from '../../search/index-kind.js';
 import { fieldOf, optionsOf, wholeNumber } from '../api/arguments.js';
 import { limits } from '../api/limits.js';
@@ -47,10 +49,12 @@ export async function searchGroups(serving: Serving, request: GroupRequest): Pro
   const { catalog, layout } = serving;
   const census = new Census(catalog.outlinesFor('searchGroups'), request.field);
   allowFor('orderedSlot', layout.slots);
-  const grouping = await Grouping.of(census, await catalog.matching(request.condition));
+  const { matches, refusal } = await matchingOrRefusal(catalog, request.condition);
+  const grouping = await Grouping.of(census, matches);
   const ranked = await rankGroups(serving, request, grouping);
   const slots = ranked.flatMap(([, hits]) => [...hits.slots]);
   const records = await serving.fetchShared(slots, request.groups * request.k);
+  if (refusal) throw refusal;
   return ranked.map(([value, { slots, distances, vectors }]) => {
     const hits = Array.from(slots, (slot, rank) => {
       const { id, ...contents } = records.get(slot) as PartialRecord;

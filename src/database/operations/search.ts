@@ -1,5 +1,6 @@
 import { decoded } from '../../search/codecs/codec.js';
 import type { Condition } from '../../search/filter/condition.js';
+import { matchingOrRefusal } from '../../search/filter/refusals.js';
 import { DEFAULT_K } from '../../search/index-kind.js';
 import { flag, optionsOf, readingFilter, wholeNumber } from '../api/arguments.js';
 import { limits } from '../api/limits.js';
@@ -27,8 +28,10 @@ export function checkSearch(vector: Vector, options: SearchOptions, dimensions: 
 /** Rank, then fetch exactly `k` records: reading the winners anywhere else would give them away. */
 export async function search(serving: Serving, request: SearchRequest): Promise<Hit[]> {
   const { codec } = serving.layout;
-  const { slots, distances, vectors } = await serving.rank(request, await serving.catalog.matching(request.condition));
+  const { matches, refusal } = await matchingOrRefusal(serving.catalog, request.condition);
+  const { slots, distances, vectors } = await serving.rank(request, matches);
   const records = await serving.fetch(serving.padded(slots, request.k));
+  if (refusal) throw refusal;
   return records.flatMap((record, rank) => {
     if (!record) return [];
     const { id, ...contents } = record;

@@ -41,17 +41,18 @@ export async function survey(
   const sizes = (changed ?? layout.settings).recordLayout === 'packed' ? new Uint32Array(layout.slots) : undefined;
   let misfit: OnyxError | undefined;
   // The pass runs to its end whatever it finds: stopping would show where the record lies.
-  const hold = (check: (settings: Settings) => void): void => {
+  const fits = (check: (settings: Settings) => void): boolean => {
     const found = changed && refusalBy(() => check(changed));
     misfit ??= found;
+    return !found;
   };
   await scanner.forEachBody(
     (slot, body) => {
-      catalogue(catalog, slot, body);
+      // The catalog may have the new fields, whose columns cannot take a misfit.
+      if (fits((settings) => checkBody(body, settings))) catalogue(catalog, slot, body);
       if (sizes) sizes[slot] = packedBytesOf(body).length;
-      hold((settings) => checkBody(body, settings));
     },
-    (group) => hold((settings) => checkVectors(layout, group, settings)),
+    (group) => void fits((settings) => checkVectors(layout, group, settings)),
   );
   if (misfit) throw misfit;
   if (catalog.count > (changed?.capacity ?? catalog.count)) {

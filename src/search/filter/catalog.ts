@@ -13,7 +13,7 @@ import { NumberColumn } from './number-column.js';
 import { Outlines } from './outlines/outlines.js';
 import { PaddedElements } from './padded-elements.js';
 import { PooledElements } from './pooled-elements.js';
-import { badFilter } from './refusals.js';
+import { badFilter, TextNotKept } from './refusals.js';
 import { columnArray, Sweep } from './sweep.js';
 import { TagPool } from './tag-pool.js';
 
@@ -166,7 +166,11 @@ export class Catalog {
     // Whether there is a filter is a secret too.
     allowFor(this.outlines ? 'outlineFilter' : 'filter');
     allowFor(this.outlines ? 'outlinedSlot' : 'filteredSlot', this.hasFields ? this.live.size : 0);
-    return condition ? (await this.evaluate(condition, this.live, new Sweep())).intersect(this.live) : this.live;
+    if (!condition) return this.live;
+    const sweep = new Sweep();
+    const matches = await this.evaluate(condition, this.live, sweep);
+    if (sweep.refusal) throw sweep.refusal;
+    return matches.intersect(this.live);
   }
 
   state(): ArrayBufferView[] {
@@ -212,7 +216,12 @@ export class Catalog {
     if (condition.kind === 'outline') {
       if (condition.field === ID_FIELD) throw badFilter(`${condition.operator} does not apply to ids. Use $eq or $in.`);
       const outlines = this.outlinesFor(`Bad filter: this ${condition.operator} on ${quote(condition.field)}`);
-      return outlines.evaluate(condition.field, condition.test, among, sweep);
+      // A mistake in a later part is refused with no request. That must not depend on what this part has met.
+      return outlines.evaluate(condition.field, condition.test, among, sweep).catch((error) => {
+        if (!(error instanceof TextNotKept)) throw error;
+        sweep.refusal ??= error;
+        return new Bitset(among.size);
+      });
     }
     if (condition.kind === 'not') return (await this.evaluate(condition.part, among, sweep)).invert();
     if (condition.kind === 'atLeast') return this.evaluateAtLeast(condition, among, sweep);

@@ -1,17 +1,11 @@
 import { OnyxError, quote } from '../../errors.js';
 import { Bitset } from '../../slots/bitset.js';
 import type { Catalog } from './catalog.js';
-import type { Condition, OutlineTest } from './condition.js';
+import type { Condition } from './condition.js';
 import { MOST_KEPT_STRING_BYTES } from './outlines/node-writer.js';
 
 export function badFilter(message: string): OnyxError {
   return new OnyxError('INVALID_ARGUMENT', `Bad filter: ${message}`);
-}
-
-const givenUp = new WeakSet<OutlineTest>();
-
-export function isGivenUp(test: OutlineTest): boolean {
-  return givenUp.has(test);
 }
 
 /**
@@ -19,39 +13,19 @@ export function isGivenUp(test: OutlineTest): boolean {
  * and so the call must still make its usual requests, and throw this only afterwards.
  */
 export class TextNotKept extends OnyxError {
-  readonly #test: OutlineTest;
-
-  constructor(field: string, test: OutlineTest) {
+  constructor(field: string) {
     super(
       'INVALID_ARGUMENT',
       `Bad filter: a record has a string of more than ${MOST_KEPT_STRING_BYTES} bytes in ${quote(field)}, whose text is ` +
         'not in memory. Add its path to autoFilter.text with configure.',
     );
-    this.#test = test;
-  }
-
-  /** From now on the test matches nothing, so that its call can be run again for the sake of its requests. */
-  giveUp(): void {
-    givenUp.add(this.#test);
   }
 }
 
-/** Runs a read that filters before its first request. If a filter has no answer, the read still runs to its end before the refusal. */
-export async function refusingLate<Result>(task: () => Promise<Result>): Promise<Result> {
-  try {
-    return await task();
-  } catch (error) {
-    if (!(error instanceof TextNotKept)) throw error;
-    error.giveUp();
-    await refusingLate(task);
-    throw error;
-  }
-}
-
-/** For a write, which goes on as if nothing matched, and throws the refusal afterwards. */
+/** For a call that makes requests. It goes on as if nothing matched, and throws the refusal after the last of them. */
 export async function matchingOrRefusal(
   catalog: Catalog,
-  condition: Condition,
+  condition: Condition | undefined,
 ): Promise<{ matches: Bitset; refusal?: OnyxError }> {
   try {
     return { matches: await catalog.matching(condition) };

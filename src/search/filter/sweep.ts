@@ -23,6 +23,8 @@ export function columnArray<Page extends TypedArray>(
 
 /** The work of one filter, cut into pages between which the event loop gets its turns. */
 export class Sweep {
+  /** Set once a part of the filter has no answer for what is stored. */
+  refusal: Error | undefined;
   private rows = 0;
 
   /** Notes work done, and pauses if it is time. Less than a page in all never pauses, whatever the clock says. */

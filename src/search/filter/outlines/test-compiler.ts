@@ -17,7 +17,7 @@ import {
 import { type Area, isWithin } from '../geo.js';
 import { boundsOf } from '../operands.js';
 import { isExactPath, type Step, stepsOf } from '../path.js';
-import { badFilter, isGivenUp, TextNotKept } from '../refusals.js';
+import { badFilter, TextNotKept } from '../refusals.js';
 import { canonicalUuid } from '../uuid.js';
 import { wordMatcher } from '../words.js';
 import { NodeWriter } from './node-writer.js';
@@ -62,12 +62,11 @@ function isFilled(bytes: Buffer, at: number): boolean {
   return bytes[at] === Kind.list ? endOf(bytes, at) > contentOf(bytes, at) : bytes[at] !== Kind.null;
 }
 
-function byText(field: string, test: OutlineTest, passes: (text: string) => boolean): NodeTest {
-  if (isGivenUp(test)) return () => false;
+function byText(field: string, passes: (text: string) => boolean): NodeTest {
   return orAnElement((bytes, at) => {
     if (!isString(bytes, at)) return false;
     const text = textOf(bytes, at);
-    if (text === undefined) throw new TextNotKept(field, test);
+    if (text === undefined) throw new TextNotKept(field);
     return passes(text);
   });
 }
@@ -131,9 +130,9 @@ export class TestCompiler {
       case 'area':
         return orAnElement(this.inArea(test.area));
       case 'contains':
-        return byText(field, test, (text) => test.substrings.some((substring) => text.includes(substring)));
+        return byText(field, (text) => test.substrings.some((substring) => text.includes(substring)));
       case 'words':
-        return byText(field, test, wordMatcher(test.words));
+        return byText(field, wordMatcher(test.words));
       case 'element': {
         const matches = this.condition(test.condition);
         const isMatchingObject: NodeTest = (bytes, at) => bytes[at] === Kind.object && matches(bytes, at);
