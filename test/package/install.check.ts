@@ -32,11 +32,15 @@ function run(cwd, command, args, options: SpawnSyncOptions = {}) {
   return result;
 }
 
-function install(name, ...args) {
-  const project = join(scratch, name);
+function copyConsumer(project) {
   cpSync(join(here, 'consumer'), project, { recursive: true });
-  writeFileSync(join(project, 'package.json'), '{ "private": true }');
   writeFileSync(join(project, 'rows.fbin'), fbin(seededVectors(4200, 8)));
+}
+
+function install(folder, ...args) {
+  const project = join(scratch, folder);
+  copyConsumer(project);
+  writeFileSync(join(project, 'package.json'), '{ "private": true }');
   run(project, 'npm', ['install', '--prefer-offline', '--no-audit', '--no-fund', ...args]);
   return project;
 }
@@ -185,7 +189,7 @@ describe('on a platform with no prebuilt addon', () => {
   const project = join(prefix, 'lib');
   const rebuild = (env = {}) => run(project, 'npm', ['rebuild', '--global', name], { env: { ...globalEnv, ...env } });
   beforeAll(() => {
-    cpSync(join(here, 'consumer'), project, { recursive: true });
+    copyConsumer(project);
     rmSync(join(project, 'node_modules', 'onyx-ann', 'prebuilds'), { recursive: true });
   });
 
