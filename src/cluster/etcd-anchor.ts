@@ -69,7 +69,9 @@ export class EtcdAnchor implements ElectingAnchor {
 
   async checkMayWrite(databaseId: string): Promise<void> {
     const { key, revision } = this.#fence ?? { key: writerKeyOf(this.#etcd, databaseId), revision: '0' };
-    const { succeeded } = await this.#etcd.transact({ compare: [createdAt(key, revision)], success: [], failure: [] });
+    const compare = [createdAt(key, revision)];
+    // Without the read, a member would answer from its own copy, however old that is.
+    const { succeeded } = await this.#etcd.transact({ compare, success: [reading(key)], failure: [] });
     if (!succeeded) throw this.#fence ? deposed() : electedElsewhere();
   }
 

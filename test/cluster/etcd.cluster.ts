@@ -1,13 +1,16 @@
 import { readFileSync } from 'node:fs';
 import { inspect } from 'node:util';
-import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { Election } from '../../src/cluster/election.js';
 import { Etcd } from '../../src/cluster/etcd.js';
 import { etcdAnchor } from '../../src/index.js';
+import { Connection } from '../../src/server/client/connection.js';
+import { startServer } from '../../src/server/index.js';
+import { send } from '../server/test-server.js';
 import { startProxy } from '../support/faulty-proxy.js';
-import { expectRefusal, openForTest, scratchDirectory } from '../support/fixtures.js';
+import { expectRefusal, KEY, openForTest, scratchDirectory } from '../support/fixtures.js';
 import { makeCertificates } from './certificates.js';
-import { SHORT, startEtcd } from './servers.js';
+import { SHORT, startEtcd, startEtcdMembers } from './servers.js';
 
 let etcd: Awaited<ReturnType<typeof startEtcd>>;
 beforeAll(async () => {
@@ -118,4 +121,35 @@ test.skipIf(SHORT)('a swap waits for an etcd that restarts, and gives up on one 
   await expectRefusal(anchor.read('restart'), 'IO', /ECONNREFUSED/);
   const [swapped] = await Promise.all([anchor.compareAndSwap('restart', undefined, one), etcd.restart()]);
   expect(swapped).toBe(true);
+});
+
+test.skipIf(SHORT)('three members outlast the loss of one, and the last does not say who may write', async () => {
+  const members = await startEtcdMembers(3);
+  onTestFinished(async () => void (await Promise.all(members.map((member) => member.stop()))));
+  const anchor = etcdAnchor({ endpoints: members.map(({ endpoint }) => endpoint) });
+  expect(await anchor.compareAndSwap('db/c', undefined, one)).toBe(true);
+  await members[0].kill();
+  expect(await anchor.compareAndSwap('db/c', one, two)).toBe(true);
+  await anchor.checkMayWrite('db');
+  await members[1].kill();
+  await expectRefusal(anchor.checkMayWrite('db'), 'IO', /Cannot use etcd/);
+});
+
+test.skipIf(SHORT)("a router's lock ends with the term in which it was taken", async () => {
+  const cluster = { etcd: { endpoints: etcd.endpoint, prefix: 'locks/' } };
+  const options = { key: KEY, port: 0, cluster, cacheDir: scratchDirectory(), logLevel: 'silent' } as const;
+  const server = await startServer(scratchDirectory(), options);
+  onTestFinished(() => server.close());
+  await send(`${server.url}/collections/c`, 'PUT', { vectors: { size: 1, distance: 'Dot' } });
+  const connection = new Connection({ url: server.url, silenceMilliseconds: 20_000, unusable: Error });
+  onTestFinished(() => connection.close());
+  const { session } = (await connection.call({ name: 'c', head: { call: 'holdWrites' } })).head;
+  const renew = () => connection.call({ name: 'c', head: { call: 'renew', session } });
+  await renew();
+  const state = async () => (await send(`${server.url}/onyx/cluster`, 'GET')).result;
+  const { term } = await state();
+  const client = new Etcd(cluster.etcd);
+  await client.call('kv/deleterange', { key: client.keyOf('writer/'), range_end: client.keyOf('writer0') });
+  await vi.waitUntil(() => state().then((now) => now.role === 'writer' && now.term !== term), 10_000);
+  await expectRefusal(renew(), 'BUSY', /has ended/);
 });

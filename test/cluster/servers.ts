@@ -103,3 +103,26 @@ export async function startEtcd({ tls }: { tls?: Tls } = {}) {
     isReady: () => isHealthy(endpoint, tls),
   });
 }
+
+/** One etcd of several members. */
+export async function startEtcdMembers(count: number) {
+  const urls = (await freePorts(2 * count)).map((port) => `http://${HOST}:${port}`);
+  const members = Array.from({ length: count }, (_, n) => ({
+    name: `m${n}`,
+    endpoint: urls[n],
+    peer: urls[count + n],
+  }));
+  const cluster = members.map(({ name, peer }) => `${name}=${peer}`).join(',');
+  const start = ({ name, endpoint, peer }: (typeof members)[number]) =>
+    ServerProcess.start({
+      program: 'etcd',
+      endpoint,
+      args: (home) => [
+        ...[`--data-dir=${home}/data`, `--listen-client-urls=${endpoint}`, `--advertise-client-urls=${endpoint}`],
+        ...[`--name=${name}`, `--listen-peer-urls=${peer}`, `--initial-advertise-peer-urls=${peer}`],
+        `--initial-cluster=${cluster}`,
+      ],
+      isReady: () => isHealthy(endpoint, undefined),
+    });
+  return Promise.all(members.map(start));
+}

@@ -81,6 +81,8 @@ export class Replication {
     this.#listener = new PeerListener(member.linkKey, (message) => dispatcher.answer(message));
     const address = { host: advertise, port: await this.#listener.listen(host, peerPort) };
     const report = (event: MemberEvent, error?: unknown): void => {
+      // Another writer may come between, so a router's lock must not hold into a later term.
+      if (event === 'stopped being the writer') service.sessions.endAll();
       if (error === undefined) service.monitor.log.info({ term: member.termNumber }, event);
       else if (error instanceof OnyxError) service.monitor.log.error({ code: error.code }, event);
       else service.monitor.recordBug(error);
