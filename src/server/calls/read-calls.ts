@@ -17,7 +17,7 @@ import { checkReplySize } from '../qdrant/reply-size.js';
 import { nobody } from '../writes/selector.js';
 import { exportMessages } from './export.js';
 import { filledUp, type Handler, type Incoming, rowCount, servedFor } from './handler.js';
-import { badMessage, type Row } from './message.js';
+import { badMessage, type Row, rowHeaderBytes, rungOf } from './message.js';
 import { type Description, partOf } from './protocol.js';
 import { idOf, mostRowBytes, noBody, storedRow } from './rows.js';
 
@@ -106,7 +106,8 @@ const holders: Handler<{ sparseName: string; indices: number[] }> = async (incom
   const { sparseName, indices } = incoming.head;
   const { collection } = await servedFor(incoming);
   if (!Array.isArray(indices) || !indices.every(Number.isInteger) || !(COUNT_HOLDERS in collection)) throw badMessage();
-  incoming.expect(rowCount(indices.length) * headBytesPerRow);
+  // The number of indices is the length of the query, which is a secret.
+  incoming.expect(rungOf(rowCount(indices.length) * rowHeaderBytes));
   const { total, holders } = await (collection as CountsHolders)[COUNT_HOLDERS](sparseName, indices);
   return { head: { total }, rows: holders.map((score) => ({ body: noBody, score })) };
 };

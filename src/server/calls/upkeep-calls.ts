@@ -2,9 +2,11 @@
  * The calls that are about collections and not their records.
  */
 
+import { hasCode } from '../../errors.js';
 import type { CollectionSettings, SettingChanges, TuneOptions } from '../../index.js';
 import type { AliasAction } from '../collections/aliases.js';
-import { type Handler, servedFor, writableFor } from './handler.js';
+import { toRefusal } from '../refusal.js';
+import { type Handler, type Incoming, servedFor, writableFor } from './handler.js';
 
 const names: Handler = async ({ service, grant }) => ({
   head: { names: (await service.collections.names()).filter((name) => grant.allows('read', name)) },
@@ -15,7 +17,24 @@ const create: Handler<{ settings: CollectionSettings }> = async ({ service, name
   return undefined;
 };
 
-const drop: Handler = async ({ service, name }) => ({ head: { existed: await service.collections.drop(name) } });
+/** A damaged collection cannot tell which it is, and must still be possible to delete. */
+async function isMeant(incoming: Incoming): Promise<boolean> {
+  try {
+    await (await incoming.service.collections.get(incoming.name)).collection.info();
+    await servedFor(incoming);
+    return true;
+  } catch (error) {
+    if (toRefusal(error).reason === 'not_found') return false;
+    if (hasCode(error, 'CORRUPT') || hasCode(error, 'ROLLED_BACK')) return true;
+    throw error;
+  }
+}
+
+/** A router's call may arrive long after it was given up, when the name is another collection's. */
+const drop: Handler = async (incoming) => {
+  const { service, name, head } = incoming;
+  return { head: { existed: (!head.part || (await isMeant(incoming))) && (await service.collections.drop(name)) } };
+};
 
 const configure: Handler<{ changes: SettingChanges }> = async (incoming) => {
   await writableFor(incoming);

@@ -1,5 +1,6 @@
 import { type CollectionInfo, type ErrorCode, OnyxError, type SettingChanges, type VerifyResult } from '../../index.js';
 import type { Erasure } from '../collections/erase.js';
+import { insistingQuery } from '../replication/consistency.js';
 
 export interface AdminClientOptions {
   /** Where the server listens, such as `http://127.0.0.1:6333`. */
@@ -72,7 +73,7 @@ export class AdminClient {
     let text: string;
     try {
       // A redirect would carry the key to wherever it points.
-      response = await fetch(new URL(path, this.#base), {
+      response = await fetch(new URL(method === 'GET' ? path + insistingQuery : path, this.#base), {
         method,
         headers,
         body: JSON.stringify(body),

@@ -24,6 +24,7 @@ import {
   pathOfExport,
   type ReplyHead,
 } from '../calls/protocol.js';
+import { insistingQuery, staleHeader } from '../replication/consistency.js';
 
 export interface ConnectionOptions {
   url: string;
@@ -32,6 +33,8 @@ export interface ConnectionOptions {
   silenceMilliseconds: number;
   /** The error for a server that cannot be used. `reason` follows its name in a sentence. */
   unusable(reason: string): Error;
+  /** Set if the call that is being made may be answered by a replica that is behind. It is told when one was. */
+  staleness?(): { onStale(): void } | undefined;
 }
 
 export interface Outgoing {
@@ -105,13 +108,14 @@ export class Connection {
       'onyx-padding': '0'.repeat(1 + longestEncodedName - encodedName.length),
       ...(this.#options.apiKey && { 'api-key': this.#options.apiKey }),
     };
-    // An export from a replica that is behind would lack records without a word.
-    const path =
-      head.call === 'export'
-        ? `${pathOfExport(encodedName)}?consistency=all`
-        : pathOfCall(access ?? accessByCall[head.call], encodedName);
+    const isExport = head.call === 'export';
+    // An export that lacks records is of no use, however it is marked.
+    const staleness = isExport ? undefined : this.#options.staleness?.();
+    const route = isExport ? pathOfExport(encodedName) : pathOfCall(access ?? accessByCall[head.call], encodedName);
+    const path = staleness ? route : route + insistingQuery;
     const body = Readable.from(evenChunks(withPadding(encoded, length)));
     const response = await this.#send('POST', path, headers, (sending) => body.pipe(sending));
+    if (response.headers[staleHeader]) staleness?.onStale();
     if (response.statusCode === 200 && response.headers['content-type'] === messageType) return response;
     throw await this.#refusalIn(response);
   }

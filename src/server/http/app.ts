@@ -143,7 +143,8 @@ function addRoute(app: FastifyInstance, route: Route, service: Service): void {
         await service.check?.(route.id);
         const run = (): Promise<Buffer | Readable> =>
           (route.isBinary ? answerInBinary : answer)(route, request, reply, service);
-        if (!route.plain) return await (service.database.pace?.(run) ?? run());
+        if (!route.plain)
+          return await (service.around?.({ route, request, reply }, run) ?? service.database.pace?.(run) ?? run());
         const result = await route.handle(request as unknown as Call<never>, service);
         reply.type(route.plain);
         return result;

@@ -1,3 +1,4 @@
+import type { FastifyReply, FastifyRequest } from 'fastify';
 import type { Database } from '../../index.js';
 import type { Access } from '../access/access.js';
 import type { Grant } from '../access/grant.js';
@@ -18,8 +19,16 @@ export interface Service {
   sessions: Sessions;
   /** A router's say on a request, by its route's id, before that runs. It throws to refuse. */
   check?(routeId: string): Promise<void>;
+  /** A router runs each route inside this. */
+  around?<Result>(exchange: Exchange, work: () => Promise<Result>): Promise<Result>;
   /** `loading` until the aliases have been read, and under `preload` until each collection has loaded or failed to. */
   phase: 'loading' | 'ready' | 'closing';
+}
+
+export interface Exchange {
+  route: Route;
+  request: FastifyRequest;
+  reply: FastifyReply;
 }
 
 export interface Call<Body> {

@@ -24,6 +24,7 @@ import {
 } from '../qdrant/points.js';
 import { inTurns, mapInSteps, type Steps } from '../turns.js';
 import type { Run } from './find.js';
+import { madeOfFound } from './found-filters.js';
 import { type Query, type QueryBody, type QueryReading, readQuery } from './read-query.js';
 import { runQuery, shownScore } from './run-query.js';
 import { sourcePart } from './stage.js';
@@ -96,14 +97,13 @@ async function findGroups(grouping: Grouping, run: Run): Promise<Group[]> {
   const seen: string[] = [];
   const best = (): Group[] => [...groups].sort(([, [one]], [, [other]]) => other.score - one.score).slice(0, count);
   const isFull = ([, points]: Group): boolean => points.length === size;
-  for (const round of rounds) {
+  for (const [roundsBefore, round] of rounds.entries()) {
     const unfilled = best().filter((group) => !isFull(group));
     const match = round === 'find' ? { except: valuesOf([...groups].filter(isFull)) } : { any: valuesOf(unfilled) };
-    const points = await runQuery(
-      query,
-      run,
-      allOf(matching(key, match, run.served), { $not: amongPoints(seen, run.served) }),
-    );
+    const narrower = allOf(matching(key, match, run.served), { $not: amongPoints(seen, run.served) }) as Filter;
+    // Each point that has been seen adds the ids of its records, and perhaps its group's value.
+    const mostValues = roundsBefore * query.root.rows * (run.served.spaces.parts + 1);
+    const points = await runQuery(query, run, madeOfFound(narrower, mostValues));
     if (groups.size >= count && unfilled.length === 0) continue;
     for (const { id } of points) seen.push(id);
     await inTurns(gather(groups, points, grouping));

@@ -26,6 +26,7 @@ import {
   type Wanted,
   withRandomScores,
 } from './find.js';
+import { madeOfFound } from './found-filters.js';
 import { type Fusion, fuse } from './fusion.js';
 import { pickDiverse } from './mmr.js';
 import { idOrder, inOrder } from './order.js';
@@ -120,10 +121,8 @@ async function rescore(stage: Stage, wanted: Wanted, run: Run): Promise<Point[]>
   const points = distinct((await prefetched(stage, wanted.filter, isAtHand, run)).flat());
   if (space.sparse) {
     // Only the library knows how rare each index is.
-    const filter = amongPoints(
-      points.map(({ id }) => id),
-      run.served,
-    );
+    const ids = points.map(({ id }) => id);
+    const filter = madeOfFound(amongPoints(ids, run.served), prefetchedRows(stage) * run.served.spaces.parts);
     return findSparse(examples.target[0] as Sparse, space, { ...wanted, filter }, run);
   }
   const whole = isAtHand ? points : await withParts(points, [space.part], prefetchedRows(stage), run.served);

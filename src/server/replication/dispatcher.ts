@@ -15,6 +15,7 @@ import { startHeartbeat } from '../http/heartbeat.js';
 import type { RequestQueue } from '../http/queue.js';
 import type { Route, Service } from '../http/route.js';
 import { Refusal } from '../refusal.js';
+import { insistsOnFresh, isWrite, staleHeader } from './consistency.js';
 import type { FreshView } from './fresh-view.js';
 import { Patience } from './patience.js';
 import { type Answered, type Asked, declined, isRelayed, messageOf, runHere } from './relay.js';
@@ -39,18 +40,8 @@ export interface DispatcherParts {
   member: Member | undefined;
 }
 
-function isWrite({ access }: Route): boolean {
-  return access === 'write' || access === 'index' || access === 'manage';
-}
-
 function nameIn(request: FastifyRequest): string | undefined {
   return (request.params as { name?: string }).name;
-}
-
-/** Qdrant's `consistency` counts the replicas to ask. Any more than one means that an old answer will not do. */
-function insistsOnFresh(request: FastifyRequest): boolean {
-  const { consistency = '1' } = request.query as { consistency?: string };
-  return consistency !== '1';
 }
 
 export class Dispatcher {
@@ -143,7 +134,7 @@ export class Dispatcher {
       const answer = await this.#relays.attempt(peer, () => peer.send<Answered>(message));
       return answer?.head.status ? answer : runHere(app, message);
     }
-    if (!insists) return void reply.header('onyx-stale', 'true');
+    if (!insists) return void reply.header(staleHeader, 'true');
     await catchUp().catch((error) => {
       throw new Refusal(
         'behind',

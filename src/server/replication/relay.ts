@@ -7,6 +7,7 @@ import { randomBytes } from 'node:crypto';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { LEAST_MESSAGE_BYTES, type Message } from '../../cluster/peer-link.js';
 import type { Route } from '../http/route.js';
+import { staleHeader } from './consistency.js';
 
 export interface Asked {
   method: Route['method'];
@@ -23,7 +24,7 @@ export interface Answered {
 }
 
 const requestHeaders = ['api-key', 'authorization', 'content-type', 'content-encoding'];
-const replyHeaders = ['content-type', 'retry-after', 'www-authenticate', 'x-content-type-options', 'onyx-stale'];
+const replyHeaders = ['content-type', 'retry-after', 'www-authenticate', 'x-content-type-options', staleHeader];
 const relayedHeader = 'onyx-relayed';
 /** Marks the requests that this process makes of itself. It never leaves the process. */
 const relayedToken = randomBytes(16).toString('hex');

@@ -9,6 +9,7 @@ import { jsonBytes, type Message, type Row, rowBytes, rowHeaderBytes, rungOf } f
 import type { CallName, Description, Part } from '../calls/protocol.js';
 import type { Connection, Outgoing } from '../client/connection.js';
 import { RemoteSession } from '../client/remote-session.js';
+import { unusedRoomIn } from '../query/found-filters.js';
 import type { Placement } from './placement.js';
 import { allAnswers } from './shard.js';
 
@@ -24,7 +25,7 @@ export function mostBytesOf(rows: Row[], size: number = rows.length): number {
 }
 
 export function paddedBytes(head: object, rowsBytes: number): number {
-  return rungOf(spareBytes + jsonBytes(head).length + rowsBytes);
+  return rungOf(spareBytes + jsonBytes(head).length + unusedRoomIn(head) + rowsBytes);
 }
 
 export interface Request {

@@ -14,6 +14,7 @@ import { type RunningServer, startService } from '../server.js';
 import { RoutedCollections } from './routed-collections.js';
 import { connectShards, nameOfShard, type ShardOptions } from './shard.js';
 import { onEachShard, ShardedDatabase } from './sharded-database.js';
+import { notingStaleness } from './staleness.js';
 
 /** Every request goes to all of them. */
 const mostShards = 256;
@@ -82,7 +83,16 @@ export async function startRouter(
     if (work) throw onEachShard(work);
   };
   const collections = new RoutedCollections(database);
-  const service: Service = { database, collections, monitor, options, sessions: new Sessions(), check, phase: 'ready' };
+  const service: Service = {
+    database,
+    collections,
+    monitor,
+    options,
+    sessions: new Sessions(),
+    check,
+    around: notingStaleness,
+    phase: 'ready',
+  };
   const router = await startService(service, async () => monitor.log.info('ready'));
   return { ...router, close: () => router.close().finally(() => database.close()) };
 }

@@ -5,6 +5,7 @@
 import { Connection } from '../client/connection.js';
 import { Failures } from '../failures.js';
 import { Refusal } from '../refusal.js';
+import { staleness } from './staleness.js';
 
 export interface ShardOptions {
   /** The shards' URLs. Their order is fixed when the first collection is made. */
@@ -27,7 +28,7 @@ export function connectShards({ urls, ...options }: ShardOptions, onDown: (index
       const remedy = 'A write may have reached the other shards, and is safe to repeat.';
       return new Refusal('shard_down', `${nameOfShard(index, urls.length)} ${reason}. ${remedy}`);
     };
-    return new Connection({ ...options, url, unusable });
+    return new Connection({ ...options, url, unusable, staleness });
   });
 }
 

@@ -35,6 +35,10 @@ export function onEachShard(work: string): Refusal {
   );
 }
 
+function newKey(): string {
+  return randomBytes(32).toString('base64url');
+}
+
 function withoutPart({ properties: { [partProperty]: _part, ...properties }, ...settings }: Settings): Settings {
   return { ...settings, properties };
 }
@@ -78,7 +82,7 @@ export class ShardedDatabase implements Database {
   async createCollection(name: string, settings: CollectionSettings): Promise<Collection> {
     if (partOf(settings))
       throw malformed(`the property \`${partProperty}\` is the router's own. A router cannot be a shard.`);
-    const [key, count, made] = [randomBytes(32).toString('base64url'), this.#shards.length, [] as number[]];
+    const [key, count, made] = [newKey(), this.#shards.length, [] as number[]];
     const create = async (index: number): Promise<void> => {
       const properties = { ...settings.properties, [partProperty]: { key, index, count } satisfies Part };
       await this.call(index, name, { call: 'create', settings: { ...settings, properties } });
@@ -88,7 +92,7 @@ export class ShardedDatabase implements Database {
       await create(0);
       await allAnswers(this.#shards.slice(1).map((_, index) => create(index + 1)));
     } catch (error) {
-      await Promise.allSettled(made.map((index) => this.call(index, name, { call: 'drop' })));
+      await Promise.allSettled(made.map((index) => this.#drop(index, name, key)));
       throw error;
     }
     return this.collection(name);
@@ -104,8 +108,9 @@ export class ShardedDatabase implements Database {
     const descriptions = await this.#describe(name, 'manage', ['NOT_FOUND', 'CORRUPT', 'ROLLED_BACK']);
     const isAlias = (descriptions[0]?.info.name ?? name) !== name;
     if (isAlias) return false;
-    this.#checkParts(name, descriptions);
-    const drop = (index: number): Promise<{ existed: boolean }> => this.call(index, name, { call: 'drop' });
+    // If no shard can tell the key, a new one fits no sound collection, and so only damaged parts go.
+    const key = this.#checkParts(name, descriptions) ?? newKey();
+    const drop = (index: number): Promise<{ existed: boolean }> => this.#drop(index, name, key);
     const others = await allAnswers(this.#shards.slice(1).map((_, index) => drop(index + 1)));
     return [await drop(0), ...others].some(({ existed }) => existed);
   }
@@ -132,6 +137,10 @@ export class ShardedDatabase implements Database {
   async call<Head>(index: number, name: string, head: Outgoing['head'], access?: CallAccess): Promise<Head> {
     const outgoing = { name, head: { ...head, isPadded: true }, totalBytes: paddedBytes(head, 0), access };
     return (await this.#shards[index].call<Head>(outgoing)).head;
+  }
+
+  #drop(index: number, name: string, key: string): Promise<{ existed: boolean }> {
+    return this.call(index, name, { call: 'drop', part: { key, index, count: this.#shards.length } });
   }
 
   #describe(name: string, access: CallAccess, passedOver = ['NOT_FOUND']): Promise<(Description | undefined)[]> {
