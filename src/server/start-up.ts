@@ -1,18 +1,20 @@
 /**
  * Makes the server ready. Collections load when they are used, unless `preload` asks for all of them first. They then load
- * one at a time. One that a request asks for starts at once, and no other starts until it is ready.
+ * one at a time, in a random order, since that of their names is a secret. One that a request asks for starts at once, and
+ * no other starts until it is ready.
  */
 
 import { OnyxError } from '../index.js';
+import { shuffled } from '../shuffled.js';
 import type { Service } from './http/route.js';
 
-async function load(name: string, position: number, { database, monitor }: Service): Promise<boolean> {
+async function load(name: string, { database, monitor }: Service): Promise<boolean> {
   try {
     await (await database.collection(name)).count();
     return true;
   } catch (error) {
     const code = error instanceof OnyxError ? error.code : undefined;
-    if (code !== 'NOT_FOUND') monitor.log.error({ position, code }, 'cannot load a collection');
+    if (code !== 'NOT_FOUND') monitor.log.error({ code }, 'cannot load a collection');
     return code === 'NOT_FOUND';
   }
 }
@@ -20,15 +22,12 @@ async function load(name: string, position: number, { database, monitor }: Servi
 /** One that fails does not stop the rest. */
 export async function loadCollections(service: Service): Promise<void> {
   const { database, collections, monitor, options } = service;
-  const names = options.preload ? await database.listCollections() : [];
-  const waiting = new Map(names.map((name, position) => [name, position]));
+  const waiting = new Set(shuffled(options.preload ? await database.listCollections() : []));
   const loading = new Set<Promise<void>>();
   let failed = 0;
   const start = (name: string): void => {
-    const position = waiting.get(name);
-    if (position === undefined) return;
-    waiting.delete(name);
-    const work = load(name, position, service).then((isLoaded) => {
+    if (!waiting.delete(name)) return;
+    const work = load(name, service).then((isLoaded) => {
       failed += Number(!isLoaded);
       loading.delete(work);
     });

@@ -164,16 +164,18 @@ test('under preload, a collection that is asked for loads at once, and no other 
     });
   const { ok } = await testServer({ preload: true }, { ...first, wrap, isHasty: true });
   const started = (...names: string[]) => vi.waitFor(() => expect([...loads.keys()]).toEqual(names));
-  await started('a');
-  await ok('GET', '/onyx/collections/d');
-  loads.get('a')?.();
+  await vi.waitFor(() => expect(loads.size).toBe(1));
+  const [own] = loads.keys();
+  const asked = own === 'd' ? 'a' : 'd';
+  await ok('GET', `/onyx/collections/${asked}`);
+  loads.get(own)?.();
   await ok('GET', '/healthz');
-  await started('a', 'd');
-  loads.get('d')?.();
-  await started('a', 'd', 'b');
-  loads.get('b')?.();
-  await started('a', 'd', 'b', 'c');
-  loads.get('c')?.();
+  await started(own, asked);
+  for (const count of [3, 4]) {
+    [...loads.values()].at(-1)?.();
+    await vi.waitFor(() => expect(loads.size).toBe(count));
+  }
+  [...loads.values()].at(-1)?.();
 });
 
 test("the metrics and the info route show a collection's background work", async () => {

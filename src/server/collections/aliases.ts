@@ -56,14 +56,9 @@ export class Aliases {
     return this.holding(async () => {
       if (actions.length === 0) return;
       const table = new Map(await this.all());
-      const names = await this.#database.listCollections();
-      for (const action of actions) applyTo(table, action, names);
-      const store = names.includes(aliasCollection)
-        ? await this.#database.collection(aliasCollection)
-        : await this.#database.createCollection(aliasCollection, {
-            dimensions: 1,
-            maxRecordBytes: 4 * limits.nameBytes,
-          });
+      for (const action of actions) await applyTo(table, action, this.#database);
+      const settings = { dimensions: 1, maxRecordBytes: 4 * limits.nameBytes };
+      const store = (await this.#store()) ?? (await this.#database.createCollection(aliasCollection, settings));
       await store.write({
         delete: actions.flatMap((action) => [action.alias, action.kind === 'rename' ? action.from : padding]),
         upsert: actions.map(({ alias }) => ({
@@ -98,7 +93,7 @@ export class Aliases {
   }
 }
 
-function applyTo(table: Table, action: AliasAction, collections: string[]): void {
+async function applyTo(table: Table, action: AliasAction, database: Database): Promise<void> {
   const { alias } = action;
   if (alias === '' || !alias.isWellFormed() || Buffer.byteLength(alias) > limits.nameBytes) {
     throw malformed(`an alias takes 1 to ${limits.nameBytes} bytes of text.`);
@@ -107,11 +102,11 @@ function applyTo(table: Table, action: AliasAction, collections: string[]): void
     table.delete(alias);
     return;
   }
-  if (collections.includes(alias) || alias === aliasCollection) {
+  if (alias === aliasCollection || (await hasCollection(database, alias))) {
     throw new Refusal('already_exists', `Wrong input: Collection \`${alias}\` already exists!`);
   }
   const target = action.kind === 'create' ? action.collection : table.get(action.from);
-  if (target === undefined || target === aliasCollection || !collections.includes(target)) {
+  if (target === undefined || target === aliasCollection || !(await hasCollection(database, target))) {
     const what = action.kind === 'create' ? `Collection \`${target}\`` : `Alias \`${action.from}\``;
     throw new Refusal('not_found', `Not found: ${what} doesn't exist!`);
   }

@@ -30,7 +30,8 @@ function hyphenate(digits: string): string {
 }
 
 export function isId(value: string | number, state: QdrantState): boolean {
-  return typeof value === 'number' ? isIntegerId(String(value)) : value !== '' && (!state.strictIds || isUuid(value));
+  if (typeof value === 'number') return isIntegerId(String(value));
+  return state.strictIds ? isUuid(value) : value !== '' && value.isWellFormed();
 }
 
 /** The library's id for a point's. Every spelling of a UUID is the same point, as in Qdrant. */

@@ -6,6 +6,7 @@
 import type { Standby } from '../../cluster/join.js';
 import { OnyxError } from '../../index.js';
 import { Repeater } from '../../locks.js';
+import { shuffled } from '../../shuffled.js';
 import { aliasCollection } from '../collections/aliases.js';
 import type { Service } from '../http/route.js';
 
@@ -67,13 +68,13 @@ export class FreshView {
     });
   }
 
-  /** Those that were there at the start are start-up.ts's to load. They all start together, since the names' order is secret. */
+  /** Those that were there at the start are start-up.ts's to load. The names' order is a secret here too. */
   async #loadNewcomers(): Promise<void> {
     const { database, collections, options } = this.#service;
     if (!options.preload) return;
     const [known, names] = [this.#names, await collections.names()];
     this.#names = new Set(names);
-    const newcomers = names.filter((name) => known && !known.has(name));
+    const newcomers = shuffled(names.filter((name) => known && !known.has(name)));
     await Promise.allSettled(newcomers.map(async (name) => (await database.collection(name)).count()));
   }
 }
