@@ -132,8 +132,9 @@ export class OpenDatabase implements Database {
     const location = pathOf(place, "The backup's directory");
     const given: BackupOptions = isUnderstood ? optionsOf(options, BACKUP_KEYS, "backup's options") : {};
     const [incremental, s3] = [flag(given.incremental, 'incremental', false), s3OptionsOf(given.s3)];
-    const { vault, storageAt, report } = this.#options;
-    return this.#asWriter(async () => backUp(vault, await storageAt(location, s3), incremental, report));
+    const { vault, replica, storageAt, report } = this.#options;
+    const source = { vault, follower: replica?.manifest };
+    return this.#calls.run(async () => backUp(source, await storageAt(location, s3), incremental, report));
   }
 
   close(...extra: unknown[]): Promise<void> {

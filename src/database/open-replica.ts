@@ -8,6 +8,7 @@ import { type DatabaseOptions, OpenDatabase } from './database.js';
 import { claimOwnCache } from './replica/own-cache.js';
 import { POLL_MS, Replica } from './replica/replica.js';
 import { notTheWriter, type StandbyParts } from './replica/standby.js';
+import { userCacheRoot } from './serving/cache-place.js';
 
 /** What tests and `openStandby` add. */
 export interface ReplicaInternals {
@@ -30,7 +31,8 @@ function readOnly(): ReturnType<typeof invalid> {
 export async function openReplica(options: ReplicaOptions, { pollMs, onStandby }: ReplicaInternals): Promise<Database> {
   const manifest = await ManifestFollower.open({ ...options.vault, refusal: onStandby ? notTheWriter : readOnly });
   const { vault } = manifest;
-  const cache = await claimOwnCache(options.database.disk, options.cacheRoot, vault.site);
+  const cacheRoot = options.cacheRoot ?? (vault.site.storage.local ? undefined : userCacheRoot());
+  const cache = await claimOwnCache(options.database.disk, cacheRoot, vault.site);
   const replica = new Replica(manifest, pollMs ?? POLL_MS, options.database.resources.clock);
   onStandby?.({
     replica,

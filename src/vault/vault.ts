@@ -81,6 +81,11 @@ export class Vault {
     return this.master;
   }
 
+  /** The format and the number of the newest manifest. */
+  get lastSwitch(): Pick<Manifest, 'version' | 'commit'> {
+    return { version: this.version, commit: this.commitNumber };
+  }
+
   checkWritable(): void {
     this.custody.brake.check();
   }
@@ -150,16 +155,17 @@ export class Vault {
   /** Checks that both copies of the manifest on disk are still the current one, and that those of its sheets are whole. */
   verifyManifest(): Promise<void> {
     return this.switches.run(async () => {
-      // After a commit that ended in doubt, either state may rightly be there.
-      if (this.stopped) return;
       const { storage } = this.site;
+      // A bucket has one manifest, which a replica has read, and its writer leaves replaced sheets for a while.
+      if (this.isFollowing && !storage.local && !(await this.areSheetsWhole())) throw damagedManifest(storage.location);
+      // After a commit that ended in doubt, or beside a writer, either state may rightly be there.
+      if (this.stopped) return;
       const found = await findManifest(storage, this.master.key).catch((error) => {
         if (hasCode(error, 'IO') || !(error instanceof OnyxError)) throw error;
       });
       const commit = found && !found.stale && { commit: found.manifest.commit, hash: manifestHash(found.file) };
       if (commit && this.mark.standingOf(commit) === 'same' && (await this.areSheetsWhole())) return;
-      const message = `A copy of the manifest in ${storage.location} has been damaged or replaced. Any compaction writes both again.`;
-      throw new OnyxError('CORRUPT', message);
+      throw damagedManifest(storage.location);
     });
   }
 
@@ -208,7 +214,9 @@ export class Vault {
 
   follow({ manifest, master }: FoundManifest): Promise<void> {
     return this.switches.run(async () => {
-      if (this.isFollowing) await this.roster.follow(manifest, master);
+      if (!this.isFollowing) return;
+      await this.roster.follow(manifest, master);
+      [this.version, this.commitNumber] = [manifest.version, manifest.commit];
     });
   }
 
@@ -323,6 +331,11 @@ export class Vault {
     this.sheetsVerifiedAt = performance.now();
     return !roster.isDamaged;
   }
+}
+
+function damagedManifest(location: string): OnyxError {
+  const message = `A copy of the manifest in ${location} has been damaged or replaced. Any compaction writes both again.`;
+  return new OnyxError('CORRUPT', message);
 }
 
 function sameSnapshot(entry: ManifestEntry, other: ManifestEntry | undefined): boolean {

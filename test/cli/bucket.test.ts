@@ -15,7 +15,13 @@ test('commands take a bucket for a directory, and back up between the two', asyn
   }
   write('notes.jsonl', jsonLines(notes));
   expect(await run('import s3://test/db notes notes.jsonl')).toMatchObject({ status: 0 });
-  expect(await run('backup s3://test/db copy')).toMatchObject({ status: 0 });
+  const writerOf = () => [...mock.objects.keys()].filter((key) => key.startsWith('test/db/writer/'));
+  const writer = writerOf();
+  const reads = ['backup s3://test/db copy', 'info s3://test/db', 'search s3://test/db notes --like a'];
+  for (const { status, stderr } of await Promise.all(reads.map((line) => run(line)))) expect(status, stderr).toBe(0);
+  expect(writerOf(), 'a command that only reads fences nobody').toEqual(writer);
+  expect(await run('count s3://test/db notes --no-read-only')).toMatchObject({ stdout: '3\n' });
+  expect(writerOf()).not.toEqual(writer);
   expect(await run('delete s3://test/db notes a')).toMatchObject({ status: 0 });
   expect(await run('backup s3://test/db copy --incremental')).toMatchObject({ status: 0 });
   expect((await run('backup copy s3://test/restored --no-anchor --json')).stdout).toBe(

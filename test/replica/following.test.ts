@@ -150,7 +150,6 @@ test('every write is refused, and a replica only ever reads the vault', async ()
     () => replica.dropCollection('absent'),
     () => replica.rotateKey(generateKey()),
     () => replica.rotateKey(generateKey(), { rewrite: false }),
-    () => replica.backup(scratchDirectory()),
   ];
   for (const write of writes) await expectRefusal(write(), 'INVALID_ARGUMENT', /read-only/);
   await written.compact();

@@ -2,6 +2,7 @@ import { accessSync, constants, existsSync, statSync } from 'node:fs';
 import { dirname, isAbsolute, relative, resolve, sep } from 'node:path';
 import { type Command, Option } from 'commander';
 import { etcdAnchor, fileAnchor, OnyxError, type OpenOptions } from '../../index.js';
+import { isBucket } from '../../location.js';
 import { reasonOf, UsageError } from '../failure.js';
 import { type KeySource, readKey } from '../keys/key-source.js';
 import { say, warn } from '../output/output.js';
@@ -26,8 +27,19 @@ export interface OpenFlags extends S3Flags, EtcdFlags {
   tickMicroseconds?: number;
 }
 
+const readingCommands = ['audit', 'backup', 'collections', 'count', 'export', 'get', 'info', 'search', 'verify'];
+
+/** To open a bucket as its writer stops any server that has it, which a command that only reads must not do unasked. */
+function preferReadOnly(command: Command): void {
+  const { readOnly, acceptRollback, trustCache } = command.opts<OpenFlags>();
+  const mustWrite = readOnly === false || acceptRollback || trustCache;
+  if (!mustWrite && isBucket(command.args[0] ?? '')) command.setOptionValue('readOnly', true);
+}
+
 /** Adds the flags of every command that opens a database. Call it after the command's own, which help lists first. */
 export function addOpenOptions(command: Command): Command {
+  const onlyReads = readingCommands.includes(command.name());
+  if (onlyReads) command.hook('preAction', () => preferReadOnly(command));
   const options = [
     new Option('--key-file <file>', 'the master key (default: $ONYX_KEY_FILE)'),
     new Option('--key-command <command>', 'a shell command that prints the key').conflicts('keyFile'),
@@ -39,6 +51,7 @@ export function addOpenOptions(command: Command): Command {
     new Option('--accept-rollback', 'go on from an older copy, and refuse the newer one'),
     new Option('--trust-cache', 'reuse the trees although no anchor vouches for them'),
     new Option('--read-only', 'open as a replica, beside its writer').conflicts(['acceptRollback', 'trustCache']),
+    ...(onlyReads ? [new Option('--no-read-only', 'for s3://, take over from any writer, and keep the trees')] : []),
     new Option('--cache-dir <dir>', 'where the trees go (default: DIR/cache; for s3://, ~/.cache/onyx)'),
     new Option('--work-memory <size>', "for builds and compactions (default: half the machine's)").argParser(parseSize),
     ...s3Flags(),

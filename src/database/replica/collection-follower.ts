@@ -4,6 +4,7 @@ import { OnyxError } from '../../errors.js';
 import { Repeater } from '../../locks.js';
 import { bestEffort } from '../../promises.js';
 import { locate, sameVersion } from '../../vault/replica/locate.js';
+import { hasOutrunAnchor } from '../../vault/replica/log-ends.js';
 import type { ManifestFollower } from '../../vault/replica/manifest-follower.js';
 import { type OpenFile, openListedFile } from '../../vault/site.js';
 import type { Current, Upstream } from '../engine/current.js';
@@ -58,6 +59,8 @@ export class CollectionFollower implements Upstream {
     const located = this.following.term() ? undefined : await locate(manifest, this.id);
     // The entry of a collection that has been dropped is refused here.
     const { head, entry } = located ?? { head: (await this.ownLog()).head, entry: parts.vault.entry(this.id) };
+    // What lies past the anchor does not count, so a failure to read it is no failure of this call.
+    if (located && (await hasOutrunAnchor(manifest, located).catch(() => false))) manifest.reportOtherAnchor();
     this.isInUse = true;
     this.following.onChange(entry.name, 'settings');
     return { entry, layout: storedLayout(entry), head };

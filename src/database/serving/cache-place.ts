@@ -7,7 +7,7 @@ import type { Site } from '../../vault/site.js';
 import { CACHE_LOCK } from './cache-directory.js';
 
 /** Not the temporary directory, which is often in memory, and where any user can take a name first. */
-function userCacheRoot(): string {
+export function userCacheRoot(): string {
   const { XDG_CACHE_HOME: named = '' } = process.env;
   return join(isAbsolute(named) ? named : join(homedir(), '.cache'), 'onyx');
 }

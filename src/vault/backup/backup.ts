@@ -3,6 +3,7 @@
 // An incremental one goes over an earlier backup of the same database. It adds the snapshots that are new and the frames
 // that follow, switches the manifest, and only then removes what is outdated. Until the switch, `UNFINISHED_BACKUP` says
 // that the added frames do not count, so an interruption leaves exactly the earlier backup.
+
 import type { Secret } from '../../crypto/keys.js';
 import { OnyxError } from '../../errors.js';
 import { bestEffort } from '../../promises.js';
@@ -10,6 +11,8 @@ import { filesOf, type Manifest, type ManifestEntry } from '../manifest/manifest
 import { sealManifest } from '../manifest/manifest-file.js';
 import { manifestOfCopy } from '../manifest/roster.js';
 import { isDataFile, removeSheet, sheetFiles } from '../manifest/sheet.js';
+import { withWholeLogs } from '../replica/log-ends.js';
+import type { ManifestFollower } from '../replica/manifest-follower.js';
 import type { Site } from '../site.js';
 import { removeFiles } from '../snapshot.js';
 import { LOCK_FILE, type VaultStorage } from '../storage.js';
@@ -119,9 +122,9 @@ async function addToEarlier(job: Job): Promise<void> {
   await bestEffort(removeAllBut(to, manifest.collections, listing));
 }
 
-/** Copies the vault as of one moment, while commits go on. */
+/** Copies the vault while commits go on. A replica's comes with its `follower`. */
 export async function backUp(
-  vault: Vault,
+  { vault, follower }: { vault: Vault; follower?: ManifestFollower },
   storage: VaultStorage,
   incremental: boolean,
   report: BackupReport,
@@ -130,7 +133,7 @@ export async function backUp(
   if (storage.location === from.storage.location) {
     throw new OnyxError('ALREADY_EXISTS', `${storage.location} is the database itself. Back up into another place.`);
   }
-  await vault.atOneMoment((manifest, master) => {
+  const copy = (manifest: Manifest, master: Secret): Promise<void> => {
     const job = { from, to, manifest, master, report };
     if (!incremental)
       return withLock(
@@ -144,5 +147,7 @@ export async function backUp(
       if (earlier && !storage.local) await commonEntries({ from, to }, manifest, earlier);
     };
     return withLock(storage, check, () => addToEarlier(job));
-  });
+  };
+  if (follower && vault.isFollowing) await withWholeLogs(follower, (manifest) => copy(manifest, vault.masterSecret));
+  else await vault.atOneMoment(copy);
 }

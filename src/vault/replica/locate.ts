@@ -1,7 +1,7 @@
 // Finds a collection's newest commit that counts, and the frames that lead there from where a replica is.
 //
 // What counts is the later of two commits: the one that the anchor names for the collection, and the one that the
-// manifest records. If the anchor names none, it is the last whole frame.
+// manifest records. If the anchor names none, it is the last whole frame, except in an unfinished backup.
 import { hasCode, OnyxError } from '../../errors.js';
 import type { AnchorMark, CommitId } from '../anchor.js';
 import { emptyHead } from '../log/frame.js';
@@ -58,7 +58,14 @@ async function routeFrom(
   };
 }
 
-async function walk(site: Site, entry: ManifestEntry, mark?: AnchorMark, known?: Position): Promise<Located> {
+async function walk(
+  manifest: ManifestFollower,
+  entry: ManifestEntry,
+  mark?: AnchorMark,
+  known?: Position,
+): Promise<Located> {
+  const { site } = manifest.vault;
+  if (!mark && (await manifest.isUnfinishedBackup())) return { entry, head: entry.logs[0].head };
   const goal = mark && goalOf(entry, mark);
   // The old log may be gone, or this replica may be on a history that has been abandoned. A load mends both.
   const route =
@@ -83,7 +90,7 @@ export async function locate(manifest: ManifestFollower, id: string, known?: Pos
     const [mark] = await Promise.all([manifest.markOf(id), manifest.follow()]);
     const entry = vault.roster.entry(id);
     if (!entry) return undefined;
-    const [outcome] = await Promise.allSettled([walk(vault.site, entry, mark, known)]);
+    const [outcome] = await Promise.allSettled([walk(manifest, entry, mark, known)]);
     const located = outcome.status === 'fulfilled' ? outcome.value : undefined;
     if (known && located?.head.hash === known.head.hash && sameVersion(entry, known.entry)) return located;
     // The mark may be of a later snapshot than the entry, or its frames of later settings, and files may have gone.

@@ -1,9 +1,11 @@
 // Keeps a replica's roster as new as the anchor says that it is. It only reads, and takes no lock, so it has to expect
 // a writer at work: a manifest that is half rewritten, one that the anchor has yet to hear of, a sheet that has just gone.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import { hasCode, OnyxError } from '../../errors.js';
 import { Repeater } from '../../locks.js';
 import { type Anchor, AnchorMark, type CommitId, memoryAnchor } from '../anchor.js';
+import { isUnfinished } from '../backup/unfinished.js';
 import { WriteBrake } from '../custody.js';
 import { type FoundManifest, findManifest } from '../manifest/find-manifest.js';
 import { manifestHash } from '../manifest/manifest-file.js';
@@ -47,6 +49,8 @@ export class ManifestFollower {
   /** Told after each change of the roster. */
   onChange: (() => void) | undefined;
   private known: CommitId | undefined;
+  private hasReportedAnchor = false;
+  private mayBeUnfinished = true;
   private readonly looks = new Repeater(() => tolerantly((isLast) => this.look(isLast)));
 
   private constructor(
@@ -91,6 +95,22 @@ export class ManifestFollower {
 
   whenIdle(): Promise<void> {
     return this.looks.whenIdle();
+  }
+
+  /** Whether this is a backup that was interrupted while it was added to. Frames past the manifest's heads then do not count. */
+  async isUnfinishedBackup(): Promise<boolean> {
+    this.mayBeUnfinished &&= await isUnfinished(this.vault.site.storage);
+    return this.mayBeUnfinished;
+  }
+
+  /** Says once that this replica's anchor is not the writer's. */
+  reportOtherAnchor(): void {
+    if (this.hasReportedAnchor) return;
+    this.hasReportedAnchor = true;
+    const message =
+      'The database has later writes than the anchor knows, and a read-only open leaves them out. Use the anchor ' +
+      'that the writer uses, or none (--no-anchor).';
+    this.options.notify({ code: 'NEW_ANCHOR', message });
   }
 
   /** Comes after a time as the writer. */
