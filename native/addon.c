@@ -70,6 +70,7 @@ NAPI_MODULE_INIT() {
   export_codecs(env, exports);
   export_deflate(env, exports);
   export_filters(env, exports);
+  export_lock(env, exports);
   export_ring(env, exports);
   export_text_hashes(env, exports);
   export_vectors(env, exports);

@@ -7,6 +7,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+// Bounds are checked with sums and products of 32-bit counts, and stored numbers are read as they lie.
+_Static_assert(sizeof(size_t) == 8 && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
+               "Onyx needs a 64-bit, little-endian processor");
+
 #define MAX_ARGUMENTS 16
 
 // One call's arguments, taken in order. The first bad one throws and sets `failed`; later takes give zeros, so a
@@ -46,6 +50,7 @@ void export_cipher(napi_env env, napi_value exports);
 void export_codecs(napi_env env, napi_value exports);
 void export_deflate(napi_env env, napi_value exports);
 void export_filters(napi_env env, napi_value exports);
+void export_lock(napi_env env, napi_value exports);
 void export_ring(napi_env env, napi_value exports);
 void export_text_hashes(napi_env env, napi_value exports);
 void export_vectors(napi_env env, napi_value exports);

@@ -5,11 +5,12 @@ import { fileURLToPath } from 'node:url';
 
 export const root = fileURLToPath(new URL('..', import.meta.url));
 export const builtAddon = join(root, 'build', 'Release', 'onyx.node');
+export const isMusl = process.platform === 'linux' && !process.report.getReport().header.glibcVersionRuntime;
 
-/** Tries the addon in a process of its own, since one that was built for another system may crash. */
+/** Tries Onyx's own loader in another process, since an addon that was built for another system may crash. */
 export function addonLoads() {
-  const probe = "require('node-gyp-build')(process.cwd())";
-  return spawnSync(process.execPath, ['--input-type=commonjs', '-e', probe], { cwd: root }).status === 0;
+  const probe = "import { loadAddon } from './dist/kernels/addon.js'; process.exit('addon' in loadAddon() ? 0 : 1);";
+  return spawnSync(process.execPath, ['--input-type=module', '-e', probe], { cwd: root }).status === 0;
 }
 
 /** Compiles the addon. It returns nothing on success, and otherwise what the tools said. */
@@ -31,12 +32,15 @@ export function compileAddon() {
   return status === 0 ? undefined : (error?.message ?? stderr);
 }
 
-/** Onyx works without the addon, so its absence stops nothing unless `ONYX_BACKEND=native` insists on it. */
+/** Onyx is of use without the addon, so its absence stops no install unless `ONYX_BACKEND=native` insists on it. */
 export function reportNoAddon(reason) {
   if (process.env.ONYX_BACKEND === 'native') {
     console.error(`${reason}\nONYX_BACKEND is native, but the addon cannot be built.`);
     process.exit(1);
   }
-  console.error("Onyx's addon was not built, so Onyx will use its slower portable back end.");
+  const outcome = isMusl
+    ? 'will refuse to open a database: on musl, the addon locks its files'
+    : 'will use its slower portable back end';
+  console.error(`Onyx's addon was not built, so Onyx ${outcome}.`);
   console.error('Building it takes a C compiler, make and Python. Set ONYX_BACKEND=native to see what failed.');
 }

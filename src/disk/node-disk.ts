@@ -4,6 +4,7 @@ import { openBlockFile } from './block-file.js';
 import type { Disk, DiskFile, DiskLock, OpenMode } from './disk.js';
 import { ioError } from './io-error.js';
 import { closeHandle, openHandle } from './open-handle.js';
+import { loadLocks } from './try-lock.js';
 
 const FLAGS: Record<OpenMode, string> = { read: 'r', write: 'r+', create: 'w+' };
 
@@ -53,14 +54,6 @@ async function syncDirectory(directory: string): Promise<void> {
   if (process.platform === 'win32') return;
   const handle = await openHandle(directory, 'r');
   await handle.sync().finally(() => closeHandle(handle));
-}
-
-/** The library is prebuilt only, and not for every system. Without it two writers could not be kept apart. */
-function loadLocks(): Promise<typeof import('fs-native-extensions')> {
-  return import('fs-native-extensions').catch((cause) => {
-    const remedy = 'It has no build for musl: in place of Alpine, use a system with glibc, such as Debian.';
-    throw new OnyxError('IO', `Onyx locks files with fs-native-extensions, which does not load. ${remedy}`, { cause });
-  });
 }
 
 /** The lock belongs to the open file, not the process, so it also keeps out a second opener in this process. */
