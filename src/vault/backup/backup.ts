@@ -90,6 +90,11 @@ async function prepare(job: Job): Promise<{ entries: ManifestEntry[]; listing?: 
   const entries = earlier ? await commonEntries({ from, to }, manifest, earlier) : [];
   let listing = earlier?.found.manifest;
   if (earlier) await to.storage.settleManifest(earlier.found.file, earlier.found.stale);
+  // An earlier release knows nothing of the mark, and would misread the frames that are to come. So it has to refuse.
+  if (listing && listing.version < manifest.version) {
+    listing = { ...listing, version: manifest.version };
+    await commit(job, listing);
+  }
   await markUnfinished(to.storage);
   if (listing && entries.some((entry, position) => entry !== earlier?.entries[position])) {
     listing = await manifestOfCopy(to, master, {

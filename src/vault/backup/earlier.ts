@@ -102,9 +102,9 @@ export async function commonEntries(sites: Sites, manifest: Manifest, earlier: E
       continue;
     }
     // Since the backup, the database has dropped this collection or given it a new snapshot. Or else the backup has.
-    const isLater = live
-      ? held.snapshots[0].commit > live.logs[0].head.commit
-      : earlier.found.manifest.commit > manifest.commit;
+    // A snapshot that was made while writes went on has the number 0, and only its log says how late it is.
+    const heldCommit = held.snapshots[0].commit || held.logs[0].head.commit;
+    const isLater = live ? heldCommit > live.logs[0].head.commit : earlier.found.manifest.commit > manifest.commit;
     if (isLater) throw ahead(sites.to);
     entries.push(held);
   }
