@@ -3,6 +3,7 @@ import { createRequire } from 'node:module';
 import { fileURLToPath } from 'node:url';
 import { getEnvironmentData, setEnvironmentData } from 'node:worker_threads';
 import { OnyxError } from '../errors.js';
+import { warnProcess } from '../warning.js';
 import { isMusl } from './libc.js';
 
 /** Kept where the build's workers inherit it, so that they do not warn again. */
@@ -56,10 +57,7 @@ export function nativeAddon<Functions>(): Functions | undefined {
   }
   if (!getEnvironmentData(WARNED)) {
     setEnvironmentData(WARNED, true);
-    process.emitWarning(
-      `Onyx's addon does not load, so it uses the slower portable back end. ${remedy}`,
-      'OnyxWarning',
-    );
+    warnProcess(`Onyx's addon does not load, so it uses the slower portable back end. ${remedy}`);
   }
   return undefined;
 }

@@ -3,6 +3,7 @@
 
 import { allowFor } from '../../clock/costs.js';
 import { type OnyxError, quote } from '../../errors.js';
+import { allEnded } from '../../promises.js';
 import type { Condition } from '../../search/filter/condition.js';
 import { matchingOrRefusal } from '../../search/filter/refusals.js';
 import { fuse, type Scored } from '../../search/text/fusion.js';
@@ -78,9 +79,7 @@ async function rankAll(serving: Serving, request: QueryRequest, allowed: Bitset[
     }
   };
   // Words are ranked while the disk works. The dense rankings go one by one, so that nothing secret orders their reads.
-  const lanes = [run(true), run(false)];
-  await Promise.allSettled(lanes);
-  await Promise.all(lanes);
+  await allEnded([run(true), run(false)]);
   return results;
 }
 

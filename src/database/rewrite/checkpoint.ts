@@ -15,7 +15,7 @@ import { type Layout, layoutOf, PAGES } from '../schema/layout.js';
 import type { Tally } from '../schema/tally.js';
 import { stemOf } from '../serving/cache-directory.js';
 import { indexCommitted } from '../serving/resident.js';
-import { Serving } from '../serving/serving.js';
+import type { Serving } from '../serving/serving.js';
 import type { Scanner } from '../stored/scanner.js';
 import type { Version } from '../stored/version.js';
 import { type NextVersion, type Supervision, writeVersion } from './next-version.js';
@@ -122,9 +122,9 @@ export async function trainingCheckpoint(
       await copyArrays(sink, old, encode);
       await index.prepare();
     });
-    const takeOver = ({ resident, stores, trees }: Serving): Serving => {
-      resident.index = index;
-      return new Serving(layout, resident, stores, trees);
+    const takeOver = (serving: Serving): Serving => {
+      serving.resident.index = index;
+      return serving.withLayout(layout);
     };
     return { version, follow: (changes) => recode(layout, index, live, changes), takeOver };
   } finally {
