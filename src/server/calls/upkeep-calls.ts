@@ -5,8 +5,10 @@
 import { hasCode } from '../../errors.js';
 import type { CollectionSettings, SettingChanges, TuneOptions } from '../../index.js';
 import type { AliasAction } from '../collections/aliases.js';
-import { toRefusal } from '../refusal.js';
+import type { ServedCollections } from '../collections/served-collections.js';
+import { Refusal, toRefusal } from '../refusal.js';
 import { type Handler, type Incoming, servedFor, writableFor } from './handler.js';
+import { partOf } from './protocol.js';
 
 const names: Handler = async ({ service, grant }) => ({
   head: { names: (await service.collections.names()).filter((name) => grant.allows('read', name)) },
@@ -59,7 +61,18 @@ const verify: Handler = async (incoming) => ({ head: await (await servedFor(inco
 
 const aliases: Handler = async ({ service }) => ({ head: { aliases: [...(await service.collections.aliases.all())] } });
 
-const changeAliases: Handler<{ actions: AliasAction[] }> = async ({ service, head }) => {
+/** The host may lead a router's call to any shard that the certificate names. Every part on a shard knows which it is. */
+async function requireFirstShard(collections: ServedCollections): Promise<void> {
+  for (const name of await collections.names()) {
+    const part = partOf((await collections.get(name)).settings);
+    if (part?.index === 0) return;
+    if (part)
+      throw new Refusal('shards_differ', `Aliases belong on the first shard, and this is shard ${part.index + 1}.`);
+  }
+}
+
+const changeAliases: Handler<{ actions: AliasAction[]; isForFirstShard?: boolean }> = async ({ service, head }) => {
+  if (head.isForFirstShard) await requireFirstShard(service.collections);
   await service.collections.aliases.apply(head.actions);
   return undefined;
 };

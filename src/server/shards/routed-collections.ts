@@ -31,7 +31,7 @@ class RoutedAliases extends Aliases {
   }
 
   override async apply(actions: AliasAction[]): Promise<void> {
-    await this.#database.call(0, noCollection, { call: 'changeAliases', actions });
+    await this.#database.call(0, noCollection, { call: 'changeAliases', actions, isForFirstShard: true });
   }
 }
 

@@ -53,6 +53,17 @@ test('a drop that arrives late spares the next collection of that name', async (
   expect(await ok('POST', `${points}/count`, {})).toEqual({ count: 10 });
 });
 
+test('a change of aliases that is led to another shard is refused', async () => {
+  const cluster = await testCluster(2, small);
+  await fill(cluster, line(3));
+  const misled = await testRouter(cluster.urls.toReversed());
+  const body = { actions: [{ create_alias: { alias_name: 'other', collection_name: 'c' } }] };
+  const { status, error } = await misled.call('POST', '/collections/aliases', body);
+  expect([status, error]).toEqual([503, expect.stringContaining('this is shard 2')]);
+  await cluster.ok('POST', '/collections/aliases', body);
+  expect(await cluster.ok('POST', '/collections/other/points/count', {})).toEqual({ count: 3 });
+});
+
 /** A router whose one shard is a replica. */
 async function overReplica() {
   const cluster = await testCluster(1, small);
