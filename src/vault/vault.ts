@@ -267,7 +267,7 @@ export class Vault {
     return this.withHead(entry).logs[0].head.bytes > entry.logs[0].head.bytes;
   }
 
-  /** A new snapshot is the commit after the last one of the log that it replaces, unless it brings later frames. */
+  /** A new snapshot, with any frames that it brings, is the commit after the last one of the log that it replaces. */
   private async numberSnapshots(entries: ManifestEntry[]): Promise<ManifestEntry[]> {
     const fresh: ManifestEntry[] = [];
     for (const entry of entries) {
@@ -275,7 +275,7 @@ export class Vault {
       if (sameSnapshot(entry, old)) continue;
       const snapshot = { ...entry.snapshots[0], commit: old ? (await this.openLog(entry.id)).head.commit + 1 : 1 };
       const [log] = entry.logs;
-      assert(log.head.frames === 0 || log.head.commit >= snapshot.commit, 'commit numbers rise');
+      assert(log.head.frames === 0 || log.head.commit === snapshot.commit, 'a switch is the next commit');
       fresh.push(
         log.head.frames > 0
           ? entry
