@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import type { CollectionInfo } from '../../index.js';
 import { type AdministrationFlags, addTarget, administer, targetOf } from '../administration.js';
+import { visitEach } from '../each-collection.js';
 import { addExamples } from '../options/arguments.js';
 import { printJson, say } from '../output/output.js';
 import { printTable } from '../output/table.js';
@@ -18,7 +19,11 @@ export function addCollectionsCommand(program: Command): void {
 async function listCollections(command: Command, flags: AdministrationFlags): Promise<void> {
   const infos = await administer(targetOf(command), flags, async (administration) => {
     const found: CollectionInfo[] = [];
-    for (const name of await administration.listCollections()) found.push(await administration.info(name));
+    await visitEach(
+      await administration.listCollections(),
+      (name) => administration.info(name),
+      (info) => found.push(info),
+    );
     return found;
   });
   const rows = infos.map(({ name, settings: { dimensions, metric }, capacity, disk }) => {

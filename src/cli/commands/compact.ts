@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { type AdministrationFlags, addTarget, administer, collectionsOf, targetOf } from '../administration.js';
-import { interrupted } from '../interrupt.js';
+import { visitEach } from '../each-collection.js';
 import { addExamples } from '../options/arguments.js';
 import { printable, printJson, printLine } from '../output/output.js';
 import { formatDuration } from '../output/units.js';
@@ -21,13 +21,15 @@ export function addCompactCommand(program: Command): void {
 async function compact(command: Command, flags: AdministrationFlags): Promise<void> {
   const target = targetOf(command);
   await administer(target, flags, async (administration) => {
-    for (const name of await collectionsOf(target, administration)) {
-      interrupted.throwIfAborted();
+    const timed = async (name: string): Promise<number> => {
       const startedAt = performance.now();
       await administration.compact(name);
-      const elapsed = performance.now() - startedAt;
-      if (flags.json) await printJson({ collection: name, seconds: Math.round(elapsed) / 1000 });
-      else await printLine(`Compacted "${printable(name)}" in ${formatDuration(elapsed)}.`);
-    }
+      return performance.now() - startedAt;
+    };
+    await visitEach(await collectionsOf(target, administration), timed, (elapsed, name) =>
+      flags.json
+        ? printJson({ collection: name, seconds: Math.round(elapsed) / 1000 })
+        : printLine(`Compacted "${printable(name)}" in ${formatDuration(elapsed)}.`),
+    );
   });
 }

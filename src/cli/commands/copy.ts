@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { OnyxError } from '../../index.js';
 import type { RemoteDatabase } from '../../server/client/remote-database.js';
 import { checkUrl } from '../administration.js';
+import { visitEach } from '../each-collection.js';
 import { interrupted } from '../interrupt.js';
 import { addExamples } from '../options/arguments.js';
 import { printable, printJson, printLine, warn } from '../output/output.js';
@@ -42,11 +43,14 @@ async function copy(given: string[], flags: Flags): Promise<void> {
       const remedy = 'Delete it there, or name only the collections that are still to be copied.';
       throw new OnyxError('ALREADY_EXISTS', `The target already has "${printable(taken)}". ${remedy}`);
     }
-    for (const name of names) {
-      const copied = await copyCollection(name, source, target);
-      if (flags.json) await printJson({ collection: name, copied });
-      else await printLine(`Copied ${counted(copied, 'record')} of "${printable(name)}".`);
-    }
+    await visitEach(
+      names,
+      (name) => copyCollection(name, source, target),
+      (copied, name) =>
+        flags.json
+          ? printJson({ collection: name, copied })
+          : printLine(`Copied ${counted(copied, 'record')} of "${printable(name)}".`),
+    );
   };
   await withServer(flags.from, (source) =>
     withServer(flags.to, (target) => copyAll(source, target), process.env.ONYX_TO_API_KEY),

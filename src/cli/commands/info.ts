@@ -9,7 +9,7 @@ import {
   collectionsOf,
   targetOf,
 } from '../administration.js';
-import { interrupted } from '../interrupt.js';
+import { visitEach } from '../each-collection.js';
 import { addExamples } from '../options/arguments.js';
 import { printJson, printLine, say, warn } from '../output/output.js';
 import { planFacts } from '../output/plan-output.js';
@@ -37,12 +37,14 @@ async function showInfo(command: Command, flags: Flags): Promise<void> {
   await administer(target, flags, async (administration) => {
     const names = await collectionsOf(target, administration);
     if (names.length === 0) say('There are no collections. "onyx import" makes one.');
-    for (const [index, name] of names.entries()) {
-      interrupted.throwIfAborted();
-      const { info, count } = await describe(administration, name, flags);
-      if (!flags.json && index > 0) await printLine('');
-      await (flags.json ? printJson({ ...info, count }) : printFacts(factsOf(info, count)));
-    }
+    await visitEach(
+      names,
+      (name) => describe(administration, name, flags),
+      async ({ info, count }, name) => {
+        if (!flags.json && name !== names[0]) await printLine('');
+        await (flags.json ? printJson({ ...info, count }) : printFacts(factsOf(info, count)));
+      },
+    );
   });
 }
 

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { OnyxError } from '../../index.js';
+import { OnyxError, type VerifyResult } from '../../index.js';
 import {
   type Administration,
   type AdministrationFlags,
@@ -8,7 +8,7 @@ import {
   collectionsOf,
   targetOf,
 } from '../administration.js';
-import { interrupted } from '../interrupt.js';
+import { visitEach } from '../each-collection.js';
 import { addExamples } from '../options/arguments.js';
 import { printable, printJson, printLine, say } from '../output/output.js';
 import { counted, formatBytes } from '../output/units.js';
@@ -29,11 +29,14 @@ async function verify(command: Command, flags: AdministrationFlags): Promise<voi
     const names = await collectionsOf(target, administration);
     if (names.length === 0) say('The database is sound, and has no collections.');
     const failures: OnyxError[] = [];
-    for (const name of names) {
-      interrupted.throwIfAborted();
-      const failure = await verifyOne(administration, name, flags.json);
-      if (failure) failures.push(failure);
-    }
+    await visitEach(
+      names,
+      (name) => verifyOne(administration, name),
+      (outcome, name) => {
+        if (outcome instanceof OnyxError) failures.push(outcome);
+        return printOutcome(name, outcome, flags.json);
+      },
+    );
     if (failures.length === 0) return;
     const tally = `${failures.length} of ${counted(names.length, 'collection')}`;
     throw new OnyxError(failures[0].code, `${tally} failed. ${failures[0].message}`);
@@ -41,17 +44,22 @@ async function verify(command: Command, flags: AdministrationFlags): Promise<voi
 }
 
 /** Returns the damage instead of throwing it, so that one bad collection does not hide the state of the rest. */
-async function verifyOne(administration: Administration, name: string, json = false): Promise<OnyxError | undefined> {
+async function verifyOne(administration: Administration, name: string): Promise<VerifyResult | OnyxError> {
   try {
-    const { records, frames, bytes } = await administration.verify(name);
-    const contents = `${counted(records, 'record')}, ${counted(frames, 'commit')} in the log, ${formatBytes(bytes)}`;
-    if (json) await printJson({ collection: name, ok: true, records, frames, bytes });
-    else await printLine(`"${printable(name)}" is ok: ${contents}.`);
-    return undefined;
+    return await administration.verify(name);
   } catch (error) {
-    if (!(error instanceof OnyxError && ['CORRUPT', 'ROLLED_BACK'].includes(error.code))) throw error;
-    if (json) await printJson({ collection: name, ok: false, code: error.code, error: error.message });
-    else await printLine(`"${printable(name)}" failed: ${error.code}.`);
-    return error;
+    if (error instanceof OnyxError && ['CORRUPT', 'ROLLED_BACK'].includes(error.code)) return error;
+    throw error;
   }
+}
+
+function printOutcome(name: string, outcome: VerifyResult | OnyxError, json = false): Promise<void> {
+  if (outcome instanceof OnyxError) {
+    if (json) return printJson({ collection: name, ok: false, code: outcome.code, error: outcome.message });
+    return printLine(`"${printable(name)}" failed: ${outcome.code}.`);
+  }
+  const { records, frames, bytes } = outcome;
+  if (json) return printJson({ collection: name, ok: true, records, frames, bytes });
+  const contents = `${counted(records, 'record')}, ${counted(frames, 'commit')} in the log, ${formatBytes(bytes)}`;
+  return printLine(`"${printable(name)}" is ok: ${contents}.`);
 }

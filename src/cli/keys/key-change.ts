@@ -1,11 +1,11 @@
 /** What `rotate-key` and `erase` share: reading the new key with care, and carrying the anchor over to it. */
 
-import { randomInt } from 'node:crypto';
 import { resolve } from 'node:path';
 import { type Command, Option } from 'commander';
 import { hasCode } from '../../errors.js';
 import { type Database, fileAnchor, type OpenOptions } from '../../index.js';
 import type { AdminClient } from '../../server/client/admin-client.js';
+import { shuffled } from '../../shuffled.js';
 import type { Target } from '../administration.js';
 import { UsageError } from '../failure.js';
 import { anchorPathOf, isInside, keySourceOf, type OpenFlags, resolveOpenOptions } from '../options/open.js';
@@ -109,10 +109,7 @@ async function inDirectory<Result>(
 /** The mirror learns only the entries that are used, and a change of key need not use every collection. */
 async function carryAnchor(database: Database, mirrored: MirroredAnchor): Promise<void> {
   await mirrored.startMirroring();
-  // The host would see the order of the names, were they taken as listed.
-  const shuffled = (await database.listCollections()).map((name) => ({ name, place: randomInt(2 ** 47) }));
-  shuffled.sort((left, right) => left.place - right.place);
-  for (const { name } of shuffled) await (await database.collection(name)).info();
+  for (const name of shuffled(await database.listCollections())) await (await database.collection(name)).info();
 }
 
 /** An earlier run may have been cut short after its commit, in which case the old key is wrong and the work is done. */
