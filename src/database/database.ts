@@ -1,3 +1,4 @@
+import { DROPPING, type Dropping } from '../erasure.js';
 import { OnyxError, quote } from '../errors.js';
 import { Mutex, Semaphore } from '../locks.js';
 import { bestEffort } from '../promises.js';
@@ -94,9 +95,7 @@ export class OpenDatabase implements Database {
 
   dropCollection(name: string, ...extra: unknown[]): Promise<void> {
     this.#ignored.warn('dropCollection', extra);
-    return this.#changeMembership(async () =>
-      this.#pool.use(this.#idOf(name), (engine) => engine.write((writer) => writer.drop())),
-    );
+    return this.#changeMembership(() => this.#drop(name));
   }
 
   info(): Promise<DatabaseInfo> {
@@ -111,14 +110,14 @@ export class OpenDatabase implements Database {
     return this.#calls.run(async () => this.#options.replica?.refresh());
   }
 
-  async rotateKey(key: Uint8Array, options?: RotateOptions, ...extra: unknown[]): Promise<void> {
+  async rotateKey(key: Uint8Array, options?: RotateOptions & Dropping, ...extra: unknown[]): Promise<void> {
     // Release 1.0 ignored a second argument, so only one that says what to rewrite is held to the rules.
     const isUnderstood = isPlainObject(options) && 'rewrite' in options;
     this.#ignored.warn('rotateKey', isUnderstood ? extra : [options, ...extra]);
     const masterKey = masterKeyOf(key);
     const rewritten = checkRotation(isUnderstood ? options : {});
     const { vault } = this.#options;
-    if (rewritten !== 'all') return this.#asWriter(() => this.#erase(rewritten, masterKey));
+    if (rewritten !== 'all') return this.#asWriter(() => this.#erase(rewritten, masterKey, options?.[DROPPING]));
     return this.#changeMembership(() => {
       const ids = vault.entries().map(({ id }) => id);
       return this.#pool.useAll(ids, (engines) => rotateKey(vault, engines, masterKey));
@@ -156,7 +155,7 @@ export class OpenDatabase implements Database {
   }
 
   /** Gives each of these a new key that opens nothing deleted, and then leaves no way to the old ones. Other calls go on. */
-  async #erase(names: string[], masterKey: Uint8Array): Promise<void> {
+  async #erase(names: string[], masterKey: Uint8Array, dropped: string | undefined): Promise<void> {
     // The order of the names is the caller's secret, and that of the ids is not.
     for (const id of names.map((name) => this.#idOf(name)).sort()) {
       await this.#pool
@@ -165,7 +164,12 @@ export class OpenDatabase implements Database {
           if (this.#options.vault.roster.entry(id)) throw error;
         });
     }
-    await this.#options.vault.commit({ masterKey });
+    if (dropped === undefined) await this.#options.vault.commit({ masterKey });
+    else await this.#membership.run(() => this.#drop(dropped, masterKey));
+  }
+
+  async #drop(name: string, masterKey?: Uint8Array): Promise<void> {
+    await this.#pool.use(this.#idOf(name), (engine) => engine.write((writer) => writer.drop(masterKey)));
   }
 
   #handle(id: string): Collection {

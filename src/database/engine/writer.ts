@@ -178,14 +178,15 @@ export class Writer {
     });
   }
 
-  async drop(): Promise<void> {
+  /** With `masterKey`, the same commit changes to that. */
+  async drop(masterKey?: Uint8Array): Promise<void> {
     await this.stopJob();
     const { current } = this;
     const { vault, cache } = this.parts;
     const dropped = { entry: vault.entry(current.id), layout: current.layout };
     this.chores.push(vault.keepFiles([dropped.entry]));
     await current.switching(async () => {
-      await vault.commit({ drop: current.id });
+      await vault.commit({ drop: current.id, masterKey });
       await current.publish((visible) => {
         visible.version = undefined;
         visible.serving = undefined;

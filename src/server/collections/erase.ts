@@ -3,11 +3,12 @@
  * master key. It knows how the server stores points and aliases, so that none of their records is left behind.
  */
 
-import type { Database, Filter } from '../../index.js';
+import { DROPPING, type Dropping } from '../../erasure.js';
+import type { Database, Filter, RotateOptions } from '../../index.js';
 import { recordIds } from '../qdrant/parts.js';
 import { aliasCollection } from './aliases.js';
 import { hasCollection } from './has-collection.js';
-import type { ServedCollections } from './served-collections.js';
+import type { Served, ServedCollections } from './served-collections.js';
 
 /** With no collection, it erases those that were dropped earlier. With nothing but one, what was deleted from it earlier. */
 export interface Erasure {
@@ -17,19 +18,18 @@ export interface Erasure {
   drop?: boolean;
 }
 
-async function deleteOrDrop(
-  collections: ServedCollections,
-  name: string,
-  erasure: Erasure,
-): Promise<{ deleted: number; rewrite: string[] }> {
-  const { ids, filter, drop } = erasure;
-  const served = await collections.get(name);
-  const { collection, shared, spaces } = served;
-  if (drop) await collections.drop(collection.name);
-  if (drop || (!ids && !filter)) return { deleted: 0, rewrite: drop ? [] : [collection.name] };
+async function changeKey(database: Database, key: Uint8Array, rewrite: string[], dropped?: string): Promise<void> {
+  // A deleted alias still spells the name of its collection.
+  const aliases = (await hasCollection(database, aliasCollection)) ? [aliasCollection] : [];
+  const options: RotateOptions & Dropping = { rewrite: [...rewrite, ...aliases], [DROPPING]: dropped };
+  await database.rotateKey(key, options);
+}
+
+async function deleteFrom(served: Served, { ids, filter }: Erasure): Promise<number> {
+  if (!ids && !filter) return 0;
   const batch = { delete: recordIds(ids ?? [], served), deleteWhere: filter };
-  const { deleted } = await shared.write(() => collection.write(batch));
-  return { deleted: deleted / spaces.parts, rewrite: [collection.name] };
+  const { deleted } = await served.shared.write(() => served.collection.write(batch));
+  return deleted / served.spaces.parts;
 }
 
 /** Returns how many records it deleted first. */
@@ -38,13 +38,14 @@ export async function erase(
   erasure: Erasure,
   newKey: Uint8Array,
 ): Promise<number> {
-  const { collection } = erasure;
-  const { deleted, rewrite } =
-    collection === undefined
-      ? { deleted: 0, rewrite: [] as string[] }
-      : await deleteOrDrop(collections, collection, erasure);
-  // A deleted alias still spells the name of its collection.
-  if (await hasCollection(database, aliasCollection)) rewrite.push(aliasCollection);
-  await database.rotateKey(newKey, { rewrite });
-  return deleted;
+  const served = erasure.collection === undefined ? undefined : await collections.get(erasure.collection);
+  if (served && !erasure.drop) {
+    const deleted = await deleteFrom(served, erasure);
+    await changeKey(database, newKey, [served.collection.name]);
+    return deleted;
+  }
+  const name = served?.collection.name;
+  const hasDropped = name !== undefined && (await collections.drop(name, () => changeKey(database, newKey, [], name)));
+  if (!hasDropped) await changeKey(database, newKey, []);
+  return 0;
 }

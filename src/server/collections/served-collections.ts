@@ -114,11 +114,11 @@ export class ServedCollections {
   }
 
   /** Answers whether there was such a collection. Its aliases go first, so that a crash leaves none that lead nowhere. */
-  drop(name: string): Promise<boolean> {
+  drop(name: string, dropItself = (): Promise<void> => this.#database.dropCollection(name)): Promise<boolean> {
     const drop = async (): Promise<boolean> => {
       if (!(await this.#has(name))) return false;
       await this.aliases.forget(name);
-      await this.#database.dropCollection(name);
+      await dropItself();
       this.#shared.forget(name);
       return true;
     };
