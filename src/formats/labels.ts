@@ -1,6 +1,6 @@
 /**
  * Vectors whose labels are in a file of their own, as TensorBoard's projector keeps them. The labels are a line for each
- * vector, with tabs between cells and no quoting. Several columns have a header, and a single one has none.
+ * vector, with tabs between cells. Several columns have a header, and a single one has none.
  *
  * The projector's `.bytes` file is bare little-endian float32 with no header, so the count of labels gives its shape.
  */
@@ -31,6 +31,7 @@ interface Labels {
 
 /** The vectors' column among the labels', under a name that no cell of a TSV header can have. */
 const vectorColumn = '\tvector';
+const quotedCell = /^".*"$/s;
 
 /** A `.bytes` file and a `.tsv` file that are named together are one source and its labels. */
 export function pairLabels(sources: readonly Source[], options: ReadOptions): [readonly Source[], ReadOptions] {
@@ -46,6 +47,8 @@ export async function openLabelled(input: Input, options: ReadOptions): Promise<
   const isTensor = options.format === undefined && (await isProjectorTensor(input));
   if (!isTensor && options.labels === undefined) return openTable(input, options);
   const labels = await openLabels(options.labels ?? labelsBeside(input.name), options);
+  // The vectors are read once with the first labels, to tell the columns, and then again.
+  if (!input.rereadable) await input.hold();
   if (!isTensor) {
     const { format, dataset, vectorColumn, encoding, purpose } = options;
     const table = await openTable(input, { format, dataset, vectorColumn, encoding, purpose });
@@ -85,17 +88,35 @@ async function openLabels(path: string, options: ReadOptions): Promise<Labels> {
   const input = await openInput(path, options.signal);
   if (!input.rereadable) await input.hold();
   const text = await openText(input, options);
-  async function* lines(): AsyncGenerator<Line> {
+  async function* written(): AsyncGenerator<Line> {
     for await (const batch of linesOf(path, text('read'))) yield* batch;
   }
   let first: Line | undefined;
   let count = 0;
-  for await (const line of lines()) {
+  // R quotes every name and every string. A quote in only some of the lines is part of its label.
+  let isQuoted = true;
+  for await (const line of written()) {
+    if (isQuoted) {
+      const marks = line.text.split('\t').map((cell) => quotedCell.test(cell));
+      isQuoted = first ? marks.includes(true) : !marks.includes(false);
+    }
     first ??= line;
     count++;
   }
   if (!first) throw invalid(path, 'it holds no labels.');
-  return { name: path, first, count, lines };
+  if (!isQuoted) return { name: path, first, count, lines: written };
+  async function* lines(): AsyncGenerator<Line> {
+    for await (const line of written()) yield unquoted(line);
+  }
+  return { name: path, first: unquoted(first), count, lines };
+}
+
+/** Inside quotes, R escapes a quote with a backslash, and other programs double it. */
+function unquoted({ at, text }: Line): Line {
+  const cells = text
+    .split('\t')
+    .map((cell) => (quotedCell.test(cell) ? cell.slice(1, -1).replace(/["\\]"/g, '"') : cell));
+  return { at, text: cells.join('\t') };
 }
 
 function hasColumns({ first }: Labels): boolean {
@@ -138,7 +159,7 @@ async function joined(
   const mismatch = (): Error =>
     invalid(
       labels.name,
-      `it has ${figure(count)} labels, but ${name} has another number of vectors. Each needs one line.`,
+      `it has ${figure(count)} labels, but ${name} has another number of vectors. Each needs one line, and only a table with tabs has a header.`,
     );
   if (table.rows !== undefined && table.rows !== count) throw mismatch();
   async function* rows(): AsyncGenerator<Row[]> {

@@ -44,3 +44,23 @@ export const bin = (rows, Type: { from(values: number[]): ArrayBufferView } = Fl
   bytesOf(Uint32Array.of(rows.length, rows[0].length), Type.from(rows.flat()));
 export const vecs = (rows, Type: { from(values: number[]): ArrayBufferView } = Float32Array) =>
   bytesOf(...rows.flatMap((row) => [Uint32Array.of(row.length), Type.from(row)]));
+
+export function memoryIndex(rows, frozen = 0n) {
+  const body = Uint32Array.from(rows.flatMap((row) => [row.length, ...row]));
+  const size = BigUint64Array.of(BigInt(24 + body.byteLength));
+  return bytesOf(size, Uint32Array.of(2, 0), BigUint64Array.of(frozen), body);
+}
+
+export function diskIndex(edges, dimensions, valueBytes) {
+  const nodeBytes = dimensions * valueBytes + 4 + 4 * 64;
+  const perSector = Math.floor(4096 / nodeBytes);
+  const bytes = Buffer.alloc(4096 * 8);
+  const words = [edges.length, dimensions, 0, nodeBytes, perSector, 0, 0, 0, bytes.length];
+  bytesOf(Uint32Array.of(9, 1), BigUint64Array.from(words, BigInt)).copy(bytes);
+  edges.forEach((row, node) => {
+    const start = 4096 + node * (perSector > 0 ? nodeBytes : 8192);
+    bytes.fill(7, start, start + dimensions * valueBytes);
+    bytesOf(Uint32Array.of(row.length, ...row)).copy(bytes, start + dimensions * valueBytes);
+  });
+  return bytes;
+}

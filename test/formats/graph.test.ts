@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { readGraph, readTruth } from '../../src/formats/index.js';
-import { bin, bytesOf, file, fixture, pipe, vecs } from './files.js';
+import { bin, bytesOf, diskIndex, file, fixture, memoryIndex, pipe, vecs } from './files.js';
 
 const edges = [[1, 2], [2], [0, 1]];
 
@@ -8,26 +8,6 @@ async function edgesOf(path) {
   const rows = [];
   for await (const row of await readGraph(path)) rows.push([...row]);
   return rows;
-}
-
-function memoryIndex(rows, frozen = 0n) {
-  const body = Uint32Array.from(rows.flatMap((row) => [row.length, ...row]));
-  const size = BigUint64Array.of(BigInt(24 + body.byteLength));
-  return bytesOf(size, Uint32Array.of(2, 0), BigUint64Array.of(frozen), body);
-}
-
-function diskIndex(dimensions, valueBytes) {
-  const nodeBytes = dimensions * valueBytes + 4 + 4 * 64;
-  const perSector = Math.floor(4096 / nodeBytes);
-  const bytes = Buffer.alloc(4096 * 8);
-  const words = [edges.length, dimensions, 0, nodeBytes, perSector, 0, 0, 0, bytes.length];
-  bytesOf(Uint32Array.of(9, 1), BigUint64Array.from(words, BigInt)).copy(bytes);
-  edges.forEach((row, node) => {
-    const start = 4096 + node * (perSector > 0 ? nodeBytes : 8192);
-    bytes.fill(7, start, start + dimensions * valueBytes);
-    bytesOf(Uint32Array.of(row.length, ...row)).copy(bytes, start + dimensions * valueBytes);
-  });
-  return bytes;
 }
 
 test('an in-memory index gives its edges, less its frozen nodes', async () => {
@@ -48,13 +28,13 @@ test.each([
   [17, 1],
   [1536, 4],
 ])('a disk index of %i values of %i bytes gives its edges', async (dimensions, valueBytes) => {
-  expect(await edgesOf(file('disk.index', diskIndex(dimensions, valueBytes)))).toEqual(edges);
+  expect(await edgesOf(file('disk.index', diskIndex(edges, dimensions, valueBytes)))).toEqual(edges);
 });
 
 test('a damaged graph is refused before any edge is given', async () => {
   await expect(readGraph(file('stray', memoryIndex([[1], [5]])))).rejects.toThrow('node 1: it has an edge to node 5');
   await expect(readGraph(file('cut', memoryIndex(edges).subarray(0, 40)))).rejects.toThrow('cut off');
-  await expect(readGraph(file('cut', diskIndex(1536, 4).subarray(0, 9000)))).rejects.toThrow('cut off');
+  await expect(readGraph(file('cut', diskIndex(edges, 1536, 4).subarray(0, 9000)))).rejects.toThrow('cut off');
 });
 
 test('ground truth is read in every layout, with large row numbers exact', async () => {

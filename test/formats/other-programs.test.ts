@@ -154,6 +154,22 @@ describe("TensorBoard's projector", () => {
     expect(await read([tensor, labels])).toEqual(records);
   });
 
+  test('takes the quotes off labels only where all lines have them, as R writes them', async () => {
+    const fromR = await read(tensor, { labels: file('r.tsv', '"word"\t"count"\n"a"\t1\n"b \\"c\\""\t2\n"d"\t3\n') });
+    expect(fromR.map(({ id, metadata }) => [id, metadata.count])).toEqual([
+      ['a', 1],
+      ['b "c"', 2],
+      ['d', 3],
+    ]);
+    const mixed = await read(tensor, { labels: file('mixed.tsv', '"a"\nb\nc\n') });
+    expect(mixed.map(({ id }) => id)).toEqual(['"a"', 'b', 'c']);
+  });
+
+  test('joins labels to vectors that come through a pipe', async () => {
+    const source = pipe(vectors.slice(0, 3).join('\n'));
+    expect(await read(source, { labels: file('three.tsv', 'a\nb\nc\n') })).toEqual(pairs);
+  });
+
   test('joins labels to a TSV of vectors', async () => {
     const path = file('vectors.tsv', pairs.map(({ vector }) => vector.join('\t')).join('\n'));
     expect(await read(path, { labels: file('three.tsv', 'a\nb\nc\n') })).toEqual(pairs);

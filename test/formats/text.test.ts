@@ -111,6 +111,11 @@ describe('CSV', () => {
 });
 
 describe('JSON', () => {
+  test('loses no record that shares its line with a comment', async () => {
+    const text = '[\n/* first */ {"vector": [1]},\n/* a note */\n{"vector": [2]}, /* last */ ]';
+    expect(await vectorsOf({ ...pipe(text), name: 'a.json' })).toEqual([[1], [2]]);
+  });
+
   test('keeps every digit of an id', async () => {
     const found = await read(
       pipe('{"id":12345678901234567891,"vector":[1]}\n{"id":9007199254740992,"vector":[2],"n":NaN}'),
@@ -168,6 +173,8 @@ test.each([
   ['{"vector":[1]}\n{vector:[2]}\n', 'line 2: the record that begins here is not valid JSON'],
   ['[{"vector":[1]},\n{"vector":[2]}', 'its array is never closed'],
   ['{"id":1.5,"vector":[1]}', 'line 1: its id is 1.5'],
+  ['{"a":[1,2],"b":null,"c":[3,4]}', 'record 2: it has no vector'],
+  ['{"a":[null,2],"b":[1,2],"c":[3,4]}', 'record 1: value 1 of the vector is missing'],
   ['a 0.1 0.2\nb 0.1 0.2\nc 0.1 0.2 0.3\n', 'line 3: its vector has 3 dimensions, not 2'],
   ['3 2\na 0.1 0.2\nb 0.1 0.2\n', 'promises 3 rows, but it holds 2'],
   ['', 'it holds no records'],

@@ -51,6 +51,7 @@ async function readFooter(name: string, file: Seekable): Promise<FileMetaData> {
 async function* readRows(name: string, file: Seekable, footer: FileMetaData, notes: Notes): AsyncGenerator<Row[]> {
   const root = parquetSchema(footer);
   const stored = root.children.map((column) => column.element.name);
+  if (stored.some((column) => typeof column !== 'string')) throw new Error('a column has no name');
   const index = rangeIndexOf(footer, stored);
   const names = index ? [...stored, index.name] : stored;
   let at = 0;

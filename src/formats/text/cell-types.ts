@@ -29,7 +29,7 @@ interface ColumnStyle {
 }
 
 /** How pandas, R, databases and spreadsheets mark a missing value. */
-const missing = /^\s*(|nan|na|n\/a|null|none|<na>|#n\/a|\\n)\s*$/i;
+const missing = /^\s*((nan|na|n\/a|null|none|<na>|#n\/a|\\n)\s*)?$/i;
 const infinite = /^\s*[-+]?inf(inity)?\s*$/i;
 const codeName = /(code|version|release|revision|section|chapter|clause|\bsku|\bicd\d*|\bver)s?$/i;
 
@@ -126,7 +126,7 @@ function quantityIn(cell: string, style: ColumnStyle): number | undefined {
 
 /** Whether printing the number to as many places gives the digits that were written. */
 function keepsDigits(text: string, number: number): boolean {
-  const significant = (spelled: string): string => spelled.replace(/e.*|\D/gi, '').replace(/^0+|0+$/g, '');
+  const significant = (spelled: string): string => /[1-9](\d*[1-9])?/.exec(spelled.replace(/e.*|\D/gi, ''))?.[0] ?? '';
   const digits = significant(text);
   if (digits === significant(String(number))) return true;
   return digits.length <= 100 && digits === significant(number.toPrecision(digits.length || 1));

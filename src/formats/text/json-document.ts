@@ -35,7 +35,8 @@ export function recordsIn(name: string, document: Json, options: ReadOptions): u
     parallelLists(Object.entries(withoutChromaWrapping(document))) ??
     wrappedRecords(name, entries, options) ??
     recordsById(entries) ??
-    keyedObjects(name, entries)
+    keyedObjects(name, entries) ??
+    damagedMap(entries)
   );
 }
 
@@ -135,4 +136,14 @@ function keyedObjects(name: string, entries: [string, unknown][]): Json[] | unde
     '': label,
     ...Object.fromEntries(objects.map(([key, object]) => [key, object[label]])),
   }));
+}
+
+/** A map from ids to vectors of which a few are null or damaged. Read as rows, it is refused with the true cause. */
+function damagedMap(entries: [string, unknown][]): Json[] | undefined {
+  const lengths = entries.filter(([, value]) => isFlatVector(value)).map(([, vector]) => listLength(vector));
+  const isMap =
+    lengths.length * 2 > entries.length &&
+    new Set(lengths).size === 1 &&
+    entries.every(([, value]) => value === null || Array.isArray(value));
+  return isMap && lengths.length > 1 ? entries.map(([id, vector]) => ({ id, vector })) : undefined;
 }

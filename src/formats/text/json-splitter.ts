@@ -20,6 +20,8 @@ const wrappingLevels = 4;
 const mostContainers = 4_000_000;
 /** What may stand between records: white space, commas, comment lines and code fences. */
 const gap = /^(?:[\s,]+|[/#`][^\r\n]*(?=[\r\n]))/;
+/** A comment that ends before a record on its own line. Taking the whole line for a comment would lose that record. */
+const commentBeforeRecord = /^\/\*[^\r\n]*?\*\/(?=[ \t,]*[{[\]])/;
 
 export class JsonSplitter {
   /** Whether an array has wrapped the records. */
@@ -78,7 +80,7 @@ export class JsonSplitter {
       } else if (first === ']' && this.#inArray) {
         this.#inArray = false;
         this.#take(1);
-      } else if (!this.#take(gap.exec(this.#rest)?.[0].length ?? 0)) {
+      } else if (!this.#take((commentBeforeRecord.exec(this.#rest) ?? gap.exec(this.#rest))?.[0].length ?? 0)) {
         if (first === undefined || '/#`'.includes(first)) return false;
         const found = quote(this.#rest.slice(0, 30).split(/[\r\n]/)[0]);
         throw invalid(

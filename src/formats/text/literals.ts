@@ -43,7 +43,8 @@ function parseNumber(digits: string): number | string {
 export function nextToken(scanner: JSONScanner, text: string): number {
   scanner.scan();
   const start = scanner.getTokenOffset();
-  if (text[start] === '-' || (text[start] >= '0' && text[start] <= '9')) {
+  const first = text[start] === '-' ? text[start + 1] : text[start];
+  if (first >= '0' && first <= '9') {
     moreNumbers.lastIndex = scanner.getPosition();
     moreNumbers.test(text);
     scanner.setPosition(moreNumbers.lastIndex);
