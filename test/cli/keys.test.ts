@@ -20,8 +20,10 @@ test('a key may be raw, hexadecimal or base64, from a file or a command', async 
   const key = readFileSync(path('onyx.key'));
   write('hex.key', `${key.toString('hex')}\r\n`);
   write('base64.key', `${key.toString('base64')}\n`);
+  write('powershell.key', Buffer.from(`\ufeff${key.toString('hex')}\r\n`, 'utf16le'));
   write('other.key', randomBytes(32));
   expect(ok('count data notes --key-file hex.key').stdout).toBe('3\n');
+  expect(ok('count data notes --key-file powershell.key').stdout).toBe('3\n');
   const withCommand = (command) => ['count', 'data', 'notes', '--key-command', command];
   expect(ok(withCommand('cat base64.key'))).toMatchObject({
     stdout: '3\n',

@@ -37,9 +37,11 @@ export function syncKeyFile(path: string): void {
   }
 }
 
-function decodeKey(bytes: Buffer, complaint: string): Uint8Array {
+async function decodeKey(bytes: Buffer, complaint: string): Promise<Uint8Array> {
   if (bytes.length === keyBytes) return bytes;
-  const text = bytes.toString('latin1').trim();
+  // Windows' editors and shells may put a byte-order mark first, and save as UTF-16.
+  const { decoderFor } = await import('../../formats/text/decode.js');
+  const text = decoderFor(bytes, 'latin1', false).decode(bytes).trim();
   if (/^[0-9a-f]{64}$/i.test(text)) return Buffer.from(text, 'hex');
   if (/^[\w+/-]{43}=?$/.test(text)) return Buffer.from(text, 'base64');
   throw new OnyxError('INVALID_ARGUMENT', complaint);
