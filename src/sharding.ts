@@ -14,5 +14,6 @@ export {
 export { type CheckedUpdate, checkUpdates } from './database/schema/record-update.js';
 export type { Settings as FullSettings } from './database/schema/settings.js';
 export { checkSparse } from './database/schema/sparse.js';
-export { compareIds, compareValueCursors, cursorOfId } from './search/filter/ordering.js';
+export { VECTOR_TYPES } from './search/codecs/vector-types.js';
+export { compareIds, compareValueCursors, cursorOfId, isValueCursor } from './search/filter/ordering.js';
 export { rarityOf } from './search/text/scoring.js';

@@ -6,6 +6,7 @@
 import type { Agent, IncomingMessage } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { OnyxError, printable } from '../errors.js';
+import { isAnyObject, isBoolean, isString, listOf, objectWith, optional } from '../json-checks.js';
 import { ANCHOR_DEADLINE_MS } from '../vault/anchor.js';
 import { type CheckedEtcdOptions, checkEtcdOptions, type EtcdOptions } from './etcd-options.js';
 
@@ -38,6 +39,17 @@ export interface Outcome {
 interface TransactionReply {
   succeeded?: boolean;
   responses?: { response_range?: { kvs?: KeyValue[] } }[];
+}
+
+const isKeyValue = objectWith({ value: optional(isString), create_revision: isString, lease: optional(isString) });
+const isRangeResponse = objectWith({ response_range: objectWith({ kvs: optional(listOf(isKeyValue)) }) });
+const isTransactionReply = objectWith({ succeeded: optional(isBoolean), responses: optional(listOf(isAnyObject)) });
+
+/** A read that went unanswered must not pass for a key that is absent: with no anchor, any copy would be trusted. */
+function answers(reply: TransactionReply, { success, failure }: Transaction): boolean {
+  const isAnswered = (operation: object, position: number): boolean =>
+    !('request_range' in operation) || isRangeResponse(reply.responses?.[position]);
+  return isTransactionReply(reply) && (reply.succeeded ? success : failure).every(isAnswered);
 }
 
 /** An answer that asking again would not change. */
@@ -94,6 +106,12 @@ export class Etcd {
   /** It is linearizable, even if it only reads: a member that is cut off from the others does not answer. */
   async transact(transaction: Transaction): Promise<Outcome> {
     const reply = await this.call<TransactionReply>('kv/txn', transaction);
+    if (!answers(reply, transaction)) {
+      throw new OnyxError(
+        'IO',
+        "Cannot use etcd (its reply does not fit the request). Check that the endpoints are etcd's.",
+      );
+    }
     const { succeeded = false, responses = [], wasRepeated } = reply;
     return { succeeded, found: responses.map((response) => response.response_range?.kvs?.[0]), wasRepeated };
   }

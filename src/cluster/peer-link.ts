@@ -8,6 +8,7 @@ import { Agent, createServer, request, type Server } from 'node:https';
 import type { AddressInfo } from 'node:net';
 import type { TlsOptions } from 'node:tls';
 import { OnyxError } from '../errors.js';
+import { isAnyObject } from '../json-checks.js';
 
 /** Under TLS 1.3 a server may ignore the shared key and show a certificate. With this one suite it cannot. */
 const SUITE: TlsOptions = { ciphers: 'ECDHE-PSK-CHACHA20-POLY1305', minVersion: 'TLSv1.2', maxVersion: 'TLSv1.2' };
@@ -37,12 +38,19 @@ export function pack({ head, body, leastBytes = LEAST_MESSAGE_BYTES }: Message<u
 }
 
 async function receive<Head>(stream: IncomingMessage): Promise<Message<Head>> {
-  const packed = Buffer.concat(await stream.toArray());
-  const bodyStart = LENGTHS_BYTES + packed.readUInt32LE(0);
-  return {
-    head: JSON.parse(packed.toString('utf8', LENGTHS_BYTES, bodyStart)),
-    body: packed.subarray(bodyStart, bodyStart + packed.readUInt32LE(4)),
-  };
+  return unpack(Buffer.concat(await stream.toArray()));
+}
+
+export function unpack<Head>(packed: Buffer): Message<Head> {
+  try {
+    const bodyStart = LENGTHS_BYTES + packed.readUInt32LE(0);
+    const bodyEnd = bodyStart + packed.readUInt32LE(4);
+    const head = JSON.parse(packed.toString('utf8', LENGTHS_BYTES, bodyStart));
+    if (bodyEnd <= packed.length && isAnyObject(head)) return { head, body: packed.subarray(bodyStart, bodyEnd) };
+  } catch {
+    // The parser's own error would quote the request.
+  }
+  throw new OnyxError('IO', "A peer's message is cut short, or is not one that this version of Onyx sends.");
 }
 
 export class PeerListener<Asked, Answered> {

@@ -57,7 +57,12 @@ const RANK_BYTES = 8;
 const [ZERO, NINE] = Buffer.from('09');
 
 export function isCursorOf(order: Order, cursor: string): boolean {
-  return ('field' in order ? VALUE_CURSOR : ID_CURSOR).test(cursor);
+  return 'field' in order ? isValueCursor(cursor) : ID_CURSOR.test(cursor);
+}
+
+/** NaN has no place in the order. */
+export function isValueCursor(cursor: string): boolean {
+  return VALUE_CURSOR.test(cursor) && !Number.isNaN(valuePlaceOf(cursor).rank);
 }
 
 function byValue(left: ValuePlace, right: ValuePlace): number {

@@ -5,6 +5,7 @@
 import { OnyxError } from '../../index.js';
 import type { Call, Service } from '../http/route.js';
 import { toRefusal } from '../refusal.js';
+import { hasItsArguments } from './call-checks.js';
 import type { Handler, Incoming } from './handler.js';
 import {
   badMessage,
@@ -102,7 +103,8 @@ export async function answerCall(
 ): Promise<BinaryReply> {
   const { head, rows } = await onlyMessage(call.body);
   if (!Object.hasOwn(accessByCall, head.call) || isStream !== (head.call === 'export')) throw badMessage();
-  if (accesses.indexOf(accessByCall[head.call]) > accesses.indexOf(access)) throw badMessage();
+  if (accesses.indexOf(accessByCall[head.call]) > accesses.indexOf(access) || !hasItsArguments(head))
+    throw badMessage();
   let expected = leastPaddedBytes;
   const expect = (bytes: number): void => {
     expected += bytes;

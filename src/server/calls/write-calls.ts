@@ -4,6 +4,7 @@
  */
 
 import type { Filter, ImportRecord, NewRecord, RecordUpdate } from '../../index.js';
+import { isCount, listOf, objectWith, optional } from '../../json-checks.js';
 import { PADDING_RECORD } from '../../sharding.js';
 import type { Served } from '../collections/served-collections.js';
 import { everything } from '../qdrant/filter.js';
@@ -11,7 +12,7 @@ import { partKey } from '../qdrant/parts.js';
 import { type Edit, type EditStep, editOf, watched } from '../writes/edits.js';
 import { nobody } from '../writes/selector.js';
 import { filledUp, type Handler, type Incoming, rowCount, writableFor } from './handler.js';
-import type { Row } from './message.js';
+import { badMessage, type Row } from './message.js';
 import { idOf, recordToWrite } from './rows.js';
 
 /** An update with no vector, as the body of its row. Its edits are places in the call's list of steps. */
@@ -52,15 +53,26 @@ const write: Handler<WriteArguments> = async (incoming) => {
   return { head: await inTurn(incoming, served, () => served.collection.write(batch)) };
 };
 
+function sentUpdateIn(row: Row | undefined, stepCount: number): SentUpdate {
+  const isSound = objectWith({ edits: optional(listOf((place) => isCount(place) && (place as number) < stepCount)) });
+  try {
+    const update = JSON.parse(row?.body.toString() ?? '');
+    if (isSound(update)) return update;
+  } catch {
+    // The same refusal serves.
+  }
+  throw badMessage();
+}
+
 /** Many updates share their steps, so each list of them is made into a function once. */
 function updateReader(steps: EditStep[], { shared }: Served): (row: Row) => RecordUpdate & { edit?: Edit } {
   if (steps.some((step) => step.kind === 'mark' && step.marks[partKey] === 'bare')) shared.noteBarePoint();
   const made = new Map<string, Edit>();
-  return ({ body, vector }) => {
-    const { edits, ...update } = JSON.parse(body.toString()) as SentUpdate;
+  return (row) => {
+    const { edits, ...update } = sentUpdateIn(row, steps.length);
     if (edits && !made.has(String(edits))) made.set(String(edits), editOf(edits.map((place) => steps[place])));
     if (update.metadata?.[partKey] === 'bare') shared.noteBarePoint();
-    return { ...update, vector, edit: edits && made.get(String(edits)) };
+    return { ...update, vector: row.vector, edit: edits && made.get(String(edits)) };
   };
 }
 

@@ -1,6 +1,8 @@
 import { type CollectionInfo, type ErrorCode, OnyxError, type SettingChanges, type VerifyResult } from '../../index.js';
+import { type Check, isCount, isString, listOf, objectWith, optional } from '../../json-checks.js';
 import type { Erasure } from '../collections/erase.js';
 import { insistingQuery } from '../replication/consistency.js';
+import { isInfo } from './reply-checks.js';
 
 export interface AdminClientOptions {
   /** Where the server listens, such as `http://127.0.0.1:6333`. */
@@ -10,8 +12,12 @@ export interface AdminClientOptions {
 
 interface Envelope {
   result?: unknown;
-  status?: { error?: string; code?: ErrorCode } | string;
+  status?: unknown;
 }
+
+const isRefusal = objectWith({ error: isString, code: optional(isString) });
+const isListing = objectWith({ collections: listOf(objectWith({ name: isString })) });
+const isAnything: Check = () => true;
 
 /** Reaches a running `onyx serve`, which holds the database's lock, for the commands that take `--url`. */
 export class AdminClient {
@@ -26,47 +32,48 @@ export class AdminClient {
   }
 
   async listCollections(): Promise<string[]> {
-    const { collections } = await this.#call<{ collections: { name: string }[] }>('GET', 'collections');
+    const { collections } = await this.#call<{ collections: { name: string }[] }>(isListing, 'GET', 'collections');
     return collections.map(({ name }) => name);
   }
 
   info(collection: string): Promise<CollectionInfo> {
-    return this.#call('GET', pathOf(collection));
+    return this.#call(isInfo, 'GET', pathOf(collection));
   }
 
   count(collection: string): Promise<number> {
-    return this.#call('GET', `${pathOf(collection)}/count`);
+    return this.#call(isCount, 'GET', `${pathOf(collection)}/count`);
   }
 
   async configure(collection: string, changes: SettingChanges): Promise<void> {
-    await this.#call('PATCH', pathOf(collection), changes);
+    await this.#call(isAnything, 'PATCH', pathOf(collection), changes);
   }
 
   async compact(collection: string): Promise<void> {
-    await this.#call('POST', `${pathOf(collection)}/compact`, {});
+    await this.#call(isAnything, 'POST', `${pathOf(collection)}/compact`, {});
   }
 
   verify(collection: string): Promise<VerifyResult> {
-    return this.#call('POST', `${pathOf(collection)}/verify`, {});
+    return this.#call(objectWith({ records: isCount }), 'POST', `${pathOf(collection)}/verify`, {});
   }
 
   /** Backs up into the directory `name` under the server's `--backup-dir`, and returns its path on the server. */
   async backup(name: string, options?: { incremental?: boolean }): Promise<string> {
-    const { directory } = await this.#call<{ directory: string }>('POST', 'onyx/backups', { name, ...options });
-    return directory;
+    const [isResult, body] = [objectWith({ directory: isString }), { name, ...options }];
+    return (await this.#call<{ directory: string }>(isResult, 'POST', 'onyx/backups', body)).directory;
   }
 
   async rotateKey(key: Uint8Array, rewrite: boolean): Promise<void> {
-    await this.#call('POST', 'onyx/key', { key: Buffer.from(key).toString('hex'), rewrite });
+    await this.#call(isAnything, 'POST', 'onyx/key', { key: Buffer.from(key).toString('hex'), rewrite });
   }
 
   /** Returns how many records it deleted first. */
   async erase(erasure: Erasure, key: Uint8Array): Promise<number> {
     const body = { ...erasure, key: Buffer.from(key).toString('hex') };
-    return (await this.#call<{ deleted: number }>('POST', 'onyx/erase', body)).deleted;
+    return (await this.#call<{ deleted: number }>(objectWith({ deleted: isCount }), 'POST', 'onyx/erase', body))
+      .deleted;
   }
 
-  async #call<Result>(method: string, path: string, body?: unknown): Promise<Result> {
+  async #call<Result>(isResult: Check, method: string, path: string, body?: unknown): Promise<Result> {
     const headers: Record<string, string> = body === undefined ? {} : { 'content-type': 'application/json' };
     if (this.#apiKey) headers['api-key'] = this.#apiKey;
     let response: Response;
@@ -86,9 +93,11 @@ export class AdminClient {
       throw new OnyxError('IO', message, { cause });
     }
     const { result, status } = parseEnvelope(text);
-    if (typeof status === 'object' && status?.error)
-      throw new OnyxError(status.code ?? 'INVALID_ARGUMENT', status.error);
-    if (!response.ok || status !== 'ok') {
+    if (isRefusal(status)) {
+      const { error, code = 'INVALID_ARGUMENT' } = status as { error: string; code?: ErrorCode };
+      throw new OnyxError(code, error);
+    }
+    if (!response.ok || status !== 'ok' || !isResult(result)) {
       throw new OnyxError(
         'IO',
         `${this.#base.origin} answered ${response.status}, and not as onyx serve does. Check the URL.`,

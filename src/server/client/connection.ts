@@ -25,6 +25,7 @@ import {
   type ReplyHead,
 } from '../calls/protocol.js';
 import { insistingQuery, staleHeader } from '../replication/consistency.js';
+import { isReplyTo } from './reply-checks.js';
 
 export interface ConnectionOptions {
   url: string;
@@ -75,14 +76,18 @@ export class Connection {
   async *stream<Head = object>(outgoing: Outgoing): AsyncGenerator<Message<Head>, void> {
     const response = await this.#post(outgoing);
     let failure: ReplyHead['error'];
+    let isUnderstood = true;
     try {
       for await (const message of readMessages(response, mostReplyBytes)) {
+        isUnderstood = isReplyTo(outgoing.head, outgoing.rows?.length ?? 0, message);
+        if (!isUnderstood) break;
         failure ??= (message.head as ReplyHead).error;
         if (!failure) yield message as Message<Head>;
       }
     } catch (cause) {
       throw this.#unreachable(cause);
     }
+    if (!isUnderstood) throw this.#options.unusable('answered, and not as this version of onyx serve does');
     if (failure) throw new OnyxError(failure.code, failure.message);
   }
 

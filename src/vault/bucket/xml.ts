@@ -10,8 +10,9 @@ export function elementsIn(xml: string, name: string): string[] {
 }
 
 function characterOf(entity: string, name: string): string {
-  const code = Number(name.replace('#', '0'));
-  if (code <= 0x10ffff) return String.fromCodePoint(code);
+  const code = /^#(\d+|x[\da-f]+)$/i.test(name) ? Number(name.replace('#', '0')) : NaN;
+  // Half of a surrogate pair is no character, and could not be sent back in a URL.
+  if (code <= 0x10ffff) return String.fromCodePoint(code).toWellFormed();
   return Object.hasOwn(ENTITIES, name) ? ENTITIES[name] : entity;
 }
 
