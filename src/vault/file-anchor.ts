@@ -28,7 +28,7 @@ function entriesIn(line: string): [string, string][] | undefined {
   try {
     const parsed = JSON.parse(line) as object;
     const entries = Object.entries(parsed);
-    const isOurs = entries.every(([, value]) => typeof value === 'string' && /^[0-9a-f]*$/.test(value));
+    const isOurs = entries.every(([, value]) => typeof value === 'string' && /^([0-9a-f]{2})*$/.test(value));
     return isOurs && typeof parsed === 'object' && !Array.isArray(parsed) ? entries : undefined;
   } catch {
     return undefined;

@@ -120,6 +120,7 @@ export function isSound(entry: ManifestEntry): boolean {
   const [{ head }] = entry.logs;
   return (
     isHex(entry.id, 8) &&
+    fromBase64(entry.name) !== '' &&
     [entry.key, entry.hashKey ?? entry.key, salt, head.hash].every((value) => isHex(value, 32)) &&
     [entry.slots, bytes, commit, head.commit, head.bytes, head.frames, head.inserted].every(isCount) &&
     filesOf(entry).every((name) => typeof name === 'string' && VAULT_FILE.test(name) && name.startsWith(entry.id)) &&
