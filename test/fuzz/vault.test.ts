@@ -1,10 +1,10 @@
-import { afterAll, describe, expect, onTestFinished, test, vi } from 'vitest';
+// Whole databases in which one stored structure is damaged, with the key or without.
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import * as chunk from '../../src/crypto/chunk.js';
 import { OnyxError } from '../../src/errors.js';
 import { slotCipher } from '../../src/kernels/slot-cipher.js';
 import * as changes from '../../src/vault/log/changes.js';
-import { seededRandom } from '../support/fixtures.js';
-import { mutatedBytes, mutatedJson, pick } from './mutation.js';
+import { MOST_IN_MANIFEST } from '../../src/vault/manifest/roster.js';
 import {
   contentOf,
   exported,
@@ -15,31 +15,17 @@ import {
   outcomeOf,
   recordsOf,
   SEED,
-  served,
-  tally,
-  WHOLE,
+  SETTINGS,
   withDatabase,
-} from './world.js';
+} from '../durability/world.js';
+import { seededRandom } from '../support/fixtures.js';
+import { fuzz } from './driver.js';
+import { mutatedBytes, mutatedJson, pick } from './mutation.js';
 
-const SCALE = WHOLE ? 20 : 1;
 const REFUSALS = ['CORRUPT', 'UNSUPPORTED_VERSION', 'ROLLED_BACK'];
-const inputs = {};
+/** Collections that are there only to fill a sheet. */
+const BYSTANDER = 'bystander';
 const furnished = await furnishedDisk(seededRandom(SEED), { packed: 30 });
-afterAll(() => tally(`Fuzz inputs: ${JSON.stringify(inputs)}`));
-
-/** Runs `attempt` on many seeds. It returns whether its input was refused; anything that it throws is a finding. */
-async function fuzz(name, count, attempt) {
-  const findings = new Map();
-  let refused = 0;
-  for (let input = 0; input < count * SCALE; input++) {
-    const { value, error } = await outcomeOf(attempt(seededRandom(`${SEED}/${name}/${input}`)));
-    if (error) findings.set(error.message, `input ${input}: ${error.stack.split('\n', 4).join('\n')}`);
-    refused += Number(value === true);
-  }
-  expect([...findings.values()]).toEqual([]);
-  expect(refused).toBeGreaterThan(0);
-  inputs[name] = count * SCALE;
-}
 
 /** Makes every kind of call. Each may answer or refuse, but must not fail in any other way. */
 async function exercise(disk, random) {
@@ -55,7 +41,9 @@ async function exercise(disk, random) {
   };
   const database = await attempt(openOn(disk, { onNotice }));
   for (const name of (await database?.listCollections()) ?? []) {
-    const collection = await database.collection(name);
+    if (name.startsWith(BYSTANDER)) continue;
+    const collection = await attempt(database.collection(name));
+    if (!collection) continue;
     await attempt(exported(collection));
     await attempt(collection.verify());
     await attempt(collection.search([0, 0, 0, 0], { k: 3 }));
@@ -113,6 +101,14 @@ const usedBytes = (plain) => Math.max(12, plain.findLastIndex((byte) => byte !==
 const mutatedInUse = (random, plain) => mutatedBytes(random, plain, usedBytes(plain));
 const endsLike = (bytes) => (sealed) => bytes.subarray(-16).equals(sealed.subarray(-16));
 
+/** One of the first lines changes. The zeros at the end make up for its length. */
+function mutatedSheet(random, plain) {
+  const lines = Buffer.from(plain).toString('utf8', 0, usedBytes(plain)).split('\n');
+  const at = random.below(4);
+  const text = lines.with(at, JSON.stringify(mutatedJson(random, JSON.parse(lines[at])))).join('\n');
+  return Buffer.concat([Buffer.from(text)], plain.length);
+}
+
 function fuzzFrameBody(random) {
   const at = 4096 * random.below(3);
   const frame = someFile(random, '.log').subarray(at, at + 4096);
@@ -121,20 +117,33 @@ function fuzzFrameBody(random) {
 
 describe('behind the authentication, nothing worse than a refusal comes of', () => {
   test('a manifest', () =>
-    fuzz('manifest', 80, (random) => {
+    fuzz('manifest', { quick: 80, long: 1600 }, (random) => {
       const mutate = (own, plain) => Buffer.from(JSON.stringify(mutatedJson(own, JSON.parse(plain))) ?? '');
       return behindAuthentication(random, endsLike(someFile(random, 'manifest-a')), mutate);
     }));
 
   test('a snapshot', () =>
-    fuzz('snapshot', 40, (random) =>
+    fuzz('snapshot', { quick: 40, long: 800 }, (random) =>
       behindAuthentication(random, endsLike(someFile(random, '.snapshot')), mutatedInUse, withoutSeal()),
     ));
 
-  test("a frame's body", () => fuzz('frame body', 40, fuzzFrameBody));
+  test('a sheet', async () => {
+    const crowded = furnished.afterKill();
+    await withDatabase(crowded, {}, async (database) => {
+      for (let count = 0; count < MOST_IN_MANIFEST; count++)
+        await database.createCollection(BYSTANDER + count, SETTINGS);
+    });
+    const copies = [...imageOf(crowded)].filter(([path]) => path.endsWith('.roster'));
+    const isSheet = (sealed) => copies.some(([, bytes]) => endsLike(bytes)(sealed));
+    await fuzz('sheet', { quick: 5, long: 400 }, (random) =>
+      behindAuthentication(random, isSheet, mutatedSheet, crowded.afterKill()),
+    );
+  });
+
+  test("a frame's body", () => fuzz('frame body', { quick: 40, long: 800 }, fuzzFrameBody));
 
   test("a frame's header", () =>
-    fuzz('frame header', 20, (random) => {
+    fuzz('frame header', { quick: 20, long: 400 }, (random) => {
       const header = someFile(random, '.log')
         .subarray(4096 * random.below(3))
         .subarray(0, 96);
@@ -142,13 +151,15 @@ describe('behind the authentication, nothing worse than a refusal comes of', () 
     }));
 
   test('a seal', () =>
-    fuzz('seal', 25, (random) => behindAuthentication(random, endsLike(someFile(random, '.seal')), mutatedBytes)));
+    fuzz('seal', { quick: 25, long: 500 }, (random) =>
+      behindAuthentication(random, endsLike(someFile(random, '.seal')), mutatedBytes),
+    ));
 });
 
 test('bytes changed with no key give the right records or a refusal', async () => {
   const files = [...imageOf(furnished)].filter(([path]) => /manifest|snapshot|log$/.test(path));
   const truth = await withDatabase(furnished.afterKill(), {}, contentOf);
-  await fuzz('raw file', 50, async (random) => {
+  await fuzz('raw file', { quick: 50, long: 1000 }, async (random) => {
     const disk = furnished.afterKill();
     const [path, bytes] = pick(random, files);
     const changed = mutatedBytes(random, bytes).subarray(0, random.below(4) ? undefined : random.below(bytes.length));
@@ -158,29 +169,6 @@ test('bytes changed with no key give the right records or a refusal', async () =
     if (!error) expect(value).toEqual(truth);
     return Boolean(error);
   });
-});
-
-test('any filter is refused as a bad argument, or splits the records with its negation', async () => {
-  const database = await openOn(furnished.afterKill());
-  const filterFields = { n: 'number', k: 'keyword', t: 'tags', b: 'boolean', 'd.at': 'datetime' };
-  const collection = await database.createCollection('fields', { dimensions: 4, filterFields });
-  const metadataOf = (n) => ({ n, k: `k${n % 3}`, t: ['a', n % 2], b: n > 4, d: { at: `202${n}-01-02` } });
-  await collection.upsert(recordsOf(0, 10).map((record, n) => ({ ...record, metadata: n ? metadataOf(n) : {} })));
-  const seeds = [
-    { $and: [{ n: { $gt: 2, $lte: 7 } }, { $or: [{ k: 'k1' }, { t: { $nin: ['a', 1] } }] }] },
-    { $not: { b: { $ne: true } }, 'd.at': { $gte: '2023-01-01T00:00:00+01:00', $exists: true } },
-    { $id: { $in: ['id-1', 2] }, t: { $elemMatch: { $nin: [0] } }, k: { $not: { $eq: null } } },
-    { t: ['a', 1], n: { $in: [1, [2], null] }, 'd.at': { $in: ['2021-01-02'] } },
-  ];
-  await fuzz('filter', 1000, async (random) => {
-    const filter = { $and: [mutatedJson(random, pick(random, seeds))] };
-    const { value: matches, error } = await outcomeOf(collection.count(filter));
-    if (error && error.code !== 'INVALID_ARGUMENT') throw error;
-    if (!error) expect(matches + (await collection.count({ $not: filter }))).toBe(10);
-    if (!error && random.below(20) === 0) expect((await collection.list({ filter })).records).toHaveLength(matches);
-    return Boolean(error);
-  });
-  expect(await served(collection)).toHaveLength(10);
 });
 
 test('the fuzzer catches a log parser that does not check its rows against the entry', async () => {
