@@ -7,14 +7,16 @@ project=$(cd "$(dirname "$0")/.." && pwd)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$project"
-cp -r native src test binding.gyp package.json tsconfig.json vitest.config.ts "$scratch"
+# Workers run from dist/, and the tests of compression read the licence.
+node scripts/set-up.js
+cp -r dist native src test binding.gyp LICENSE package.json tsconfig.json vitest.config.ts "$scratch"
 ln -s "$project/node_modules" "$scratch/node_modules"
 cd "$scratch"
 
 sanitize='-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all -fno-omit-frame-pointer -g'
 CC=gcc CXX=g++ CFLAGS=$sanitize LDFLAGS=$sanitize npm run -s build:native
 
-[ $# -gt 0 ] || set -- test/kernels test/disk test/oram
+[ $# -gt 0 ] || set -- test/kernels test/disk test/oram test/search/{cells,codecs,filter}
 # Node is not built with the sanitizers, so their runtime must be loaded first. It also frees little at exit, which
 # would drown a report of leaks.
 LD_PRELOAD="$(gcc -print-file-name=libasan.so) $(g++ -print-file-name=libstdc++.so)" \
