@@ -1,6 +1,7 @@
 // Checks the two promises against the last release itself: builds it from history, has it write vaults, and opens them
 // with today's code. It also runs the program in program/ on the release, which proves that the program asks only for
-// what the release gave; `npm test` runs the same program on today's code.
+// what the release gave; `npm test` runs the same program on today's code. And it checks that today's API only adds to
+// the release's, and that the release refuses today's vaults.
 //
 // ONYX_RELEASE_DIR names a directory in which to keep the built release between runs.
 import { execFileSync, spawnSync } from 'node:child_process';
@@ -42,9 +43,13 @@ if (spawnSync('git', ['cat-file', '-e', `${RELEASE}^{commit}`], { cwd: root }).s
   }
   console.log(`The program runs on ${RELEASE}.`);
   run(release, 'node', 'test/promises/write-vaults.js', vaults, 'whole');
+  for (const check of ['api-additions', 'refusal']) {
+    run(root, 'node', `test/promises/${check}.js`, release, mkdtempSync(join(scratch, check)));
+  }
 } else {
   console.log(
-    `This checkout's history lacks ${RELEASE}, so the vaults in test/fixtures/release-1.0.0 stand in for it.`,
+    `This checkout's history lacks ${RELEASE}, so the vaults in test/fixtures/release-1.0.0 stand in for it. ` +
+      'The checks of the API and of what the release refuses are skipped.',
   );
   cpSync(join(root, 'test/fixtures/release-1.0.0'), vaults, { recursive: true });
 }
