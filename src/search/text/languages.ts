@@ -29,7 +29,10 @@ export interface Language {
 const ENGLISH_STOP_WORDS =
   'a an the and or but if as at by for from in into of on to with is are was were be been it its that this these those their there they';
 
-/** A stemmer is loaded only when a collection uses it. */
+/**
+ * A stemmer is loaded only when a collection uses it. Seals hold stems, so package.json fixes the English one's version,
+ * and a change of any stemmer needs a new `CACHE_VERSION`.
+ */
 export async function loadLanguage(name: LanguageName): Promise<Language> {
   if (name === 'none') return { stem: (word) => word, stopWords: new Set() };
   // The others are Orama's, whose English one cuts "connection" to "connec", which then misses "connected".
