@@ -31,7 +31,10 @@ test("a flag's value is a wrong call or lies in its range, and is what JSON.pars
     if (isRefused) return true;
     expect(isInRange(value)).toBe(true);
     const { value: reference } = await parsedAsJson(text);
-    const isComparable = typeof reference === typeof value && (parse !== flags.parseSize || isWhole(reference));
+    // A size is rounded to whole bytes, and a count to 15 digits.
+    const isRounded =
+      (parse === flags.parseSize && !isWhole(reference)) || (parse === flags.parseCount && text.length > 15);
+    const isComparable = typeof reference === typeof value && !isRounded;
     if (isComparable) expect(JSON.stringify(value)).toBe(JSON.stringify(reference));
     return false;
   }));

@@ -36,8 +36,10 @@ async function exercise(disk, random) {
     refused ||= Boolean(error);
     return value;
   };
+  // Without a seal there is always a notice, which says nothing of the input.
+  const hasSeal = disk.files(`${HOME}/cache`).length > 0;
   const onNotice = () => {
-    refused = true;
+    refused ||= hasSeal;
   };
   const database = await attempt(openOn(disk, { onNotice }));
   for (const name of (await database?.listCollections()) ?? []) {

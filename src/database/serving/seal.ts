@@ -117,7 +117,9 @@ async function readState(place: SealPlace, seal: SealFile, trees: Record<string,
   ];
   const body = new SealedReader(streamAt(place, seal, BODY_OFFSET, arrays), tailBytes + postingBytes + sum(sizes));
   for (const array of arrays) await body.read(bytesOf(array));
-  if (!resident.catalog.isSound()) throw new OnyxError('CORRUPT', `${seal.path} holds a catalog that is not valid.`);
+  if (!resident.catalog.isSound(resident.tally.usedSlots)) {
+    throw new OnyxError('CORRUPT', `${seal.path} holds a catalog that is not valid.`);
+  }
   await resident.catalog.outlines?.read(body, outlineRung);
   await resident.tails.read(body, tailBytes);
   await resident.terms.restore(body, postingBytes);

@@ -31,7 +31,7 @@ function withHeadingsJoined(chunks: string[], length: number): string[] {
   for (const chunk of chunks) {
     const before = joined.at(-1) ?? '';
     const isHeading = before.length < length && before.split(/\n+/).every((line) => /^#{1,6} /.test(line));
-    if (isHeading) joined[joined.length - 1] = chunk.startsWith(before) ? chunk : `${before}\n\n${chunk}`;
+    if (isHeading) joined[joined.length - 1] = `${before}\n\n${chunk}`;
     else joined.push(chunk);
   }
   return joined;

@@ -185,8 +185,11 @@ export class Catalog {
     ];
   }
 
-  /** Whether a restored `state` agrees with itself, in all that could otherwise hang a lookup or break an assertion. */
-  isSound(): boolean {
+  /**
+   * Whether a restored `state` agrees with itself, and with the public bound on the slots in use, in all that could
+   * otherwise hang a lookup or break an assertion.
+   */
+  isSound(mostTaken = this.taken.size): boolean {
     const { live, taken } = this;
     const [count, firstMaybeFree] = this.counters;
     // Inverting twice drops any bits past the last slot.
@@ -194,6 +197,7 @@ export class Catalog {
     return (
       live.count() === count &&
       liveAndTaken.count() === count &&
+      taken.count() <= mostTaken &&
       taken.nextGap(0) >= firstMaybeFree &&
       this.ids.isSound() &&
       (this.pool?.isSound() ?? true)

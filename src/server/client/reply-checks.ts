@@ -3,7 +3,7 @@
  * as if by a bug of its own.
  */
 
-import type { ListOptions } from '../../index.js';
+import type { CollectionInfo, ListOptions, Settings } from '../../index.js';
 import {
   among,
   type Check,
@@ -18,7 +18,8 @@ import {
 } from '../../json-checks.js';
 import { isValueCursor, VECTOR_TYPES } from '../../sharding.js';
 import type { Message, Row } from '../calls/message.js';
-import { type CallHead, type CallName, partProperty } from '../calls/protocol.js';
+import { type CallHead, type CallName, partOf, partProperty } from '../calls/protocol.js';
+import type { QdrantState } from '../collections/served-collections.js';
 import { distances } from '../qdrant/spaces.js';
 
 /** The arguments of a call that bear on the form of its reply. */
@@ -40,7 +41,7 @@ const isOfPart = objectWith({
   qdrant: optional(isQdrantState),
 });
 
-export const isInfo: Check = objectWith({
+const hasFormOfInfo = objectWith({
   name: isString,
   capacity: isCount,
   memory: isAnyObject,
@@ -56,6 +57,14 @@ export const isInfo: Check = objectWith({
     properties: (value) => isAnyObject(value) && (!(partProperty in (value as object)) || isOfPart(value)),
   }),
 });
+
+/** A list of vectors is kept in metadata. Any other vector of a part must fit in a record's own. */
+function vectorsFit(settings: Settings): boolean {
+  const declared = partOf(settings) ? (settings.properties.qdrant as QdrantState | undefined)?.vectors : undefined;
+  return (declared ?? []).every(({ size, multi }) => multi || size <= settings.dimensions);
+}
+
+export const isInfo: Check = (value) => hasFormOfInfo(value) && vectorsFit((value as CollectionInfo).settings);
 
 const withCount = objectWith({ count: isCount });
 const withSession = objectWith({ session: isString });

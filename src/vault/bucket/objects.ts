@@ -140,7 +140,7 @@ export class Objects {
 
 function entriesIn(xml: string, prefix: string, now: number): Listed[] {
   const entries = [...elementsIn(xml, 'Contents'), ...elementsIn(xml, 'CommonPrefixes')].map((inside) => ({
-    name: (textIn(inside, 'Key') || textIn(inside, 'Prefix')).slice(prefix.length),
+    name: (textIn(inside, 'Key') || textIn(inside, 'Prefix')).slice(prefix.length).toWellFormed(),
     bytes: /^\d{1,15}$/.test(textIn(inside, 'Size')) ? Number(textIn(inside, 'Size')) : 0,
     tag: textIn(inside, 'ETag'),
     ageMs: now - Date.parse(textIn(inside, 'LastModified')) || 0,
