@@ -159,7 +159,8 @@ test('every write is refused, and a replica only ever reads the vault', async ()
   await replica.close();
   const kinds = new Set(events.filter(({ file }) => file.startsWith(directory)).map(({ op }) => op));
   expect([...kinds].sort()).toEqual(['close', 'open', 'read', 'stat']);
-  expect(readdirSync(shared.cacheDir).filter((name) => name.includes('replica'))).toEqual([]);
+  const caches = readdirSync(shared.cacheDir).filter((name) => name.includes('replica'));
+  expect(caches.map((name) => readdirSync(`${shared.cacheDir}/${name}`))).toEqual([['claim']]);
   await expectRefusal(replica.refresh(), 'CLOSED');
 });
 

@@ -10,7 +10,7 @@ const CLAIM = 'claim';
 
 export interface OwnCache {
   directory: string;
-  /** Removes it. A replica leaves no seal, so its trees are of no use to anyone. */
+  /** Empties it. A replica leaves no seal, so its trees are of no use to anyone. */
   release(): Promise<void>;
 }
 
@@ -20,13 +20,14 @@ async function empty(disk: Disk, directory: string): Promise<void> {
   }
 }
 
-async function claim(disk: Disk, directory: string): Promise<OwnCache> {
+/** A directory that others may claim keeps its lock file: removing that would let two of them lock different files of one name. */
+async function claim(disk: Disk, directory: string, { isShared }: { isShared: boolean }): Promise<OwnCache> {
   await makeDirectories(disk, directory);
   const lock = await disk.lock(join(directory, CLAIM));
   await bestEffort(empty(disk, directory));
   const release = async (): Promise<void> => {
     await bestEffort(empty(disk, directory));
-    for (const path of [join(directory, CLAIM), directory]) await bestEffort(disk.remove(path));
+    for (const path of isShared ? [] : [join(directory, CLAIM), directory]) await bestEffort(disk.remove(path));
     await bestEffort(lock.release());
   };
   return { directory, release };
@@ -37,10 +38,11 @@ async function claim(disk: Disk, directory: string): Promise<OwnCache> {
  * left is used again. The system's temporary directory is shared with other users, so there the name cannot be guessed.
  */
 export async function claimOwnCache(disk: Disk, root: string | undefined, site: Site): Promise<OwnCache> {
-  if (!root) return claim(disk, join(tmpdir(), `onyx-replica-${site.random.bytes(8).toString('hex')}`));
+  if (!root)
+    return claim(disk, join(tmpdir(), `onyx-replica-${site.random.bytes(8).toString('hex')}`), { isShared: false });
   for (let number = 1; ; number++) {
     try {
-      return await claim(disk, join(root, `${site.databaseId}-replica-${number}`));
+      return await claim(disk, join(root, `${site.databaseId}-replica-${number}`), { isShared: true });
     } catch (error) {
       if (!hasCode(error, 'LOCKED')) throw error;
     }
