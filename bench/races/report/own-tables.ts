@@ -38,7 +38,7 @@ function float32({ disks, defaults }: RaceResults): string {
     const ratios = sets.map((set) => of(`${set}/onyx-float32`) / of(`${set}/onyx`));
     return `${figure(Math.min(...ratios))} to ${figure(Math.max(...ratios))}`;
   };
-  return `With \`float32\` vectors, these sets take ${range((key) => disks[key])} times the disk, and a search moves ${range(moved)} times the bytes.`;
+  return `With \`float32\` vectors, the disk is ${range((key) => disks[key])} times as large, and a search moves ${range(moved)} times the bytes (on ${sets.join(', ')}).`;
 }
 
 function filters({ filters: all }: RaceResults): string {

@@ -53,17 +53,17 @@ function throughputs(name: RaceName): (results: RaceResults) => string {
   };
 }
 
-const IMPORTERS = {
-  'LanceDB IVF-RQ': 'lancedb-rq-coarse',
-  'LanceDB IVF-HNSW-SQ': 'lancedb-hnsw',
-  'LanceDB IVF-PQ': 'lancedb-pq-coarse',
-  Zvec: 'zvec-hnsw',
-  'release 1.0': 'release-1.0',
+const PEER_LABELS: Record<string, string> = {
+  'lancedb-rq-coarse': 'LanceDB IVF-RQ',
+  'lancedb-hnsw': 'LanceDB IVF-HNSW-SQ',
+  'lancedb-pq-coarse': 'LanceDB IVF-PQ',
+  'zvec-hnsw': 'Zvec',
+  'release-1.0': 'release 1.0',
 };
 
 function imports(results: RaceResults): string {
   const rows = Object.keys(results.sets).flatMap((set) =>
-    Object.entries(IMPORTERS).flatMap(([label, name]) => {
+    Object.entries(PEER_LABELS).flatMap(([name, label]) => {
       const [ours, theirs] = ['onyx', name].map((system) => median(importSeconds(results, set, system)));
       const disk = times(results.disks[`${set}/${name}`] / givenBytes(results, set));
       return Number.isNaN(ours / theirs) ? [] : [[setLabel(set), label, theirs, times(ours / theirs), disk]];
@@ -77,10 +77,11 @@ function upserts(results: RaceResults): string {
   const loads = [...new Set(keys.map(([, , load]) => load))];
   const rows = [...new Set(keys.map(([set, system]) => `${set}/${system}`))].map((key) => {
     const [set, system] = key.split('/');
-    return [setLabel(set), system, ...loads.map((load) => spread(upsertRates(results, set, system, load)))];
+    const rates = loads.map((load) => spread(upsertRates(results, set, system, load)));
+    return [setLabel(set), system === 'onyx' ? ONYX : (PEER_LABELS[system] ?? system), ...rates];
   });
   const turns = turnsText(Object.values(results.upserts));
-  return table(['set', `upserts/s, in ${turns}`, ...loads], rows);
+  return table(['set', `system, in ${turns}`, ...loads.map((load) => `upserts/s: ${load}`)], rows);
 }
 
 export const PEER_TABLES = {
