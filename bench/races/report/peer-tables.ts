@@ -1,6 +1,6 @@
 // The tables that hold Onyx against other systems.
 import { effortText, figure, table, times } from '../../report/markdown.js';
-import { ONYX, type RaceName } from '../entries.js';
+import { ONYX, type RaceName, RELEASE } from '../entries.js';
 import type { Lane, RaceResults } from '../results.js';
 import {
   bySet,
@@ -58,7 +58,7 @@ const PEER_LABELS: Record<string, string> = {
   'lancedb-hnsw': 'LanceDB IVF-HNSW-SQ',
   'lancedb-pq-coarse': 'LanceDB IVF-PQ',
   'zvec-hnsw': 'Zvec',
-  'release-1.0': 'release 1.0',
+  'release-1.0': RELEASE,
 };
 
 function imports(results: RaceResults): string {
